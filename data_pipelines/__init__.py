@@ -1,0 +1,1 @@
+"""Makes and streams data: scenes, questions, images and shards."""

@@ -1,0 +1,1 @@
+"""A ray tracer for the world of CLEVR."""

@@ -1,0 +1,94 @@
+"""Seeded scenes that follow CLEVR's placement rules."""
+
+import dataclasses
+import math
+import random
+from collections.abc import Sequence
+
+from jaxvqa.errors import InputError
+from jaxvqa.symbolic.attributes import ATTRIBUTE_OF, KINDS, Kind
+from jaxvqa.symbolic.scenes import DIRECTIONS, RADIUS, Scene, SceneObject, Vector
+
+MAX_OBJECTS = 500
+CLEVR_MAX_OBJECTS = 10
+_HALF_FLOOR = 3.0
+_MIN_GAP = 0.25
+_MARGIN = 0.4
+_TRIES_PER_OBJECT = 50
+_TRIES_PER_SCENE = 1000
+
+Combination = tuple[str, ...]  # attribute values that occur together, such as ("red", "cube")
+
+
+@dataclasses.dataclass(frozen=True)
+class SceneSampler:
+    """An endless list of scenes: each depends on the fields and its own index, nothing else.
+
+    `partition` names the list, so training and test scenes come from different streams. No
+    object matches a combination in `excluded`; if `required` has any, some object matches one.
+    """
+
+    seed: int = 0
+    partition: str = "train"
+    min_objects: int = 3
+    max_objects: int = CLEVR_MAX_OBJECTS
+    excluded: tuple[Combination, ...] = ()
+    required: tuple[Combination, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.min_objects <= self.max_objects <= MAX_OBJECTS:
+            raise InputError(
+                f"scenes need 1 <= min_objects <= max_objects <= {MAX_OBJECTS}, "
+                f"not {self.min_objects} and {self.max_objects}"
+            )
+        for combination in self.excluded + self.required:
+            if unknown := set(combination) - ATTRIBUTE_OF.keys():
+                raise InputError(f"{min(unknown)!r} is not an attribute value")
+
+    def sample(self, index: int, layout: int = 0) -> Scene:
+        """Scene `index`. Another `layout` has the same objects in other places."""
+        kinds = self._kinds(random.Random(f"{self.seed}/{self.partition}/{index}"))
+        rng = random.Random(f"{self.seed}/{self.partition}/{index}/layout {layout}")
+        positions = _place([RADIUS[kind[0]] for kind in kinds], rng)
+        objects = tuple(
+            SceneObject(size, color, material, shape, position, rotation=360 * rng.random())
+            for (size, color, material, shape), position in zip(kinds, positions, strict=True)
+        )
+        return Scene(objects, index, f"CLEVR_{self.partition}_{index:06d}.png", self.partition)
+
+    def _kinds(self, rng: random.Random) -> list[Kind]:
+        allowed = _matching(self.excluded, False) if self.excluded else KINDS
+        if not allowed:
+            raise InputError("the combinations held out of scenes leave no kind of object")
+        kinds = rng.choices(allowed, k=rng.randint(self.min_objects, self.max_objects))
+        if self.required and set(kinds).isdisjoint(wanted := _matching(self.required, True)):
+            kinds[rng.randrange(len(kinds))] = rng.choice(wanted)
+        return kinds
+
+
+def _matching(combinations: Sequence[Combination], wanted: bool) -> list[Kind]:
+    return [k for k in KINDS if any(set(c).issubset(k) for c in combinations) == wanted]
+
+
+def _place(radii: Sequence[float], rng: random.Random) -> list[Vector]:
+    # The margins hold along whole lines of the floor, so its side must grow with the objects.
+    half = _HALF_FLOOR * max(1.0, 1.2 * len(radii) / (CLEVR_MAX_OBJECTS + 2))
+    (right_x, right_y, _), (behind_x, behind_y, _) = DIRECTIONS["right"], DIRECTIONS["behind"]
+    for _ in range(_TRIES_PER_SCENE):
+        placed: list[Vector] = []
+        for radius in radii:
+            for _ in range(_TRIES_PER_OBJECT):
+                x, y = rng.uniform(-half, half), rng.uniform(-half, half)
+                if all(
+                    math.hypot(x - u, y - v) - radius - other >= _MIN_GAP
+                    and abs((x - u) * right_x + (y - v) * right_y) >= _MARGIN
+                    and abs((x - u) * behind_x + (y - v) * behind_y) >= _MARGIN
+                    for u, v, other in placed
+                ):
+                    placed.append((x, y, radius))
+                    break
+            else:
+                break
+        else:
+            return placed
+    raise InputError(f"could not place {len(radii)} objects in {_TRIES_PER_SCENE} attempts")

@@ -1,0 +1,1 @@
+"""Small weights that the configs of this project produce."""

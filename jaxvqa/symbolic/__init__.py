@@ -1,0 +1,1 @@
+"""Scenes, programs and the executor. Standard library only."""

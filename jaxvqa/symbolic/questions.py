@@ -1,0 +1,27 @@
+"""Questions, alone and paired with what they ask about."""
+
+import dataclasses
+
+from jaxvqa.symbolic.programs import Program
+from jaxvqa.symbolic.scenes import Scene
+
+Answer = int | str  # a number, "yes", "no" or an attribute value
+
+
+@dataclasses.dataclass(frozen=True)
+class Question:
+    text: str
+    image_index: int
+    question_index: int = 0
+    program: Program | None = None
+    answer: Answer | None = None
+    image_filename: str | None = None
+    split: str | None = None
+    hops: int | None = None  # how many times the question changes the scene, if that is known
+
+
+@dataclasses.dataclass(frozen=True)
+class Example:
+    question: Question
+    scene: Scene | None = None
+    image: bytes | None = None  # an encoded PNG or JPEG

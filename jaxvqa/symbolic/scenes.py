@@ -1,0 +1,87 @@
+"""Scenes: objects, and the spatial relations between them."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+
+from jaxvqa.symbolic.attributes import ATTRIBUTE_OF, RELATIONS, Kind
+
+Vector = tuple[float, float, float]
+Relationships = Mapping[str, tuple[tuple[int, ...], ...]]
+
+# Along the floor, as CLEVR's camera sees them before it is jittered.
+DIRECTIONS: dict[str, Vector] = {
+    "right": (0.6563112735748291, 0.7544902563095093, 0.0),
+    "left": (-0.6563112735748291, -0.7544902563095093, 0.0),
+    "behind": (-0.754490315914154, 0.6563112735748291, 0.0),
+    "front": (0.754490315914154, -0.6563112735748291, 0.0),
+}
+# An object's radius is also the height of its centre, and a cube's half side.
+RADIUS = {"small": 0.35, "large": 0.7}
+_RELATION_MARGIN = 0.2
+
+
+@dataclasses.dataclass(frozen=True)
+class SceneObject:
+    size: str
+    color: str
+    material: str
+    shape: str
+    position: Vector | None = None
+    rotation: float = 0.0  # CLEVR draws it from 0 to 360 and applies it as radians
+    pixel_coords: Vector | None = None  # column, row and depth of the centre
+    confidence: float | None = None  # set when the object was detected, not annotated
+
+    @property
+    def kind(self) -> Kind:
+        return (self.size, self.color, self.material, self.shape)
+
+    def __str__(self) -> str:
+        return " ".join(self.kind)
+
+
+@dataclasses.dataclass(frozen=True)
+class View:
+    """Where the camera and the three lamps stood, which is enough to render a scene again."""
+
+    camera: Vector
+    key_light: Vector
+    fill_light: Vector
+    back_light: Vector
+
+
+@dataclasses.dataclass(frozen=True)
+class Scene:
+    objects: tuple[SceneObject, ...]
+    image_index: int = 0
+    image_filename: str | None = None
+    split: str | None = None
+    view: View | None = None
+    stated_relationships: Relationships | None = dataclasses.field(default=None, compare=False)
+
+    @functools.cached_property
+    def objects_with(self) -> dict[str, int]:
+        """For each attribute value, the objects that have it, as a bit mask."""
+        masks = dict.fromkeys(ATTRIBUTE_OF, 0)
+        for index, item in enumerate(self.objects):
+            for value in item.kind:
+                masks[value] |= 1 << index
+        return masks
+
+    @functools.cached_property
+    def relationships(self) -> Relationships | None:
+        """`relationships["left"][i]` lists the objects left of object `i`; None if unknown."""
+        if self.stated_relationships is not None:
+            return self.stated_relationships
+        positions = [item.position for item in self.objects if item.position is not None]
+        if len(positions) < len(self.objects):
+            return None
+        relationships = {}
+        for relation in RELATIONS:
+            dx, dy, _ = DIRECTIONS[relation]
+            along = [x * dx + y * dy for x, y, _ in positions]
+            relationships[relation] = tuple(
+                tuple(j for j, other in enumerate(along) if other - own > _RELATION_MARGIN)
+                for own in along
+            )
+        return relationships

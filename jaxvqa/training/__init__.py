@@ -1,0 +1,1 @@
+"""One training loop, the objectives that it optimises, and its checkpoints."""

@@ -1,0 +1,1 @@
+"""One script per command: flags in, data and library wired together."""
