@@ -15,8 +15,9 @@ RELATIONS = ("left", "right", "front", "behind")
 # A kind is one value of each attribute. A set of kinds is a bit mask over this list.
 Kind = tuple[str, ...]
 KINDS: tuple[Kind, ...] = tuple(itertools.product(*ATTRIBUTES.values()))
+KIND_MASK = {kind: 1 << index for index, kind in enumerate(KINDS)}
 ALL_KINDS = (1 << len(KINDS)) - 1
 KINDS_WITH = {
-    value: sum(1 << index for index, kind in enumerate(KINDS) if value in kind)
+    value: sum(mask for kind, mask in KIND_MASK.items() if value in kind)
     for value in ATTRIBUTE_OF
 }

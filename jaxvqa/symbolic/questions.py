@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from jaxvqa.symbolic.programs import Program
+from jaxvqa.symbolic.programs import Program, Tokens
 from jaxvqa.symbolic.scenes import Scene
 
 Answer = int | str  # a number, "yes", "no" or an attribute value
@@ -25,3 +25,10 @@ class Example:
     question: Question
     scene: Scene | None = None
     image: bytes | None = None  # an encoded PNG or JPEG
+
+
+@dataclasses.dataclass(frozen=True)
+class Prediction:
+    answer: Answer | None  # None if the program failed, and then `error` says why
+    program: Tokens | None = None  # None for a model that makes no program
+    error: str | None = None

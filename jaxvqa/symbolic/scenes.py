@@ -4,7 +4,7 @@ import dataclasses
 import functools
 from collections.abc import Mapping
 
-from jaxvqa.symbolic.attributes import ATTRIBUTE_OF, RELATIONS, Kind
+from jaxvqa.symbolic.attributes import ATTRIBUTE_OF, KIND_MASK, RELATIONS, Kind
 
 Vector = tuple[float, float, float]
 Relationships = Mapping[str, tuple[tuple[int, ...], ...]]
@@ -35,6 +35,10 @@ class SceneObject:
     @property
     def kind(self) -> Kind:
         return (self.size, self.color, self.material, self.shape)
+
+    @property
+    def kind_mask(self) -> int:
+        return KIND_MASK[self.kind]
 
     def __str__(self) -> str:
         return " ".join(self.kind)

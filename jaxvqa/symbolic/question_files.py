@@ -1,0 +1,131 @@
+"""CLEVR's question files, in the released and the generated dialect."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from jaxvqa.errors import InputError
+from jaxvqa.files import PathLike
+from jaxvqa.json_records import read_records, whole_number, write_records
+from jaxvqa.symbolic import programs
+from jaxvqa.symbolic.programs import Node, Program
+from jaxvqa.symbolic.questions import Answer, Question
+from jaxvqa.symbolic.scenes import Scene
+
+_INTEGER = re.compile(r"([-+]?[0-9]{1,18})(\.0*)?")
+
+
+def stream_questions(path: PathLike) -> Iterator[Question]:
+    """The questions of a file, one at a time. Their programs are read but not yet checked."""
+    position = -1
+    for position, record in enumerate(read_records(path, "questions")):
+        try:
+            yield question_from_json(record, position)
+        except InputError as error:
+            raise InputError(f"{path}: record {position}: {error}") from None
+    if position < 0:
+        raise InputError(f"{path}: the file holds no questions")
+
+
+def read_questions(path: PathLike) -> list[Question]:
+    return list(stream_questions(path))
+
+
+def write_questions(path: PathLike, questions: Iterable[Question], info: dict[str, Any]) -> None:
+    write_records(path, "questions", map(question_to_json, questions), info)
+
+
+def scene_of(question: Question, scenes: Mapping[int, Scene], source: PathLike) -> Scene:
+    """The scene that a question is about; `source` is the file that the scenes came from."""
+    about = f"question {question.question_index} is about"
+    if (scene := scenes.get(question.image_index)) is None:
+        raise InputError(f"{source}: {about} image_index {question.image_index}, which is missing")
+    # CLEVR numbers each split from zero, so the wrong file would otherwise go unnoticed.
+    splits = {question.split, scene.split}
+    if len(splits) == 2 and splits <= {"train", "val", "test"}:
+        raise InputError(f"{source}: {about} a {question.split} scene, not a {scene.split} scene")
+    return scene
+
+
+def normalise_answer(value: Any) -> Answer | None:
+    """3, 3.0 and "3" are one answer; so are true, "True" and "yes"."""
+    if value is None or type(value) is int:
+        return value
+    if isinstance(value, list | dict):
+        raise InputError("an answer must be a number or a word")
+    text = str(value).strip().lower()
+    if match := _INTEGER.fullmatch(text):
+        return int(match[1])
+    return {"true": "yes", "false": "no"}.get(text, text) or None
+
+
+def question_from_json(record: Any, position: int = 0) -> Question:
+    if not isinstance(record, dict):
+        raise InputError("not a JSON object")
+    if not isinstance(text := record.get("question"), str) or not text.strip():
+        raise InputError("'question' is missing or empty")
+    program = _program(record.get("program"))
+    if record.get("hops") is not None:
+        hops = whole_number(record["hops"], "hops")
+    else:
+        hops = len(programs.hop_positions(program or ())) or None
+    index, filename, split = map(record.get, ("question_index", "image_filename", "split"))
+    return Question(
+        text=text,
+        image_index=whole_number(record.get("image_index"), "image_index"),
+        question_index=position if index is None else whole_number(index, "question_index"),
+        program=program,
+        answer=normalise_answer(record.get("answer")),
+        image_filename=None if filename is None else str(filename),
+        split=None if split is None else str(split),
+        hops=hops,
+    )
+
+
+def question_to_json(question: Question) -> dict[str, Any]:
+    record = {
+        "question_index": question.question_index,
+        "split": question.split,
+        "image_index": question.image_index,
+        "image_filename": question.image_filename,
+        "question": question.text,
+        "answer": question.answer,
+        "hops": question.hops,
+        "program": question.program
+        and [
+            {"function": n.operator, "inputs": n.inputs, "value_inputs": n.values}
+            for n in question.program
+        ],
+    }
+    return {key: value for key, value in record.items() if value is not None}
+
+
+def _program(record: Any) -> Program | None:
+    if not record:
+        return None
+    if isinstance(record, str):
+        record = record.split()
+    if not isinstance(record, list):
+        raise InputError("'program' must be a list of nodes or of tokens")
+    if all(isinstance(token, str) for token in record):
+        return programs.to_nodes(record)
+    return tuple(_node(node, position) for position, node in enumerate(record))
+
+
+def _node(record: Any, position: int) -> Node:
+    try:
+        name = record.get("function") or record["type"]
+        inputs = record.get("inputs") or ()
+        values = record.get("value_inputs") or record.get("side_inputs") or ()
+        if isinstance(inputs, str) or isinstance(values, str):
+            raise TypeError
+        return Node(
+            name.strip(),
+            tuple(i if type(i) is int else whole_number(i, "an input") for i in inputs),
+            tuple(str(normalise_answer(value)) for value in values),
+        )
+    except (AttributeError, KeyError, TypeError):
+        raise InputError(
+            f"program node {position} needs a 'function' or 'type', "
+            "and lists for 'inputs' and 'value_inputs'"
+        ) from None

@@ -1,0 +1,134 @@
+"""The scene as a program changes it, and sets of objects within it.
+
+"Add 2 red cubes" does not say what they are made of, nor "Subtract 1 spheres" which one goes. So
+the state of a scene is the annotated objects that are still there, plus a ledger of such changes.
+Counting sums the ledger into an interval, and only an interval of one number is an answer.
+"""
+
+import dataclasses
+from collections.abc import Iterator
+
+from jaxvqa.symbolic.attributes import ALL_KINDS, KINDS_WITH
+from jaxvqa.symbolic.failures import AmbiguousProgram, InapplicableProgram
+from jaxvqa.symbolic.scenes import Scene
+
+
+def indices(mask: int) -> Iterator[int]:
+    while mask:
+        lowest = mask & -mask
+        yield lowest.bit_length() - 1
+        mask ^= lowest
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Change:
+    """Between `low` and `high` more objects (fewer, if negative), each one of `kinds`."""
+
+    kinds: int
+    low: int
+    high: int
+
+    def __str__(self) -> str:
+        shared = " ".join(value for value, kinds in KINDS_WITH.items() if not self.kinds & ~kinds)
+        amount = f"{self.low:+}" if self.low == self.high else f"{self.low:+} to {self.high:+}"
+        return f"{amount} {shared or 'object'}"
+
+
+def _within(changes: tuple[Change, ...], kinds: int) -> tuple[Change, ...]:
+    if not changes:
+        return changes
+    return tuple(
+        Change(c.kinds & kinds, min(c.low, 0), max(c.high, 0)) if c.kinds & ~kinds else c
+        for c in changes
+        if c.kinds & kinds
+    )
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Selection:
+    """Some of the objects in a state of the scene. Sets are bit masks."""
+
+    present: int  # the annotated objects in that state
+    changes: tuple[Change, ...]  # the ledger of that state
+    members: int  # the annotated objects selected
+    kinds: int | None = ALL_KINDS  # what selected them, if attributes alone did
+
+    @staticmethod
+    def everything(present: int, changes: tuple[Change, ...] = ()) -> "Selection":
+        return Selection(present, changes, present)
+
+    def having(self, scene: Scene, value: str) -> "Selection":
+        kinds = None if self.kinds is None else self.kinds & KINDS_WITH[value]
+        members = self.members & scene.objects_with[value]
+        return Selection(self.present, self.changes, members, kinds)
+
+    def among(self, members: int) -> "Selection":
+        """Particular objects of the same state, which must have no open facts."""
+        if self.changes:
+            raise AmbiguousProgram("objects were added or subtracted without saying which or where")
+        return Selection(self.present, (), members & self.present, None)
+
+    def bounds(self) -> tuple[int, int]:
+        low = high = self.members.bit_count()
+        for change in self._own_changes():
+            low, high = low + change.low, high + change.high
+        return max(low, 0), high
+
+    def count(self) -> int:
+        low, high = self.bounds()
+        if low != high:
+            raise AmbiguousProgram(f"ambiguous: the count could be anything from {low} to {high}")
+        return low
+
+    def exists(self) -> bool:
+        return self.bounds()[0] > 0 or self.count() > 0
+
+    def union(self, other: "Selection") -> "Selection":
+        self._check_same_state(other)
+        kinds = None if self.kinds is None or other.kinds is None else self.kinds | other.kinds
+        present, members = self.present | other.present, self.members | other.members
+        return Selection(present, self.changes, members, kinds)
+
+    def intersection(self, other: "Selection") -> "Selection":
+        self._check_same_state(other)
+        kinds = None if self.kinds is None or other.kinds is None else self.kinds & other.kinds
+        return Selection(self.present, self.changes, self.members & other.members, kinds)
+
+    def without(self, other: "Selection") -> "Selection":
+        """The state in which only these objects are left, less all of `other`."""
+        self._check_same_state(other)
+        changes = _within(self._own_changes(), ALL_KINDS & ~(other.kinds or 0))
+        return Selection.everything(self.members & ~other.members, changes)
+
+    def plus(self, number: int, like: "Selection") -> "Selection":
+        if not like.kinds:
+            raise InapplicableProgram("objects to add must be described by compatible attributes")
+        added = (Change(like.kinds, number, number),) if number else ()
+        return Selection.everything(self.members, self._own_changes() + added)
+
+    def minus(self, number: int, among: "Selection", scene: Scene) -> "Selection":
+        pool = self.intersection(among)
+        low, high = pool.bounds()
+        if number > high:
+            raise InapplicableProgram(f"cannot subtract {number} from {high} such objects")
+        if number > low:
+            raise AmbiguousProgram(f"ambiguous: there may not be {number} such objects to subtract")
+        if number == high:
+            return self.without(pool)
+        kinds = 0
+        for index in indices(pool.members):
+            kinds |= scene.objects[index].kind_mask
+        for change in pool._own_changes():
+            kinds |= change.kinds if change.high > 0 else 0
+        taken = (Change(kinds, -number, -number),) if number else ()
+        return Selection.everything(self.members, self._own_changes() + taken)
+
+    def _own_changes(self) -> tuple[Change, ...]:
+        return _within(self.changes, self.kinds or 0)
+
+    def _check_same_state(self, other: "Selection") -> None:
+        if (self.changes or other.changes) and (
+            (self.present, self.changes) != (other.present, other.changes)
+            or None in (self.kinds, other.kinds)
+        ):
+            raise AmbiguousProgram("ambiguous: sets from before and after a change are combined")
