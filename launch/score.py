@@ -1,0 +1,72 @@
+"""Scores anybody's answers: `jaxvqa score --questions=F --predictions=F`."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from jaxvqa import cli
+from jaxvqa.errors import InputError
+from jaxvqa.evaluation.scoring import score_files
+from jaxvqa.files import write_text
+
+_IDS_SHOWN = 8
+_PROBLEMS = {
+    "unparsed": "no answer found; counted wrong",
+    "missing": "no prediction; counted wrong",
+    "duplicate": "the first prediction counts",
+    "unknown": "no such question",
+    "mismatched": "the prediction quotes another question; is this the right split?",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--questions", type=Path, required=True, help="a CLEVR questions file with answers"
+    )
+    parser.add_argument(
+        "--predictions",
+        type=Path,
+        required=True,
+        help="JSON, JSON Lines, CSV, TSV, xlsx, parquet, or one answer a line",
+    )
+    parser.add_argument("--answer_column", help="the column or key that holds the model's replies")
+    parser.add_argument(
+        "--details", type=Path, help="write each question's verdict to this JSON Lines file"
+    )
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    score = score_files(args.questions, args.predictions, args.answer_column)
+    if args.details:
+        if args.details.exists() and any(
+            map(args.details.samefile, (args.questions, args.predictions))
+        ):
+            raise InputError(f"{args.details}: --details would overwrite an input")
+        write_text(args.details, "".join(json.dumps(v.to_json()) + "\n" for v in score.verdicts))
+    return score.to_json()
+
+
+def describe(result: dict[str, Any]) -> str:
+    by_hops = {} if list(result["by_hops"]) == ["none"] else result["by_hops"]
+    lines = ["hops  questions  correct  accuracy  95% interval"]
+    for hops, row in (by_hops | {"all": result}).items():
+        low, high = row["interval"]
+        lines.append(
+            f"{hops:>4}  {row['count']:9}  {row['correct']:7}  {row['accuracy']:8.1%}"
+            f"  {low:.1%} to {high:.1%}"
+        )
+    lines.append("")
+    for name, meaning in _PROBLEMS.items():
+        if ids := result[f"{name}_ids"]:
+            shown = ", ".join(map(repr, ids[:_IDS_SHOWN])) + ", ..." * (len(ids) > _IDS_SHOWN)
+            lines.append(f"{name}: {len(ids)} ({meaning}): {shown}")
+        elif name == "unparsed":
+            lines.append("unparsed: 0")
+    if column := result["answer_column"]:
+        lines.append(f"Replies read from {column!r}, matched by {result['id_column'] or 'order'}.")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    cli.run_script("score")
