@@ -43,10 +43,14 @@ _REFUSAL = re.compile(
     r"(?:image|picture))|\bno (?:image|picture)|\b(?:not enough|insufficient) information)"
     r"(?:(?!\bbut\b|\bhowever\b)[^.\n])*"
 )
+_GIVES_UP = re.compile(
+    r"\A\w*error\b|\banswer(?: is)?:?\s(?:n/a|unknown|undetermined|cannot be|can't be)"
+)
 _SUPPOSITION = re.compile(r"\b(?:if|for example|for instance|suppose|e\.g\.|please)[ ,][^.\n]*")
 # What may follow a value that opens a reply, for it to be the answer and not a sentence's subject.
 _STANDS_ALONE = re.compile(rf"(?: {THING})? ?(?:$|[\n.!;:(]|, (?!\d)|- [a-z]|because|since)")
 _OPENING = re.compile(r"[\s:=(\['-]*(?:(?:an?|only|just|exactly|about|probably|still) )?")
+_SUM = re.compile(r"[^.,;(]*(?:=|->|\b(?:equals|leaves|makes|gives)\b)")
 _CORRECTION = re.compile(r"\b(?:wait|actually|correction|on second thought)\b")
 _PUNCTUATION = " \n.!,;:()[]'"
 _DASHES = str.maketrans({"−": "-", "–": "-", "—": " - ", "’": "'", "\u200b": "", "\ufeff": ""})
@@ -78,7 +82,7 @@ def find_answer(text: str, wanted: str | None = "number", question: str = "") ->
     for passage in _marked_passages(text):
         if find_mentions(passage.split("\n")[0], wanted):
             return _stated(passage, wanted, question, marked=True)
-    return _stated(text, wanted, question, marked=False)
+    return None if _GIVES_UP.search(text) else _stated(text, wanted, question, marked=False)
 
 
 def _normalise(text: str) -> str:
@@ -92,7 +96,7 @@ def _squeeze(text: str) -> str:
 
 def _tidy(text: str, question: str) -> str:
     """The text without markup, step numbers and echoes of the question."""
-    text = _squeeze(_MARKUP.sub("", text.replace("\\rightarrow", "->")))
+    text = _squeeze(_MARKUP.sub("", text.replace("\\rightarrow", "->")).replace(" | ", ": "))
     text = _NEXT_QUESTION.split(text)[0]
     for sentence in re.findall(r"[^.?!\n]+[.?!]", question):
         if len(words := re.findall(r"\w+", sentence)) > 2:
@@ -124,16 +128,15 @@ def _bare_value(text: str, wanted: str) -> int | str | None:
 def _stated(text: str, wanted: str, question: str, *, marked: bool) -> int | str | None:
     if _REFUSAL.search(text):
         text = _SUPPOSITION.sub("", _REFUSAL.sub("", text))
-    first_line, last_line = text.partition("\n")[0], text.rpartition("\n")[2]
-    # A list of bare values is an inventory, and its last line is no conclusion.
-    closes = _bare_value(last_line, wanted) is not None and not marked
-    if closes and len(lines := text.split("\n")) > 1 and _bare_value(lines[-2], wanted) is None:
-        return _bare_value(last_line, wanted)
-    opening = _OPENING.match(text)
-    for mention in find_mentions(first_line, wanted)[:1]:
+    lines, opening = text.split("\n"), _OPENING.match(text)
+    for mention in find_mentions(lines[0], wanted)[:1]:
         if opening and mention.start <= opening.end() and not _CORRECTION.search(text):
-            is_sum = re.match(r"[^.,;]*=", first_line[mention.end :])
+            is_sum = _SUM.match(lines[0], mention.end)
             alone = wanted == YES_NO or _STANDS_ALONE.match(text, mention.end)
             if (marked or alone) and not is_sum:
                 return mention.value
+    # A list of bare values is an inventory, and its last line is no conclusion.
+    bare = [_bare_value(line, wanted) for line in lines[-2:]]
+    if bare[0] is None and bare[-1] is not None:
+        return bare[-1]
     return conclusion(text, wanted, question)

@@ -44,9 +44,9 @@ _NUMBER = re.compile(
       | (?P<none> none | nothing | (?:no|(?:not|\w+n't)\ any)(?=(?:\ [a-z-]+){{0,4}}?\ {THING}) )
       | (?P<single> a\ single | only\ the(?=(?:\ [a-z]+){{0,4}}?\ {THING}(?<!s)(?!,|\ and)) )
     )
-    (?![\w%] | \.\d | -(?:d|dimensional|sided)\b)
+    (?![\w%] | [./]\d | -(?:d|dimensional|sided)\b)
     """,
-    re.VERBOSE,
+    re.VERBOSE | re.ASCII,  # Chinese and Japanese put no space round a number.
 )
 _PRONOUN_BEFORE = re.compile(
     rf"\b(?:the|that|this|each|which|any|every|no|other|another|last|by|{'|'.join(_VALUE_OF)}) $"

@@ -25,6 +25,7 @@ _QUESTION_COLUMNS = ("question", "prompt", "input")
 _DELIMITERS = ",\t;|"
 _HEADER_ROWS = 30  # how far down a header is looked for
 _JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[\[\]{"\d-]|null|true|false))')
+_FENCED = re.compile(r"\s*```\w*\n(.*)\n```\s*", re.S)
 _SPACE = re.compile(r"\s*")
 
 
@@ -156,6 +157,9 @@ def _in_order(values: Iterable[tuple[str, Any]]) -> Predictions:
 
 
 def _from_text(text: str, suffix: str, columns: _Columns) -> Predictions:
+    # Text pasted from a chat keeps its code fence. Line numbers count from inside it.
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1]
     if not text.strip():
         raise InputError("the file is empty")
     if "\0" in text:

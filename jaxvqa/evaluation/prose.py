@@ -27,21 +27,23 @@ _OPERAND_AFTER = re.compile(
     r"|(?: [a-z]+){0,4}(?: \([^()]*\))? ?(?:[-+] ?\d|minus|plus)"
 )
 _RESULT_BEFORE = re.compile(
-    r"(?:=|->|→|\b(?:left with|leav(?:es?|ing)(?: behind)?|equals?|equal to|giv(?:es|ing)"
+    r"(?:\d[^=:]*=|->|→|\b(?:left with|leav(?:es?|ing)(?: behind)?|equals?|equal to|giv(?:es|ing)"
     r"|mak(?:es|ing)|yields?|gets?|results? in|resulting in|becomes?|ends? up with|remains?(?: at)?"
     r"|(?:would|will|'d|'ll)(?: then| now| still)? (?:be|have)|(?:are|is|have) (?:now|still)"
     r"|(?:brings?|bringing|comes?|drops?|rises?|reduc\w+|increas\w+|decreas\w+)\b[^,;]{0,40} to"
-    r"|(?:left|remaining|remains?|result|final|new total)\b[^,;:\d]{0,70}(?:\bis|\bare|:)))"
+    r"|(?:left|remaining|remains?|result|final|new total)\b[^,;:\d]{0,70}(?:\bis|\bare|[:=])))"
     + _FILLER
 )
 _RESULT_AFTER = re.compile(
-    r"(?: (?!and |but |so |to |on |the left)[a-z-]+){0,7}? "
+    r"(?: (?!and |but |so |to |on |the left|the remaining)[a-z-]+){0,7}? "
     r"(?:left\b(?! of| side)|remain(?:s|ing)?\b(?! the same| unchanged))"
 )
-_TOTAL_BEFORE = re.compile(rf"\b(?:total|count|number)\b(?:[^,;:\d]{{0,60}}(?:\bis|:))?{_FILLER}")
+_TOTAL_BEFORE = re.compile(
+    rf"\b(?:total|count|number)\b(?:[^,;:\d]{{0,60}}(?:\bis|[:=]))?{_FILLER}"
+)
 _TOTAL_AFTER = re.compile(r"(?: [a-z]+){0,5}? (?:in total|in all|altogether|total)\b")
 _STATE_BEFORE = re.compile(
-    rf"(?:\b(?:is|are|was|were|be|have|has|had|see|contains?|shows?|start\w*)|'s){_FILLER}"
+    rf"(?:\b(?:is|are|was|were|be|have|has|had|see|contains?|shows?|start\w*)|'s|=){_FILLER}"
 )
 _ITEMISES = re.compile(r"(?: [a-z]+){0,7}:(?!.*(?:=|\bleft\b|\bremain|\bleav))")
 _PREDICATE_BEFORE = re.compile(
@@ -52,6 +54,10 @@ _NOUN_AFTER = re.compile(rf"(?: (?!is |are |of )[a-z]+){{0,4}}? ({THING})")
 _ASKED_NOUN = re.compile(rf"\b(?:how many|number of)(?: [a-z]+){{0,5}}? ({THING})")
 _ASKS_FOR_CHANGE = re.compile(rf"\bhow many\b[^.?]* {_CHANGE}\w*\b(?<!ing)[^.?]* to ")
 _GOAL_BEFORE = re.compile(rf"\bto (?:get|have|leave|reach|be left|end up){_FILLER}")
+_AFTER_CHANGE = re.compile(rf"\b(?:(?:after|once|if|when|by)\b.* {_CHANGE}|after\b|without\b)")
+_DIGRESSION = re.compile(r"(?:\bno|\bnot|n't)\b|\b(?:but|since|because|as)\b")
+_CAVEAT = re.compile(r"\W*(?:(?:but|however|note)\W+(?:that )?)?(?:if|unless|had|otherwise)\b")
+_LIST_GOES_ON = re.compile(rf"(?: [a-z]+){{0,4}}? {THING}(?:,|,? and|$) ?(?:\d|an? |one |two |$)")
 _ANY_CHANGE = re.compile(rf"\b{_CHANGE}")
 
 
@@ -77,7 +83,12 @@ class _Claim:
 
 def conclusion(text: str, wanted: str, question: str) -> int | str | None:
     """The value that a lower-case passage arrives at, or None if it commits to none."""
-    claims = list(_claims(text, wanted, question))
+    claims: list[_Claim] = []
+    for claim in _claims(text, wanted, question):
+        # "If brown counts as red, there would be 3" qualifies a result and does not replace it.
+        is_caveat = _CAVEAT.match(claim.sentence) and not _ANY_CHANGE.search(claim.sentence)
+        if not (is_caveat and claims and claims[-1].role == _Role.RESULT):
+            claims.append(claim)
     if not claims:
         return None
     best = max(claim.role for claim in claims)
@@ -129,8 +140,19 @@ def _claims(text: str, wanted: str, question: str) -> Iterator[_Claim]:
         values = [mention.value for other, mention in roles if other == role]
         if role == _Role.PLAIN and len(set(values)) > 1:
             yield _Claim(None, role, sentence)
+        elif role == _Role.RESULT and wanted == NUMBER and _lists_parts(sentence, roles):
+            yield _Claim(None, _Role.TOTAL, sentence)
         else:
             yield _Claim(values[-1 if role >= _Role.TOTAL else 0], role, sentence)
+
+
+def _lists_parts(sentence: str, roles: list[tuple[_Role, Mention]]) -> bool:
+    """Whether a result is "1 cube and 2 balls", which leaves the adding up to the reader."""
+    last = [mention for role, mention in roles if role == _Role.RESULT][-1]
+    part = _LIST_GOES_ON.match(sentence, last.end)
+    if not part or not find_mentions(part[0], "shape"):
+        return False
+    return part.end() < len(sentence) or sentence[: last.start].endswith("are:\n")
 
 
 def _role(sentence: str, mention: Mention, wanted: str, question: str) -> _Role:
@@ -141,7 +163,7 @@ def _role(sentence: str, mention: Mention, wanted: str, question: str) -> _Role:
     if before.rfind("(") > before.rfind(")") and not before.rstrip().endswith("="):
         return _Role.ASIDE
     if wanted == NUMBER:
-        return _number_role(before, after, question)
+        return _number_role(before, mention, after, question)
     # "The cube behind the red ball is blue": the question's own words pick out an object.
     repeated = any(mention.value == other.value for other in find_mentions(question, wanted))
     if _PREDICATE_BEFORE.search(before):
@@ -150,7 +172,7 @@ def _role(sentence: str, mention: Mention, wanted: str, question: str) -> _Role:
     return _Role.OPERAND if repeated else _Role.PLAIN
 
 
-def _number_role(before: str, after: str, question: str) -> _Role:
+def _number_role(before: str, mention: Mention, after: str, question: str) -> _Role:
     operand = _OPERAND_BEFORE.search(before) or _OPERAND_AFTER.match(after)
     if _ASKS_FOR_CHANGE.search(question):
         # "How many must be subtracted to get 2?" turns the roles round.
@@ -163,19 +185,23 @@ def _number_role(before: str, after: str, question: str) -> _Role:
         return _Role.PLAIN
     if operand and not before.rstrip().endswith("="):
         return _Role.OPERAND
-    if _counts_something_else(after, question):
+    if _counts_something_else(mention, after, question):
         return _Role.ASIDE
     if _RESULT_BEFORE.search(before) or _RESULT_AFTER.match(after):
         return _Role.RESULT
+    stated, change = _STATE_BEFORE.search(before), _AFTER_CHANGE.search(before)
+    if stated and change and not _DIGRESSION.search(before, change.end()):
+        return _Role.RESULT
     if _TOTAL_BEFORE.search(before) or _TOTAL_AFTER.match(after):
         return _Role.TOTAL
-    return _Role.STATE if _STATE_BEFORE.search(before) else _Role.PLAIN
+    return _Role.STATE if stated else _Role.PLAIN
 
 
-def _counts_something_else(after: str, question: str) -> bool:
+def _counts_something_else(mention: Mention, after: str, question: str) -> bool:
     """Whether a number counts one shape when the question asks about another."""
     counted, asked = _NOUN_AFTER.match(after), _ASKED_NOUN.search(question)
     if not counted or not asked:
         return False
-    shapes = {m.value for m in find_mentions(f"{counted[1]}, {asked[1]}", "shape")}
-    return len(shapes) == 2
+    shape, wanted = ([m.value for m in find_mentions(n[1], "shape")] for n in (counted, asked))
+    # "2 cubes are left" may say how many objects are left; "no cubes are left" does not.
+    return bool(shape) and shape != wanted and (bool(wanted) or mention.value == 0)

@@ -36,6 +36,7 @@ def pairs(path, **options):
 WITH_IDS = {
     "lines.jsonl": lines(RECORDS),
     "lines_misnamed.txt": lines(RECORDS),
+    "pasted.jsonl": f"```json\n{lines(RECORDS)}```\n",
     "list.json": json.dumps(RECORDS, indent=1),
     "wrapped.json": json.dumps({"model": "m", "predictions": RECORDS}),
     "mapping.json": json.dumps(REPLIES),
