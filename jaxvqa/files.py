@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import hashlib
 import json
 import os
 import shutil
@@ -63,6 +64,22 @@ def read_json(path: PathLike) -> Any:
         ) from error
     except RecursionError:
         raise InputError(f"{path}: JSON is nested too deeply") from None
+
+
+def read_bytes(path: PathLike) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+def file_digest(path: PathLike) -> str:
+    """The file's SHA-256."""
+    try:
+        with Path(path).open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
 
 
 @contextlib.contextmanager

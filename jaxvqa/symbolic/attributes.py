@@ -11,6 +11,19 @@ ATTRIBUTES: dict[str, tuple[str, ...]] = {
 }
 ATTRIBUTE_OF = {value: name for name, values in ATTRIBUTES.items() for value in values}
 RELATIONS = ("left", "right", "front", "behind")
+# How questions say each value. The generator and the audit use this; no learned model does.
+SYNONYMS: dict[str, tuple[str, ...]] = {
+    "thing": ("thing", "object"),
+    "small": ("small", "tiny"),
+    "large": ("large", "big"),
+    "rubber": ("rubber", "matte"),
+    "metal": ("metal", "metallic", "shiny"),
+    "cube": ("cube", "block"),
+    "sphere": ("sphere", "ball"),
+    "left": ("left of", "to the left of", "on the left side of"),
+    "right": ("right of", "to the right of", "on the right side of"),
+    "front": ("in front of",),
+}
 
 # A kind is one value of each attribute. A set of kinds is a bit mask over this list.
 Kind = tuple[str, ...]

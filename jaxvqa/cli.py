@@ -1,0 +1,121 @@
+"""The `jaxvqa` command, and the flags and error handling that its verbs share.
+
+A verb is a script in `launch/` with `add_arguments(parser)`, `run(args) -> dict` and
+`describe(result) -> str`.
+"""
+
+import argparse
+import contextlib
+import importlib
+import json
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NoReturn
+
+import jaxvqa
+from jaxvqa.errors import InputError, did_you_mean
+
+VERBS = {
+    "train": "train a model, resuming if interrupted, and evaluate it",
+    "evaluate": "measure a checkpoint on its own splits or on your files",
+    "ask": "answer one question about an image or a scene",
+    "perceive": "detect the objects in images",
+    "generate": "write a benchmark for use elsewhere",
+    "audit": "run stored programs and describe the data",
+    "score": "score anybody's answers",
+    "reproduce": "run a sweep, then write its tables and plots",
+}
+
+
+def cache_folder() -> Path:
+    """Where generated data and compiled code are kept."""
+    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(os.environ.get("JAXVQA_CACHE") or Path(home) / "jaxvqa")
+
+
+def add_config_flag(parser: argparse.ArgumentParser) -> None:
+    """Adds `--config`; its overrides arrive as `args.overrides`."""
+    parser.add_argument(
+        "--config",
+        required=True,
+        help="a config's path or shipped name; override its fields with --config.KEY=VALUE",
+    )
+
+
+def add_data_dir_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--data_dir",
+        type=Path,
+        default=cache_folder() / "data",
+        help="where generated data is kept (default: %(default)s)",
+    )
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    verb, *rest = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    if verb in VERBS:
+        return run_verb(importlib.import_module(f"jaxvqa.launch.{verb}"), verb, rest)
+    if verb == "--version":
+        print(jaxvqa.__version__)
+    elif verb in ("-h", "--help"):
+        lines = [f"  {name:<10} {purpose}" for name, purpose in VERBS.items()]
+        print("usage: jaxvqa VERB [--help] ...\n", *lines, sep="\n")
+    else:
+        print(f"error: unknown verb {verb!r}{did_you_mean(verb, VERBS)}", file=sys.stderr)
+        return 2
+    return 0
+
+
+def run_script(verb: str) -> NoReturn:
+    """Makes `python launch/VERB.py` the same program as `jaxvqa VERB`."""
+    sys.exit(run_verb(sys.modules["__main__"], verb, sys.argv[1:]))
+
+
+def run_verb(script: ModuleType, verb: str, argv: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser(f"jaxvqa {verb}", description=VERBS[verb], allow_abbrev=False)
+    script.add_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="print exactly one JSON object")
+    overrides, plain = _split_overrides(argv)
+    args = parser.parse_args(plain, argparse.Namespace(overrides=overrides))
+    if overrides and "config" not in args:
+        parser.error("this command takes no config")
+    try:
+        with warnings.catch_warnings(), contextlib.redirect_stdout(sys.stderr):
+            warnings.showwarning = _show_warning
+            _set_library_defaults()
+            result = script.run(args)
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt as interrupt:
+        print(f"interrupted: {interrupt}".removesuffix(": "), file=sys.stderr)
+        return 130
+    print(json.dumps(result) if args.json else script.describe(result))
+    return 0
+
+
+def _split_overrides(argv: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+    overrides, plain = {}, []
+    words = iter(argv)
+    for word in words:
+        if word.startswith("--config."):
+            key, equals, value = word.removeprefix("--config.").partition("=")
+            overrides[key] = value if equals else next(words, "")
+        else:
+            plain.append(word)
+    return overrides, plain
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+def _set_library_defaults() -> None:
+    """Read by JAX and TensorFlow on import, which is why verbs import them inside `run`."""
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder() / "compiled"))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.05")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

@@ -1,0 +1,15 @@
+"""The version stamped on workdirs, checkpoints, weight files and shards."""
+
+from jaxvqa.errors import InputError
+
+FORMAT_VERSION = 1
+
+
+def check_format(found: object, source: object) -> None:
+    if not isinstance(found, int):
+        raise InputError(f"{source}: no format version; it is damaged or was not written by jaxvqa")
+    if found > FORMAT_VERSION:
+        raise InputError(
+            f"{source} has format version {found}, but this jaxvqa reads versions up to "
+            f"{FORMAT_VERSION}; upgrade jaxvqa"
+        )

@@ -1,0 +1,68 @@
+"""Data parallelism over every device of every process."""
+
+from typing import Any
+
+import jax
+import numpy as np
+from jax.experimental import multihost_utils
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from jaxvqa.errors import InputError
+
+
+class Devices:
+    """Parameters are replicated, and each process supplies its own rows of a batch."""
+
+    def __init__(self) -> None:
+        mesh = Mesh(jax.devices(), ("data",))
+        self.replicated = NamedSharding(mesh, PartitionSpec())
+        self._by_row = NamedSharding(mesh, PartitionSpec("data"))
+
+    def replicate(self, tree: Any) -> Any:
+        def place(array: Any) -> jax.Array:
+            return jax.make_array_from_process_local_data(self.replicated, np.asarray(array))
+
+        return jax.tree.map(place, tree)
+
+    def shard(self, batch: Any) -> Any:
+        """A global batch from this process's rows, zero-padded to the other processes' shapes."""
+        arrays, structure = jax.tree.flatten(batch)
+        if jax.process_count() > 1:
+            shapes = multihost_utils.process_allgather([np.array(a.shape) for a in arrays])
+            arrays = [
+                np.pad(array, [(0, int(extra)) for extra in shape.max(axis=0) - array.shape])
+                for array, shape in zip(arrays, shapes, strict=True)
+            ]
+        for array in arrays:
+            if len(array) % jax.local_device_count():
+                raise InputError(f"the batch size must be a multiple of {jax.device_count()} devices")
+        shards = [jax.make_array_from_process_local_data(self._by_row, a) for a in arrays]
+        return jax.tree.unflatten(structure, shards)
+
+    def own_rows(self, array: jax.Array) -> np.ndarray:
+        """The rows of a result that belong to the rows that this process supplied."""
+        if array.is_fully_addressable:
+            return np.asarray(array)
+        shards = jax.device_put(array, self._by_row).addressable_shards
+        return np.concatenate([s.data for s in sorted(shards, key=lambda s: s.index[0].start)])
+
+
+def local(tree: Any) -> Any:
+    """This process's copy of replicated arrays."""
+    return jax.tree.map(lambda array: array.addressable_data(0), tree)
+
+
+def process_mean(value: float) -> float:
+    if jax.process_count() == 1:
+        return value
+    return float(multihost_utils.process_allgather(np.float32(value)).mean())
+
+
+def barrier(name: str) -> None:
+    if jax.process_count() > 1:
+        multihost_utils.sync_global_devices(name)
+
+
+def process_part() -> tuple[int, int]:
+    """Which part of each batch this process reads, and of how many."""
+    return jax.process_index(), jax.process_count()

@@ -1,0 +1,200 @@
+"""The training loop that every model shares."""
+
+import contextlib
+import dataclasses
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import optax
+import tqdm
+
+from jaxvqa.errors import InputError
+from jaxvqa.models.parameters import Params
+from jaxvqa.training import checkpoints
+from jaxvqa.training.devices import Devices, local, process_mean
+from jaxvqa.training.tasks import Batch, Carry, Phase, Prepared, Task
+from jaxvqa.training.workdir import MetricsLog
+
+Metrics = dict[str, float]
+
+
+@dataclasses.dataclass(frozen=True)
+class Progress:
+    """The host's half of the training state. Keys and data order follow from the steps."""
+
+    step: int = 0
+    phase: int = 0
+    phase_step: int = 0
+    carry: Carry = dataclasses.field(default_factory=dict)
+    best_score: float | None = None
+    stale_validations: int = 0
+    steps_run: dict[str, int] = dataclasses.field(default_factory=dict)
+    seconds: float = 0.0
+
+    def validated(self, score: float) -> "Progress":
+        if self.best_score is None or score > self.best_score:
+            return dataclasses.replace(self, best_score=score, stale_validations=0)
+        return dataclasses.replace(self, stale_validations=self.stale_validations + 1)
+
+    def ends(self, phase: Phase) -> bool:
+        best = -math.inf if self.best_score is None else self.best_score
+        return (
+            self.phase_step >= phase.steps
+            or (phase.target is not None and best >= phase.target)
+            or (phase.patience is not None and self.stale_validations >= phase.patience)
+        )
+
+    def next_phase(self) -> "Progress":
+        return Progress(self.step, self.phase + 1, steps_run=self.steps_run)
+
+
+def make_step(
+    phase: Phase, devices: Devices, seed: int
+) -> Callable[[Params, Any, Any, int, Carry], tuple[Params, Any, Carry, Metrics]]:
+    """One step of a phase. It consumes the parameters and optimiser state that it is given."""
+
+    @jax.jit(donate_argnums=(0, 1), out_shardings=devices.replicated)
+    def update(params: Params, state: Any, batch: Batch, key: jax.Array) -> Any:
+        (loss, metrics), grads = jax.value_and_grad(phase.loss, has_aux=True)(params, batch, key)
+        updates, state = phase.optimizer.update(grads, state, params)
+        metrics = {"loss": loss, "gradient_norm": optax.tree.norm(grads), **metrics}
+        return optax.apply_updates(params, updates), state, metrics
+
+    @jax.jit(out_shardings=devices.replicated)
+    def keys(step: int) -> tuple[jax.Array, ...]:
+        return tuple(jax.random.split(jax.random.fold_in(jax.random.key(seed), step)))
+
+    def step(
+        params: Params, state: Any, batch: Any, number: int, carry: Carry
+    ) -> tuple[Params, Any, Carry, Metrics]:
+        prepare_key, loss_key = keys(number)
+        prepared = Prepared(batch, carry, {})
+        if phase.prepare:
+            prepared = phase.prepare(params, batch, prepare_key, carry, devices)
+        metrics = {}
+        if prepared.batch is not None:
+            params, state, metrics = update(params, state, devices.shard(prepared.batch), loss_key)
+        metrics = {name: float(value) for name, value in jax.device_get(local(metrics)).items()}
+        return params, state, prepared.carry, prepared.metrics | metrics
+
+    return step
+
+
+def train(task: Task, config: dict[str, Any], workdir: Path) -> tuple[Params, Progress]:
+    """Runs the task's phases, going on from the workdir's latest checkpoint if it has one."""
+    devices = Devices()
+    saved = checkpoints.latest(workdir)
+    if saved and saved.metadata != task.metadata:
+        raise InputError(f"{workdir} was trained on other data; choose another --workdir")
+    progress = Progress(**saved.progress) if saved else Progress()
+    params = devices.replicate(saved.load("params") if saved else task.init())
+    started = time.monotonic() - progress.seconds
+    saved_step = progress.step if saved else None
+
+    def save(params: Params, state: Any, progress: Progress) -> None:
+        nonlocal saved_step
+        if progress.step == saved_step:
+            return
+        progress = dataclasses.replace(progress, seconds=time.monotonic() - started)
+        optimizer = {str(i): leaf for i, leaf in enumerate(jax.tree.leaves(state))}
+        parts = jax.device_get(local({"params": params, "optimizer": optimizer}))
+        if not all(np.isfinite(array).all() for array in parts["params"].values()):
+            raise _diverged("a parameter", progress)
+        about = {"config": config, "metadata": task.metadata}
+        checkpoints.save(workdir, progress.step, parts, about | {"progress": vars(progress)})
+        saved_step = progress.step
+
+    with contextlib.closing(MetricsLog(workdir, progress.step)) as log, _stop_requests() as stop:
+        for phase in task.phases[progress.phase :]:
+            state = jax.jit(phase.optimizer.init, out_shardings=devices.replicated)(params)
+            if saved and progress.phase_step:
+                leaves = saved.load("optimizer")
+                ordered = [leaves[str(i)] for i in range(len(leaves))]
+                state = devices.replicate(jax.tree.unflatten(jax.tree.structure(state), ordered))
+            step = make_step(phase, devices, config["seed"])
+            batches = _prefetched(phase.batches(progress.phase_step))
+            bar = tqdm.tqdm(
+                desc=phase.name,
+                total=phase.steps,
+                initial=progress.phase_step,
+                mininterval=1,
+                disable=jax.process_index() > 0,
+            )
+            shown: Metrics = {}
+            with bar, contextlib.closing(batches):
+                while not progress.ends(phase):
+                    batch = next(batches)
+                    params, state, carry, metrics = step(
+                        params, state, batch, progress.step, progress.carry
+                    )
+                    progress = _advanced(progress, phase, carry, metrics)
+                    last = progress.phase_step == phase.steps
+                    if phase.validate and (last or progress.phase_step % phase.validate_every == 0):
+                        scores = {f"val_{k}": v for k, v in phase.validate(local(params)).items()}
+                        progress = progress.validated(next(iter(scores.values())))
+                        metrics |= scores
+                        shown |= dict([next(iter(scores.items()))])
+                    log.write(progress.step, phase.name, metrics)
+                    bar.set_postfix(dict(list(metrics.items())[:1]) | shown, refresh=False)
+                    bar.update()
+                    if process_mean(float(stop.is_set())) > 0:
+                        save(params, state, progress)
+                        raise KeyboardInterrupt(f"saved step {progress.step}; run again to resume")
+                    if progress.step % config["checkpoint_every"] == 0:
+                        save(params, state, progress)
+            progress = progress.next_phase()
+        save(params, (), progress)
+    return local(params), dataclasses.replace(progress, seconds=time.monotonic() - started)
+
+
+def _advanced(progress: Progress, phase: Phase, carry: Carry, metrics: Metrics) -> Progress:
+    for name in ("loss", "gradient_norm"):
+        if not math.isfinite(metrics.get(name, 0.0)):
+            raise _diverged(f"the {name.replace('_', ' ')}", progress)
+    return dataclasses.replace(
+        progress,
+        step=progress.step + 1,
+        phase_step=progress.phase_step + 1,
+        carry=carry,
+        steps_run=progress.steps_run | {phase.name: progress.phase_step + 1},
+    )
+
+
+def _diverged(what: str, progress: Progress) -> InputError:
+    return InputError(
+        f"{what} is not finite after step {progress.step}; try a lower learning rate. "
+        "Earlier checkpoints are intact."
+    )
+
+
+def _prefetched(batches: Iterator[Any]) -> Generator[Any, None, None]:
+    """Reads one batch ahead, on another thread."""
+    with ThreadPoolExecutor(max_workers=1) as reader:
+        ahead = reader.submit(next, batches)
+        while True:
+            batch, ahead = ahead.result(), reader.submit(next, batches)
+            yield batch
+
+
+@contextlib.contextmanager
+def _stop_requests() -> Iterator[threading.Event]:
+    """Turns Ctrl-C and SIGTERM into an event, so that the loop can save before it stops."""
+    requested = threading.Event()
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
+    previous = {number: signal.signal(number, lambda *_: requested.set()) for number in numbers}
+    try:
+        yield requested
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+    if requested.is_set():
+        raise KeyboardInterrupt("training is complete and saved; run again to evaluate")

@@ -1,0 +1,51 @@
+"""What the training loop needs to know about a model: a `Task`, made of `Phase`s."""
+
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import optax
+
+from jaxvqa.models.parameters import Params
+from jaxvqa.training.devices import Devices
+
+Batch = Any  # a pytree of NumPy arrays with this process's rows along the first axis
+Carry = dict[str, float]  # host state of an objective, such as a moving baseline; checkpointed
+Loss = Callable[[Params, Batch, jax.Array], tuple[jax.Array, dict[str, jax.Array]]]
+
+
+class Prepared(NamedTuple):
+    batch: Batch | None  # None: nothing to learn from, on every process, so no update
+    carry: Carry
+    metrics: dict[str, float]
+
+
+@dataclasses.dataclass(frozen=True)
+class Phase:
+    """A stretch of training with one objective and a fresh optimiser.
+
+    `batches(step)` yields the batches from that step of the phase on, and must yield the same
+    ones whenever it is called. `loss(params, batch, key)` is jitted. `prepare`, if given, turns a
+    batch into the loss's input on the host; it may run the model and the executor.
+    """
+
+    name: str
+    steps: int
+    optimizer: optax.GradientTransformation
+    loss: Loss
+    batches: Callable[[int], Iterator[Any]]
+    prepare: Callable[[Params, Any, jax.Array, Carry, Devices], Prepared] | None = None
+    validate: Callable[[Params], Mapping[str, float]] | None = None  # the first metric is the score
+    validate_every: int = 100
+    # The phase ends at a score of `target`, or after `patience` validations without a gain.
+    target: float | None = None
+    patience: int | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Task:
+    init: Callable[[], Params]  # not called when a run resumes
+    phases: Sequence[Phase]
+    evaluate: Callable[[Params], dict[str, Any]]  # entries of results.json, "splits" among them
+    metadata: dict[str, Any] = dataclasses.field(default_factory=dict)  # saved with the weights

@@ -1,0 +1,101 @@
+"""The folder that a run writes to: its lock, its config and its metrics."""
+
+import contextlib
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import filelock
+import jax
+
+from jaxvqa.errors import InputError
+from jaxvqa.files import read_json, read_text, write_json, write_text
+from jaxvqa.formats import FORMAT_VERSION, check_format
+from jaxvqa.training.devices import barrier
+
+_OUTPUTS = ("checkpoints", "metrics.jsonl", "results.json")
+
+
+class WorkdirInUse(InputError):
+    """Another run holds the workdir."""
+
+
+@contextlib.contextmanager
+def claim(workdir: Path, config: Mapping[str, Any]) -> Iterator[None]:
+    """Holds the workdir for one run, unless it is in use or belongs to another config."""
+    with contextlib.ExitStack() as stack:
+        if jax.process_index() == 0:
+            try:
+                workdir.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(filelock.FileLock(workdir / ".lock", timeout=0))
+            except filelock.Timeout:
+                raise WorkdirInUse(f"{workdir} is in use by another run") from None
+            except OSError as error:
+                raise InputError(f"cannot use {workdir} as a workdir: {error.strerror}") from error
+            check_config(workdir, config)
+            write_json(workdir / "config.json", {"format": FORMAT_VERSION, **config})
+        barrier("workdir claimed")
+        yield
+
+
+def check_config(workdir: Path, config: Mapping[str, Any]) -> None:
+    """Raises unless the workdir is new or was made with this config."""
+    path = workdir / "config.json"
+    if not path.exists():
+        if any((workdir / name).exists() for name in _OUTPUTS):
+            raise InputError(f"{workdir} holds a run's outputs but no config.json")
+        return
+    stored = read_json(path)
+    check_format(stored.pop("format", None) if isinstance(stored, dict) else None, path)
+    before, now = _flat(stored), _flat(config)
+    if differences := [
+        f"  {key}: {before.get(key, 'absent')} in the workdir, {now.get(key, 'absent')} now"
+        for key in sorted(before.keys() | now.keys())
+        if before.get(key) != now.get(key)
+    ]:
+        heading = f"{workdir} was made with a different config; choose another --workdir:"
+        raise InputError("\n".join([heading, *differences]))
+
+
+def _flat(config: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
+    flat: dict[str, str] = {}
+    for key, value in config.items():
+        if isinstance(value, Mapping):
+            flat |= _flat(value, f"{prefix}{key}.")
+        else:
+            flat[prefix + key] = json.dumps(value)
+    return flat
+
+
+class MetricsLog:
+    """`metrics.jsonl` and TensorBoard events. Only the first process writes."""
+
+    def __init__(self, workdir: Path, step: int) -> None:
+        """Continues after `step`; anything later was logged by a run that did not get to save."""
+        self._path = workdir / "metrics.jsonl"
+        self._board = None
+        if jax.process_index() == 0:
+            import tensorboardX
+
+            lines = read_text(self._path).splitlines(keepends=True) if self._path.exists() else []
+            kept = [x for x in lines if x.endswith("}\n") and json.loads(x)["step"] <= step]
+            write_text(self._path, "".join(kept))
+            self._board = tensorboardX.SummaryWriter(str(workdir), purge_step=step + 1)
+
+    def write(self, step: int, phase: str, metrics: Mapping[str, float]) -> None:
+        if self._board is None:
+            return
+        try:
+            with self._path.open("a", encoding="utf-8") as stream:
+                stream.write(json.dumps({"step": step, "phase": phase, **metrics}) + "\n")
+        except OSError as error:
+            raise InputError(
+                f"cannot write {self._path}: {error.strerror}. Earlier checkpoints are intact."
+            ) from error
+        for name, value in metrics.items():
+            self._board.add_scalar(f"{phase}/{name}", value, step)
+
+    def close(self) -> None:
+        if self._board is not None:
+            self._board.close()
