@@ -56,6 +56,18 @@ class SceneSampler:
         )
         return Scene(objects, index, f"CLEVR_{self.partition}_{index:06d}.png", self.partition)
 
+    def admits(self, scene: Scene) -> bool:
+        """Whether a scene from elsewhere has objects that this sampler could have drawn."""
+
+        def contains(combinations: Sequence[Combination]) -> bool:
+            return any(set(c).issubset(item.kind) for c in combinations for item in scene.objects)
+
+        return (
+            self.min_objects <= len(scene.objects) <= self.max_objects
+            and not contains(self.excluded)
+            and (not self.required or contains(self.required))
+        )
+
     def _kinds(self, rng: random.Random) -> list[Kind]:
         allowed = _matching(self.excluded, False) if self.excluded else KINDS
         if not allowed:

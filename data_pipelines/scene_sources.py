@@ -1,0 +1,72 @@
+"""Where a split's scenes and images come from: the sampler and renderer, or real CLEVR."""
+
+import dataclasses
+import random
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from data_pipelines.scene_sampler import CLEVR_MAX_OBJECTS, SceneSampler
+from jaxvqa.errors import InputError
+from jaxvqa.files import read_bytes
+from jaxvqa.symbolic.scene_files import read_scenes
+from jaxvqa.symbolic.scenes import Scene
+
+Shown = tuple[Scene, bytes | None]  # a scene, and its encoded image if the split has images
+TFDS_PREFIX = "tfds:"
+
+
+@dataclasses.dataclass(frozen=True)
+class SceneSource:
+    """Sampled scenes, or those of real CLEVR that the sampler could have drawn.
+
+    CLEVR's test scenes are not annotated, so its validation scenes serve twice: those with an
+    even `image_index` for "val", and those with an odd one for "test".
+    """
+
+    sampler: SceneSampler
+    image_size: tuple[int, ...] = ()  # () for no images; real images keep their own size
+    clevr: str = ""  # a CLEVR 1.0 folder, or "tfds:FOLDER" for TFDS's `clevr`
+
+    def files(self) -> list[Path]:
+        """The files that the scenes are read from."""
+        if not self.clevr or self.clevr.startswith(TFDS_PREFIX):
+            return []
+        return [Path(self.clevr) / "scenes" / f"CLEVR_{self._clevr_split}_scenes.json"]
+
+    def shown(self, count: int, data_dir: Path) -> Iterable[Shown]:
+        """`count` scenes, or as many real ones as there are."""
+        if self.clevr.startswith(TFDS_PREFIX):
+            from data_pipelines import tfds_clevr
+
+            folder = self.clevr.removeprefix(TFDS_PREFIX)
+            real = tfds_clevr.read(folder, self._clevr_split, bool(self.image_size))
+            return (shown for shown in real if self._admits(shown[0]))
+        if self.clevr:
+            return self._from_folder()
+        if not self.image_size:
+            # A few spare scenes let even a tiny split find one that suits each template.
+            return ((self.sampler.sample(index), None) for index in range(max(count, 100)))
+        if self.sampler.max_objects > CLEVR_MAX_OBJECTS:
+            raise InputError(f"scenes of over {CLEVR_MAX_OBJECTS} objects do not fit in an image")
+        from data_pipelines.image_store import rendered_scenes
+        from data_pipelines.renderer import RenderSettings
+
+        settings = RenderSettings(width=self.image_size[0], height=self.image_size[1])
+        rendered = rendered_scenes(self.sampler, max(count, 100), settings, data_dir)
+        return ((item.scene, item.image) for item in rendered)
+
+    @property
+    def _clevr_split(self) -> str:
+        return "train" if self.sampler.partition == "train" else "val"
+
+    def _admits(self, scene: Scene) -> bool:
+        half = {"val": 0, "test": 1}.get(self.sampler.partition, scene.image_index % 2)
+        return scene.image_index % 2 == half and self.sampler.admits(scene)
+
+    def _from_folder(self) -> Iterator[Shown]:
+        scenes = [scene for _, scene in sorted(read_scenes(self.files()[0]).items())]
+        random.Random(self.sampler.seed).shuffle(scenes)
+        images = Path(self.clevr) / "images" / self._clevr_split
+        for scene in filter(self._admits, scenes):
+            name = scene.image_filename or f"CLEVR_{self._clevr_split}_{scene.image_index:06d}.png"
+            yield scene, read_bytes(images / Path(name).name) if self.image_size else None

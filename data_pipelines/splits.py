@@ -1,0 +1,182 @@
+"""From a few lines of config to the examples of each split."""
+
+import dataclasses
+import hashlib
+import itertools
+import random
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from ml_collections import ConfigDict
+
+from data_pipelines.families import FAMILIES
+from data_pipelines.instantiation import Rejected, Rules, instantiate
+from data_pipelines.scene_sampler import Combination, SceneSampler
+from data_pipelines.scene_sources import SceneSource, Shown
+from data_pipelines.templates import Template, read_templates, template_files
+from jaxvqa.errors import InputError, did_you_mean
+from jaxvqa.files import file_digest
+from jaxvqa.symbolic import programs
+from jaxvqa.symbolic.attributes import ATTRIBUTE_OF, ATTRIBUTES
+from jaxvqa.symbolic.questions import Example, Question
+
+# Part of every dataset's name. Raise it when the same definition would give other examples.
+GENERATOR_VERSION = 1
+MAX_HOPS = 200
+_TRIES_PER_SCENE = 40
+_SCENES_PER_QUESTION = 250
+
+
+@dataclasses.dataclass(frozen=True)
+class Split:
+    """Everything that a split's examples depend on."""
+
+    size: int
+    scenes: SceneSource
+    rules: Rules = dataclasses.field(default_factory=Rules)
+    family: str = "removal"
+    hops: tuple[int, ...] = (1,)  # taken in turn
+    templates: str = ""  # a file or folder that replaces `family` and `hops`
+    shots: int = 0  # the first so many questions mention what `rules` excludes
+
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(f"{GENERATOR_VERSION} {self}".encode())
+        files = template_files(self.templates) if self.templates else []
+        for path in [*files, *self.scenes.files()]:
+            digest.update(file_digest(path).encode())
+        return digest.hexdigest()[:16]
+
+
+def define_splits(data: ConfigDict) -> dict[str, Split]:
+    """The splits of a config's `data` section: "train", "val" and those that begin with "test"."""
+    _check(data)
+    held_out: tuple[Combination, ...] = data.held_out
+    in_scenes = held_out if data.held_out_of == "scenes" else ()
+    in_questions = held_out if data.held_out_of == "questions" else ()
+    rules = Rules(data.attributes, data.synonyms, data.strict, excluded=in_questions)
+
+    def split(partition: str) -> Split:
+        sampler = SceneSampler(data.seed, partition, data.min_objects, data.max_objects, in_scenes)
+        scenes = SceneSource(sampler, data.image_size, data.clevr)
+        size = data[f"{partition}_size"]
+        return Split(size, scenes, rules, data.family, data.hops, data.templates)
+
+    test = split("test")
+    splits = {"train": dataclasses.replace(split("train"), shots=data.shots), "val": split("val")}
+    if held_out:
+        sampler = dataclasses.replace(test.scenes.sampler, excluded=(), required=held_out)
+        splits["test_iid"] = test
+        splits["test_held_out"] = dataclasses.replace(
+            test,
+            scenes=dataclasses.replace(test.scenes, sampler=sampler),
+            rules=dataclasses.replace(rules, excluded=(), required=in_questions),
+        )
+    elif data.templates:
+        splits["test"] = test
+    else:
+        strict = dataclasses.replace(rules, strict=True)
+        for hops in data.test_hops:
+            splits[f"test_{hops}hop"] = dataclasses.replace(test, hops=(hops,))
+        for hops in data.strict_test_hops:
+            splits[f"test_{hops}hop_strict"] = dataclasses.replace(test, hops=(hops,), rules=strict)
+    return splits
+
+
+def generate(split: Split, data_dir: Path) -> Iterator[Example]:
+    """The split's examples. `data_dir` is where rendered images are kept, if it has any."""
+    return pose_questions(split, lambda: split.scenes.shown(split.size, data_dir))
+
+
+def pose_questions(split: Split, scenes: Callable[[], Iterable[Shown]]) -> Iterator[Example]:
+    """A question for each scene in turn, going round the scenes again if they run out.
+
+    Templates and hop counts take turns too, so any prefix of a split is representative of it. A
+    scene that cannot bear the question whose turn it is is passed over for that round.
+    """
+    templates = read_templates(split.templates) if split.templates else []
+    sampler = split.scenes.sampler
+    stream = _rounds(scenes)
+    for index in range(split.size):
+        # Seeded by the hops too, or a 2-hop test question would extend the 1-hop one.
+        rng = random.Random(f"{sampler.seed}/{sampler.partition}/{split.hops}/question {index}")
+        if not templates:
+            template = FAMILIES[split.family](split.hops[index % len(split.hops)], rng)
+        else:
+            if index % len(templates) == 0:
+                rng.shuffle(templates)
+            template = templates[index % len(templates)]
+        rules = split.rules
+        if index < split.shots:
+            rules = dataclasses.replace(rules, excluded=(), required=rules.excluded)
+        yield _pose(template, index, stream, rules, rng)
+
+
+def _rounds(scenes: Callable[[], Iterable[Shown]]) -> Iterator[Shown]:
+    while True:
+        empty = True
+        for shown in scenes():
+            empty = False
+            yield shown
+        if empty:
+            raise InputError("there are no scenes that fit the split")
+
+
+def _pose(
+    template: Template, index: int, scenes: Iterator[Shown], rules: Rules, rng: random.Random
+) -> Example:
+    rejections: Counter[str] = Counter()
+    # A long template costs more to try, and a split that cannot be had must fail quickly.
+    tries = max(2, min(_TRIES_PER_SCENE, 8 * _TRIES_PER_SCENE // len(template.nodes)))
+    for scene, image in itertools.islice(scenes, _SCENES_PER_QUESTION):
+        for _ in range(tries):
+            try:
+                text, program, answer = instantiate(template, scene, rules, rng)
+            except Rejected as rejection:
+                rejections[str(rejection)] += 1
+                continue
+            hops = len(programs.hop_positions(program)) or None
+            question = Question(
+                text, scene.image_index, index, program, answer, scene.image_filename, scene.split, hops
+            )
+            return Example(question, scene, image)
+    causes = [f"{cause} ({count} times)" for cause, count in rejections.most_common(3)]
+    raise InputError(
+        f"the split cannot be satisfied: no question from {template.name} in "
+        f"{_SCENES_PER_QUESTION} scenes. Attempts failed on {'; '.join(causes)}"
+    )
+
+
+def _check(data: ConfigDict) -> None:
+    def one_of(name: str, value: object, choices: Iterable[str]) -> None:
+        if value not in list(choices):
+            hint = did_you_mean(str(value), choices) or f"; choose from {', '.join(choices)}"
+            raise InputError(f"data.{name}: {value!r} is not known{hint}")
+
+    one_of("family", data.family, FAMILIES)
+    one_of("held_out_of", data.held_out_of, ("questions", "scenes"))
+    for name in ("hops", "attributes"):
+        if not data[name]:
+            raise InputError(f"data.{name} must not be empty")
+    for attribute in data.attributes:
+        one_of("attributes", attribute, ATTRIBUTES)
+    for combination in data.held_out:
+        if not isinstance(combination, tuple) or not combination:
+            raise InputError('data.held_out is a tuple of combinations, like (("red", "cube"),)')
+        for value in combination:
+            one_of("held_out", value, ATTRIBUTE_OF)
+            if data.held_out_of == "questions" and ATTRIBUTE_OF[value] not in data.attributes:
+                raise InputError(f"data.held_out names {value!r}, but data.attributes rules it out")
+        if len({ATTRIBUTE_OF[value] for value in combination}) < len(combination):
+            raise InputError(f"data.held_out: no object can be {' and '.join(combination)}")
+    for hops in (*data.hops, *data.test_hops, *data.strict_test_hops):
+        if type(hops) is not int or not 1 <= hops <= MAX_HOPS:
+            raise InputError(f"hops must be whole numbers from 1 to {MAX_HOPS}, not {hops!r}")
+    for name in ("train_size", "val_size", "test_size"):
+        if data[name] < 1:
+            raise InputError(f"data.{name} must be at least 1")
+    if data.shots and not (data.held_out and data.held_out_of == "questions"):
+        raise InputError("data.shots needs a combination that is held out of the questions")
+    sides = data.image_size
+    if sides and (len(sides) != 2 or not all(type(side) is int and side > 0 for side in sides)):
+        raise InputError(f"data.image_size is () or (width, height), not {sides!r}")
