@@ -1,0 +1,125 @@
+"""Rendered scenes, kept on disk in chunks that every split of the same scenes shares."""
+
+import dataclasses
+import hashlib
+import itertools
+import json
+import zipfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import filelock
+
+from data_pipelines.renderer import MIN_VISIBLE_PIXELS, RenderSettings, render, visible_pixels
+from data_pipelines.renderer.look import Look
+from data_pipelines.scene_sampler import SceneSampler
+from jaxvqa.errors import InputError
+from jaxvqa.files import PathLike, atomic_path
+from jaxvqa.formats import FORMAT_VERSION
+from jaxvqa.images import encode_png
+from jaxvqa.symbolic.scene_files import scene_from_json, scene_to_json
+from jaxvqa.symbolic.scenes import Scene
+
+CHUNK_SIZE = 50
+_MAX_LAYOUTS = 200
+
+
+class RenderedScene(NamedTuple):
+    scene: Scene  # with `view` and `pixel_coords`
+    image: bytes  # an RGB PNG
+    mask: bytes  # a gray PNG: 0 for the floor, i + 1 for object i
+
+
+def render_scenes(scenes: Iterable[Scene], settings: RenderSettings) -> Iterator[RenderedScene]:
+    """Draws given scenes as they stand, whether or not every object shows. Nothing is cached."""
+    for scene in scenes:
+        drawn = render(scene, settings)
+        yield RenderedScene(drawn.scene, encode_png(drawn.image), encode_png(drawn.mask))
+
+
+def visible_scene(sampler: SceneSampler, index: int) -> Scene:
+    """Scene `index`, in the first layout that shows enough of every object."""
+    for layout in range(_MAX_LAYOUTS):
+        scene = sampler.sample(index, layout)
+        if visible_pixels(scene).min() >= MIN_VISIBLE_PIXELS:
+            return scene
+    raise InputError(
+        f"scene {index}: none of {_MAX_LAYOUTS} layouts shows all {len(scene.objects)} objects; "
+        "lower max_objects"
+    )
+
+
+def rendered_scenes(
+    sampler: SceneSampler, count: int, settings: RenderSettings, data_dir: PathLike
+) -> Iterator[RenderedScene]:
+    """The sampler's first `count` scenes, rendered as they are first needed.
+
+    Processes that ask for the same scenes at once divide the work between them.
+    """
+    store = _Store(sampler, settings, Path(data_dir))
+    chunks = range(-(-count // CHUNK_SIZE))
+    for chunk in chunks:
+        # While another process renders this chunk, get on with a later one.
+        later = iter(chunks[chunk + 1 :])
+        while not store.build(chunk, wait=False):
+            if (other := next(later, None)) is None:
+                store.build(chunk, wait=True)
+            else:
+                store.build(other, wait=False)
+        yield from itertools.islice(store.read(chunk), count - chunk * CHUNK_SIZE)
+
+
+class _Store:
+    """A folder of zip files, named after all that decides their pixels."""
+
+    def __init__(self, sampler: SceneSampler, settings: RenderSettings, data_dir: Path) -> None:
+        self.sampler, self.settings = sampler, settings
+        recipe = [FORMAT_VERSION, CHUNK_SIZE, Look(), *map(dataclasses.asdict, (sampler, settings))]
+        digest = hashlib.sha256(json.dumps(recipe).encode()).hexdigest()[:12]
+        self.folder = data_dir / "images" / f"{settings.width}x{settings.height}_{digest}"
+
+    def _path(self, chunk: int) -> Path:
+        return self.folder / f"{chunk:06d}.zip"
+
+    def build(self, chunk: int, *, wait: bool) -> bool:
+        """Renders the chunk if it is missing. False means that another process is doing so."""
+        path = self._path(chunk)
+        try:
+            if not path.exists():
+                (self.folder / "locks").mkdir(parents=True, exist_ok=True)
+                with filelock.FileLock(self.folder / "locks" / path.stem, -1 if wait else 0):
+                    if not path.exists():
+                        self._write(chunk)
+        except filelock.Timeout:
+            return False
+        except OSError as error:
+            raise InputError(f"cannot keep images in {self.folder}: {error.strerror}") from error
+        return True
+
+    def _write(self, chunk: int) -> None:
+        indices = range(chunk * CHUNK_SIZE, (chunk + 1) * CHUNK_SIZE)
+        scenes = (visible_scene(self.sampler, index) for index in indices)
+        with atomic_path(self._path(chunk)) as path, zipfile.ZipFile(path, "w") as archive:
+            for place, item in enumerate(render_scenes(scenes, self.settings)):
+                record = scene_to_json(item.scene, derived=False)
+                archive.writestr(f"{place}.json", json.dumps(record))
+                archive.writestr(f"{place}.png", item.image)
+                archive.writestr(f"{place}.mask.png", item.mask)
+
+    def read(self, chunk: int) -> list[RenderedScene]:
+        path = self._path(chunk)
+        try:
+            with zipfile.ZipFile(path) as archive:
+                return [
+                    RenderedScene(
+                        scene_from_json(json.loads(archive.read(f"{place}.json"))),
+                        archive.read(f"{place}.png"),
+                        archive.read(f"{place}.mask.png"),
+                    )
+                    for place in range(CHUNK_SIZE)
+                ]
+        except (OSError, KeyError, EOFError, zipfile.BadZipFile) as error:
+            raise InputError(
+                f"{path} is damaged ({error}); delete it to render it again"
+            ) from error
