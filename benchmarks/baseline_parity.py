@@ -1,0 +1,207 @@
+"""Compares our CLIP and ViLT with transformers' at the full B/32 size. Needs the `parity` extra.
+
+    python benchmarks/baseline_parity.py [--clip=NAME_OR_FOLDER] [--vilt=NAME_OR_FOLDER]
+
+Without a checkpoint, each model is built in PyTorch with random weights, saved, and loaded here.
+The tests make the same comparison at a small size.
+"""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+from unittest import mock
+
+import jax
+import numpy as np
+import optax
+import torch
+import transformers
+from flax import nnx
+
+from jaxvqa.models import clip, vilt
+from jaxvqa.models.hub_weights import TensorNames, load_tensors
+from jaxvqa.models.transformer import Inputs
+
+TOLERANCE = 1e-4
+ANSWERS = 11
+_HEAD_NAMES = TensorNames(renames=((r"^layers\.", ""),))
+
+
+class Difference(NamedTuple):
+    absolute: float
+    relative: float  # to the largest entry of the same tensor
+
+
+def randomise(model: torch.nn.Module) -> torch.nn.Module:
+    """Moves every weight, since biases of 0 and scales of 1 would hide a mix-up among them."""
+    with torch.no_grad():
+        for parameter in model.parameters():
+            fan_in = parameter[0].numel() if parameter.ndim > 1 else 25
+            parameter += torch.randn_like(parameter) * 0.5 * fan_in**-0.5
+    return model.eval()
+
+
+def make_inputs(
+    words: int, lengths: Sequence[int], image_sizes: Sequence[tuple[int, int]]
+) -> Inputs:
+    """Each text ends in the last word, as CLIP's do. Padding is noise, so that a leak shows."""
+    rng = np.random.default_rng(0)
+    tokens = rng.integers(3, words - 1, (len(lengths), max(lengths)))
+    tokens[np.arange(len(lengths)), np.array(lengths) - 1] = words - 1
+    pixels = rng.normal(size=(len(lengths), *np.max(image_sizes, axis=0), 3)).astype(np.float32)
+    return Inputs(*map(jax.numpy.asarray, (tokens, lengths, pixels, image_sizes)))
+
+
+def _to_torch(inputs: Inputs) -> dict[str, torch.Tensor]:
+    tokens, lengths, pixels, _ = (torch.tensor(np.array(x)) for x in inputs)
+    return {
+        "input_ids": tokens.long(),
+        "attention_mask": (torch.arange(tokens.shape[1]) < lengths[:, None]).long(),
+        "pixel_values": pixels.permute(0, 3, 1, 2),
+    }
+
+
+def _arrays(tensors: Any) -> dict[str, np.ndarray]:
+    return {name: tensor.detach().numpy() for name, tensor in tensors}
+
+
+def _difference(ours: Sequence[Any], theirs: Sequence[Any], floor: float = 0.0) -> Difference:
+    errors = []
+    for a, b in zip(ours, theirs, strict=True):
+        expected = b.detach().numpy() if isinstance(b, torch.Tensor) else np.asarray(b)
+        if a.shape != expected.shape:
+            raise AssertionError(f"shapes differ: {a.shape} and {expected.shape}")
+        error = np.abs(np.asarray(a) - expected).max()
+        errors.append((error, error / max(np.abs(expected).max(), floor)))
+    return Difference(*np.max(errors, axis=0).tolist())
+
+
+def _compare_training(
+    model: Any,
+    names: TensorNames,
+    inputs: Inputs,
+    backbone: torch.nn.Module,
+    head: torch.nn.Module,
+    logits: torch.Tensor,
+) -> dict[str, Difference]:
+    """Answer logits, and the gradient of their cross-entropy for every parameter."""
+    load_tensors(model.head, _arrays(head.named_parameters()), _HEAD_NAMES, "head")
+    labels = np.arange(len(logits))
+
+    def loss(model: Callable[[Inputs], jax.Array], inputs: Inputs) -> tuple[jax.Array, jax.Array]:
+        logits = model(inputs)
+        return optax.softmax_cross_entropy_with_integer_labels(logits, labels).mean(), logits
+
+    gradients, our_logits = nnx.jit(nnx.grad(loss, has_aux=True))(model, inputs)
+    torch.nn.functional.cross_entropy(logits, torch.tensor(labels)).backward()
+    expected = nnx.clone(model)
+    for ours, theirs, table in (
+        (expected.backbone, backbone, names),
+        (expected.head, head, _HEAD_NAMES),
+    ):
+        tensors = _arrays(
+            (name, torch.zeros_like(p) if p.grad is None else p.grad)
+            for name, p in theirs.named_parameters()
+        )
+        load_tensors(ours, tensors, table, "gradients")
+    leaves = jax.tree.leaves(nnx.state(expected, nnx.Param))
+    # A key's bias cannot change a softmax: its gradient is rounding noise, with no scale at all.
+    floor = 1e-3 * max(float(np.abs(leaf).max()) for leaf in leaves)
+    return {
+        "logits": _difference([our_logits], [logits]),
+        "gradients": _difference(jax.tree.leaves(gradients), leaves, floor),
+    }
+
+
+def compare_clip(source: str, inputs: Inputs) -> dict[str, Difference]:
+    theirs = transformers.CLIPModel.from_pretrained(source, dtype=torch.float32)
+    output = theirs(**_to_torch(inputs), output_hidden_states=True)
+    head = randomise(torch.nn.Sequential(torch.nn.Linear(2 * theirs.projection_dim, ANSWERS)))
+    logits = head(torch.cat([output.text_embeds, output.image_embeds], dim=1))
+
+    ours = clip.Clip.from_pretrained(source)
+    text, image, similarities = nnx.jit(
+        lambda m, x: (
+            m.text.hidden_states(x.tokens),
+            m.vision.hidden_states(x.pixels),
+            m.similarities(x),
+        )
+    )(ours, inputs)
+    real = np.arange(inputs.tokens.shape[1]) < np.array(inputs.lengths)[:, None]
+    classifier = clip.ClipClassifier(ours, ANSWERS, rngs=nnx.Rngs(0))
+    return {
+        "text states": _difference(
+            [x[real] for x in text], [x[real] for x in output.text_model_output.hidden_states]
+        ),
+        "image states": _difference(image, output.vision_model_output.hidden_states),
+        "similarities": _difference([similarities], [output.logits_per_text]),
+        **_compare_training(classifier, clip.TENSOR_NAMES, inputs, theirs, head, logits),
+    }
+
+
+def compare_vilt(source: str, inputs: Inputs) -> dict[str, Difference]:
+    theirs = transformers.ViltForQuestionAnswering.from_pretrained(
+        source, num_labels=ANSWERS, ignore_mismatched_sizes=True, dtype=torch.float32
+    )
+    randomise(theirs.classifier)
+    pixel_mask = np.zeros(inputs.pixels.shape[:3], np.int64)
+    for mask, (height, width) in zip(pixel_mask, inputs.image_sizes.tolist(), strict=True):
+        mask[:height, :width] = 1
+    batch = {**_to_torch(inputs), "pixel_mask": torch.tensor(pixel_mask)}
+    logits = theirs(**batch).logits
+    # The logits come from shuffled patches; states can only be compared with them in order.
+    with mock.patch("torch.multinomial", lambda p, n, **_: torch.arange(n) % len(p)):
+        their_states = theirs(**batch, output_hidden_states=True).hidden_states
+
+    ours = vilt.Vilt.from_pretrained(source)
+    states = nnx.jit(lambda m, x: m.hidden_states(x))(ours, inputs)
+    patch = theirs.config.patch_size
+    patches = pixel_mask[:, patch - 1 :: patch, patch - 1 :: patch].reshape(len(logits), -1) > 0
+    text_and_class = np.pad(
+        batch["attention_mask"].numpy() > 0, ((0, 0), (0, 1)), constant_values=True
+    )
+    counts = patches.sum(axis=1, keepdims=True)
+    real = np.hstack([text_and_class, patches])
+    real_first = np.hstack([text_and_class, np.arange(counts.max()) < counts])
+    classifier = vilt.ViltClassifier(ours, ANSWERS, rngs=nnx.Rngs(0))
+    return {
+        "states": _difference([x[real] for x in states], [x[real_first] for x in their_states]),
+        **_compare_training(
+            classifier, vilt.TENSOR_NAMES, inputs, theirs.vilt, theirs.classifier, logits
+        ),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--clip", help="a checkpoint of CLIP B/32; random weights by default")
+    parser.add_argument("--vilt", help="a checkpoint of ViLT B/32; random weights by default")
+    flags = parser.parse_args()
+    cases = {
+        "clip": (
+            transformers.CLIPModel,
+            compare_clip,
+            make_inputs(49408, [77, 12], [(224, 224)] * 2),
+        ),
+        "vilt": (
+            transformers.ViltForMaskedLM,
+            compare_vilt,
+            make_inputs(30522, [40, 12], [(384, 576), (416, 384)]),
+        ),
+    }
+    worst = []
+    for name, (model, compare, inputs) in cases.items():
+        torch.manual_seed(0)
+        with tempfile.TemporaryDirectory() as folder:
+            if not (source := getattr(flags, name)):
+                randomise(model(model.config_class())).save_pretrained(source := folder)
+            for what, (absolute, relative) in compare(source, inputs).items():
+                print(f"{name} {what}: {absolute:.1e} absolute, {relative:.1e} relative")
+                worst += [absolute, relative]
+    sys.exit(0 if np.max(worst) <= TOLERANCE else f"a difference exceeds {TOLERANCE}")
+
+
+if __name__ == "__main__":
+    main()
