@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
-from typing import Any, TextIO
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TextIO, TypeVar
 
 from jaxvqa.errors import InputError
 from jaxvqa.files import PathLike, atomic_path, open_text
@@ -12,6 +12,8 @@ MAX_RECORD_CHARACTERS = 1 << 24
 _CHUNK = 1 << 20
 _WHOLE = re.compile(r"\s*([0-9]{1,18})(\.0*)?\s*")
 _SPACE = re.compile(r"\s*")
+
+Parsed = TypeVar("Parsed")
 
 
 def read_records(path: PathLike, key: str) -> Iterator[Any]:
@@ -25,6 +27,21 @@ def read_records(path: PathLike, key: str) -> Iterator[Any]:
                 yield from _items(cursor)
             else:
                 yield from _wrapped_items_or_record(cursor, key)
+
+
+def parse_records(
+    path: PathLike, key: str, parse: Callable[[Any, int], Parsed]
+) -> Iterator[Parsed]:
+    """`parse(record, position)` of each record, with file and record added to any error."""
+    position = -1
+    for position, record in enumerate(read_records(path, key)):
+        try:
+            parsed = parse(record, position)
+        except InputError as error:
+            raise InputError(f"{path}: record {position}: {error}") from None
+        yield parsed
+    if position < 0:
+        raise InputError(f"{path}: the file holds no {key}")
 
 
 def write_records(path: PathLike, key: str, records: Iterable[Any], info: dict[str, Any]) -> None:

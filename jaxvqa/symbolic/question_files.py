@@ -6,7 +6,7 @@ from typing import Any
 
 from jaxvqa.errors import InputError
 from jaxvqa.files import PathLike
-from jaxvqa.json_records import read_records, whole_number, write_records
+from jaxvqa.json_records import parse_records, whole_number, write_records
 from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.programs import Node, Program
 from jaxvqa.symbolic.questions import Answer, Question
@@ -17,14 +17,7 @@ _INTEGER = re.compile(r"([-+]?[0-9]{1,18})(\.0*)?")
 
 def stream_questions(path: PathLike) -> Iterator[Question]:
     """The questions of a file, one at a time. Their programs are read but not yet checked."""
-    position = -1
-    for position, record in enumerate(read_records(path, "questions")):
-        try:
-            yield question_from_json(record, position)
-        except InputError as error:
-            raise InputError(f"{path}: record {position}: {error}") from None
-    if position < 0:
-        raise InputError(f"{path}: the file holds no questions")
+    return parse_records(path, "questions", question_from_json)
 
 
 def read_questions(path: PathLike) -> list[Question]:
@@ -59,12 +52,12 @@ def normalise_answer(value: Any) -> Answer | None:
     return {"true": "yes", "false": "no"}.get(text, text) or None
 
 
-def question_from_json(record: Any, position: int = 0) -> Question:
+def question_from_json(record: Any, position: int = 0, *, with_program: bool = True) -> Question:
     if not isinstance(record, dict):
         raise InputError("not a JSON object")
     if not isinstance(text := record.get("question"), str) or not text.strip():
         raise InputError("'question' is missing or empty")
-    program = _program(record.get("program"))
+    program = _program(record.get("program")) if with_program else None
     if record.get("hops") is not None:
         hops = whole_number(record["hops"], "hops")
     else:
