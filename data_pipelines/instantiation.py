@@ -21,8 +21,8 @@ from jaxvqa.symbolic.selections import Selection, indices
 
 # How often a description is drawn blindly and not from the scene, so that it may match nothing.
 # The first rate gives the share of idle hops that CLEVR's own generator has.
-_BLIND = {None: 0.3, "count": 0.3, "exist": 0.6, "unique": 0.0}
-_MAX_ADDED = 10
+_BLIND = {None: 0.25, "count": 0.3, "exist": 0.6, "unique": 0.0}
+_MAX_NUMBER = 10
 _COLUMN = {attribute: column for column, attribute in enumerate(ATTRIBUTES)}
 
 
@@ -114,7 +114,7 @@ class _Attempt:
                 continue
             if kind == "number":
                 adds = node.operator == "add_objects"
-                self.bindings[name] = self._number(_MAX_ADDED if adds else inputs[-1].bounds()[0])
+                self.bindings[name] = self._number(_MAX_NUMBER if adds else inputs[-1].bounds()[0])
             elif kind == "relation":
                 self.bindings[name] = self.rng.choice(RELATIONS)
             else:
@@ -122,7 +122,7 @@ class _Attempt:
                 self.bindings[name] = self.rng.choice(ATTRIBUTES[kind]) if allowed else ""
 
     def _number(self, most: int) -> str:
-        return str(self.rng.randint(1, most) if most else 0)
+        return str(self.rng.randint(1, min(most, _MAX_NUMBER)) if most else 0)
 
     def _bind_description(self, node: Node, source: Selection) -> None:
         free: dict[int, str] = {}
@@ -145,7 +145,8 @@ class _Attempt:
         careful = self.rules.strict and len(self.outputs) in self.removing
         if not careful and self.rng.random() < _BLIND[last]:
             kind = tuple(self.rng.choice(values) for values in ATTRIBUTES.values())
-            return self.rng.choice(_descriptions(kind, columns, named))
+            descriptions = _descriptions(kind, columns, named)
+            return descriptions[0] if named else self.rng.choice(descriptions)
         # As in CLEVR's generator, a hop may name objects that an earlier hop removed.
         objects = self.scene.objects
         pool = range(len(objects)) if named and not careful else indices(source.members)
@@ -162,6 +163,8 @@ class _Attempt:
         objects = self.scene.objects
         later = sum(index > len(self.outputs) for index in self.removing)
         spare = len({_descriptions(objects[i].kind, columns, True)[0] for i in pool}) - later
+        # Without a fair share for each removal, the first would be greedy and the answer zero.
+        share = 1 + 2 * (spare - 1) / (later + 3)
         for _ in range(30 if pool else 0):
             kind = objects[self.rng.choice(pool)].kind
             description = self.rng.choice(_descriptions(kind, columns, True))
@@ -170,7 +173,7 @@ class _Attempt:
                 matching &= self.scene.objects_with[value]
             taken = matching & source.members
             width = len({_descriptions(objects[i].kind, columns, True)[0] for i in indices(taken)})
-            if width <= spare and all(witness & ~matching for witness in self.witnesses):
+            if width <= share and all(witness & ~matching for witness in self.witnesses):
                 self.witnesses = [witness & ~matching for witness in self.witnesses] + [taken]
                 return description
         raise Rejected("strictness")

@@ -1,6 +1,8 @@
 """Seeded scenes that follow CLEVR's placement rules."""
 
+import bisect
 import dataclasses
+import functools
 import math
 import random
 from collections.abc import Sequence
@@ -78,26 +80,31 @@ class SceneSampler:
         return kinds
 
 
-def _matching(combinations: Sequence[Combination], wanted: bool) -> list[Kind]:
+@functools.cache
+def _matching(combinations: tuple[Combination, ...], wanted: bool) -> list[Kind]:
     return [k for k in KINDS if any(set(c).issubset(k) for c in combinations) == wanted]
 
 
 def _place(radii: Sequence[float], rng: random.Random) -> list[Vector]:
     # The margins hold along whole lines of the floor, so its side must grow with the objects.
-    half = _HALF_FLOOR * max(1.0, 1.2 * len(radii) / (CLEVR_MAX_OBJECTS + 2))
+    side = 2 * (_HALF_FLOOR + 2 * max(0, len(radii) - CLEVR_MAX_OBJECTS))
     (right_x, right_y, _), (behind_x, behind_y, _) = DIRECTIONS["right"], DIRECTIONS["behind"]
     for _ in range(_TRIES_PER_SCENE):
         placed: list[Vector] = []
+        rights, behinds = [-math.inf, math.inf], [-math.inf, math.inf]  # sorted
         for radius in radii:
             for _ in range(_TRIES_PER_OBJECT):
-                x, y = rng.uniform(-half, half), rng.uniform(-half, half)
-                if all(
-                    math.hypot(x - u, y - v) - radius - other >= _MIN_GAP
-                    and abs((x - u) * right_x + (y - v) * right_y) >= _MARGIN
-                    and abs((x - u) * behind_x + (y - v) * behind_y) >= _MARGIN
-                    for u, v, other in placed
+                x, y = side * (rng.random() - 0.5), side * (rng.random() - 0.5)
+                right, behind = x * right_x + y * right_y, x * behind_x + y * behind_y
+                i, j = bisect.bisect(rights, right), bisect.bisect(behinds, behind)
+                if (
+                    rights[i - 1] + _MARGIN <= right <= rights[i] - _MARGIN
+                    and behinds[j - 1] + _MARGIN <= behind <= behinds[j] - _MARGIN
+                    and all(math.hypot(x - u, y - v) - radius - r >= _MIN_GAP for u, v, r in placed)
                 ):
                     placed.append((x, y, radius))
+                    rights.insert(i, right)
+                    behinds.insert(j, behind)
                     break
             else:
                 break

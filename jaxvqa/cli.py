@@ -55,6 +55,15 @@ def add_data_dir_flag(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_model_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--workdir", type=Path, help="a trained model or weights file (default: the shipped parser)"
+    )
+    parser.add_argument(
+        "--encoder", type=Path, help="a trained scene encoder (default: the shipped one)"
+    )
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     verb, *rest = (sys.argv[1:] if argv is None else argv) or ["--help"]
     if verb in VERBS:

@@ -40,6 +40,13 @@ def load_config(name: PathLike, overrides: Mapping[str, Any] | None = None) -> C
     return config.lock()
 
 
+def config_from_json(stored: Mapping[str, Any]) -> ConfigDict:
+    """A config as a workdir or a weights file holds it."""
+    return ConfigDict(
+        {k: config_from_json(v) if isinstance(v, dict) else _tuples(v) for k, v in stored.items()}
+    )
+
+
 def _keys(config: ConfigDict, prefix: str = "") -> list[str]:
     keys = []
     for key, value in config.items():
@@ -60,7 +67,7 @@ def _override(config: ConfigDict, key: str, value: Any) -> None:
         new = float(new)
     if old is not None and type(new) is not type(old):
         raise InputError(f"config.{key} takes {type(old).__name__} values, like {old!r}: {value!r}")
-    config[key] = new
+    config.update_from_flattened_dict({key: new})
 
 
 def _literal(text: str) -> Any:

@@ -7,7 +7,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -80,6 +80,11 @@ def file_digest(path: PathLike) -> str:
             return hashlib.file_digest(stream, "sha256").hexdigest()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
+
+
+def refuse_overwrite(output: Path | None, inputs: Iterable[Path | None]) -> None:
+    if output and any(path and path.resolve() == output.resolve() for path in inputs):
+        raise InputError(f"{output}: this output would overwrite an input")
 
 
 @contextlib.contextmanager

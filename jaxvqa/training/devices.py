@@ -47,6 +47,25 @@ class Devices:
         return np.concatenate([s.data for s in sorted(shards, key=lambda s: s.index[0].start)])
 
 
+def join(coordinator: str | None, processes: int | None, process: int | None) -> None:
+    """Connects to the other processes of a run; without a coordinator, the cluster names them."""
+    if coordinator and (processes is None or process is None or not 0 <= process < processes):
+        raise InputError("--coordinator needs --num_processes, and a --process_id below it")
+    try:
+        if coordinator:
+            jax.distributed.initialize(
+                coordinator,
+                processes,
+                process,
+                cluster_detection_method="deactivate",
+                coordinator_bind_address=coordinator,
+            )
+        else:
+            jax.distributed.initialize()
+    except (RuntimeError, ValueError) as error:
+        raise InputError(f"cannot join the other processes: {error}") from error
+
+
 def local(tree: Any) -> Any:
     """This process's copy of replicated arrays."""
     return jax.tree.map(lambda array: array.addressable_data(0), tree)

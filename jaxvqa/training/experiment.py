@@ -32,14 +32,11 @@ TASKS = {
 
 def train_and_evaluate(config: ConfigDict, splits: Any, path: PathLike) -> dict[str, Any]:
     """Trains in the workdir `path`, resuming if it can, and returns its `results.json`."""
-    if config.task not in TASKS:
-        raise InputError(f"unknown task {config.task!r}{did_you_mean(config.task, TASKS)}")
     if config.checkpoint_every < 1:
         raise InputError("config.checkpoint_every must be at least 1")
     folder, plain = Path(path), as_json(config.to_dict())
     with workdir.claim(folder, plain):
-        task: Task = importlib.import_module(TASKS[config.task]).build(config, splits)
-        task = dataclasses.replace(task, metadata=as_json(task.metadata))
+        task = build_task(config, splits)
         params, progress = loop.train(task, plain, folder)
         started = time.monotonic()
         results = task.evaluate(params) | {
@@ -54,6 +51,13 @@ def train_and_evaluate(config: ConfigDict, splits: Any, path: PathLike) -> dict[
         if jax.process_index() == 0:
             write_json(folder / "results.json", results)
     return results
+
+
+def build_task(config: ConfigDict, splits: Any) -> Task:
+    if config.task not in TASKS:
+        raise InputError(f"unknown task {config.task!r}{did_you_mean(config.task, TASKS)}")
+    task: Task = importlib.import_module(TASKS[config.task]).build(config, splits)
+    return dataclasses.replace(task, metadata=as_json(task.metadata))
 
 
 def as_json(value: Any) -> Any:

@@ -42,12 +42,15 @@ def claim(workdir: Path, config: Mapping[str, Any]) -> Iterator[None]:
 def check_config(workdir: Path, config: Mapping[str, Any]) -> None:
     """Raises unless the workdir is new or was made with this config."""
     path = workdir / "config.json"
+    has_outputs = any((workdir / name).exists() for name in _OUTPUTS)
     if not path.exists():
-        if any((workdir / name).exists() for name in _OUTPUTS):
+        if has_outputs:
             raise InputError(f"{workdir} holds a run's outputs but no config.json")
         return
     stored = read_json(path)
     check_format(stored.pop("format", None) if isinstance(stored, dict) else None, path)
+    if not has_outputs:  # a run that was refused before its first step has no claim
+        return
     before, now = _flat(stored), _flat(config)
     if differences := [
         f"  {key}: {before.get(key, 'absent')} in the workdir, {now.get(key, 'absent')} now"

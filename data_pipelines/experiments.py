@@ -1,0 +1,56 @@
+"""The data that an experiment's config asks for."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from data_pipelines.splits import define_splits, generate
+from jaxvqa.errors import InputError
+from jaxvqa.files import PathLike, file_digest
+from jaxvqa.symbolic.questions import Example
+from jaxvqa.user_files import read_examples, split_by_scene
+
+CLEVR_IMAGE_SIZE = (480, 320)
+
+
+def use_files(
+    config: ConfigDict, questions: Path, scenes: Path | None, images: Path | None
+) -> None:
+    """Makes the config learn from a user's files, and notice if they change."""
+    paths = {"questions": questions, "scenes": scenes, "images": images}
+    files = {name: str(path.resolve()) if path else "" for name, path in paths.items()}
+    with config.unlocked():
+        config.files = ConfigDict(files)
+        config.files.sha256 = _digests(config.files)
+
+
+def load_splits(config: ConfigDict, data_dir: PathLike, prefix: str = "") -> Any:
+    """The splits whose names begin with `prefix`; missing ones are built in `data_dir`."""
+    if config.task == "scene_encoder":
+        from data_pipelines import perception_data
+
+        return perception_data.load_splits(config, Path(data_dir))
+    if files := config.get("files"):
+        if files.sha256 != _digests(files):
+            raise InputError(f"{files.questions} or its scenes have changed since training")
+        splits = split_by_scene(read_examples(files.questions, files.scenes, files.images))
+        return {name: data for name, data in splits.items() if name.startswith(prefix)}
+    define_splits(config.data)  # refuses a bad definition before TensorFlow's slow import
+    from data_pipelines import builder
+
+    return builder.load_splits(config.data, Path(data_dir), prefix)
+
+
+def pictured_tests(config: ConfigDict, data_dir: PathLike) -> dict[str, Iterator[Example]]:
+    """The test splits again, with an image of each scene at CLEVR's size."""
+    if "files" in config:
+        raise InputError("this model learned from your files; pass --questions and --images")
+    data = ConfigDict(config.data.to_dict() | {"image_size": CLEVR_IMAGE_SIZE})
+    splits = define_splits(data).items()
+    return {name: generate(s, Path(data_dir)) for name, s in splits if name.startswith("test")}
+
+
+def _digests(files: ConfigDict) -> tuple[str, ...]:
+    return tuple(file_digest(path) for path in (files.questions, files.scenes) if path)

@@ -1,0 +1,97 @@
+"""What a model's predictions on a split come to."""
+
+import functools
+import itertools
+import random
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from jaxvqa.symbolic import programs
+from jaxvqa.symbolic.attributes import KINDS
+from jaxvqa.symbolic.executor import try_execute
+from jaxvqa.symbolic.failures import ProgramError
+from jaxvqa.symbolic.programs import Tokens
+from jaxvqa.symbolic.questions import Example, Prediction, Question
+from jaxvqa.symbolic.scenes import Scene, SceneObject
+
+_PROBES = 60
+
+
+def measure(examples: Iterable[Example], predictions: Iterable[Prediction]) -> dict[str, Any]:
+    """The metrics of a split. One is None where the questions or the model give no basis for it.
+
+    `right_from_wrong_program` is a share of the right answers; the rest are shares of questions.
+    """
+    tally: Counter[str] = Counter()
+    answers: Counter[Any] = Counter()
+    for example, prediction in zip(examples, predictions, strict=True):
+        question = example.question
+        right = question.answer is not None and prediction.answer == question.answer
+        tally["count"] += 1
+        tally["right"] += right
+        if question.answer is not None:
+            answers[question.answer] += 1
+        if prediction.program is None:
+            continue
+        tally["parsed"] += 1
+        tally["failed"] += prediction.answer is None
+        if (true_program := flat_program(question)) is not None:
+            tally["annotated"] += 1
+            tally["exact"] += prediction.program == true_program
+            tally["annotated_right"] += right
+            tally["lucky"] += right and programs_disagree(prediction.program, true_program)
+
+    def share(part: int, whole: int) -> float | None:
+        return part / whole if whole else None
+
+    return {
+        "count": tally["count"],
+        "with_answers": answers.total(),
+        "answer_accuracy": share(tally["right"], answers.total()),
+        "program_accuracy": share(tally["exact"], tally["annotated"]),
+        "failed_programs": share(tally["failed"], tally["parsed"]),
+        "right_from_wrong_program": share(tally["lucky"], tally["annotated_right"]),
+        "majority_rate": share(max(answers.values(), default=0), answers.total()),
+    }
+
+
+def measure_model(
+    predict: Callable[[Iterable[Example]], Iterable[Prediction]], examples: Iterable[Example]
+) -> dict[str, Any]:
+    """`measure`, in a single pass over the examples."""
+    asked, checked = itertools.tee(examples)
+    return measure(checked, predict(asked))
+
+
+def flat_program(question: Question) -> Tokens | None:
+    """The question's own program, if it has one that is well typed."""
+    try:
+        return programs.to_flat(question.program) if question.program else None
+    except ProgramError:
+        return None
+
+
+def programs_disagree(first: Tokens, second: Tokens) -> bool:
+    """Whether some probe scene gets an answer from both programs, and not the same one."""
+    if first == second:
+        return False
+    for scene in _probe_scenes():
+        one = try_execute(first, scene)
+        if one is not None and try_execute(second, scene) not in (one, None):
+            return True
+    return False
+
+
+@functools.cache
+def _probe_scenes() -> Sequence[Scene]:
+    """Scenes with every kind of object tell any two removals apart; small ones suit `unique`."""
+    rng = random.Random(0)
+    crowded = [[*KINDS, *rng.choices(KINDS, k=200)] for _ in range(4)]
+    small = [rng.choices(KINDS, k=rng.randint(3, 10)) for _ in range(_PROBES)]
+
+    def placed(size: str, color: str, material: str, shape: str) -> SceneObject:
+        position = (rng.uniform(-3, 3), rng.uniform(-3, 3), 0.0)
+        return SceneObject(size, color, material, shape, position)
+
+    return [Scene(tuple(placed(*kind) for kind in kinds)) for kinds in crowded + small]

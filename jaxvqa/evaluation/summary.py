@@ -1,0 +1,33 @@
+"""A run's results as text for a terminal."""
+
+from collections.abc import Mapping
+from typing import Any
+
+_HEADINGS = {
+    "count": "count",
+    "answer_accuracy": "answers",
+    "program_accuracy": "programs",
+    "failed_programs": "failed",
+    "right_from_wrong_program": "right by a wrong program",
+    "majority_rate": "majority",
+}
+
+
+def describe_splits(results: Mapping[str, Any]) -> str:
+    """One row for each split, under a line that says what the answers were drawn from."""
+    splits = results["splits"]
+    if not splits:
+        return "No test split."
+    keys = [key for key in _HEADINGS if any(m.get(key) is not None for m in splits.values())]
+    if not any("answer_accuracy" in metrics for metrics in splits.values()):
+        keys = [k for k, v in next(iter(splits.values())).items() if isinstance(v, int | float)]
+    rows = [["split", *(_HEADINGS.get(key, key) for key in keys)]]
+    rows += [[name, *(_cell(metrics.get(key)) for key in keys)] for name, metrics in splits.items()]
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    lines = ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]
+    heading = [f"From {results['input']}:"] if "input" in results else []
+    return "\n".join(heading + lines)
+
+
+def _cell(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)

@@ -1,0 +1,114 @@
+"""Training a parser: supervised on a few programs, then REINFORCE on answers."""
+
+import functools
+import itertools
+
+from typing import Any
+
+import optax
+from ml_collections import ConfigDict
+
+from jaxvqa.datasets import Dataset, ExampleList, Splits
+from jaxvqa.errors import InputError, did_you_mean
+from jaxvqa.evaluation.metrics import flat_program, measure_model
+from jaxvqa.models.parameters import Params
+from jaxvqa.parser import Architecture, Parser
+from jaxvqa.symbolic.questions import Example
+from jaxvqa.training.curricula import Curriculum
+from jaxvqa.training.objectives import ADVANTAGES, Reinforce, Supervised
+from jaxvqa.training.tasks import Phase, Task
+from jaxvqa.vocabulary import words_of
+
+
+def build(config: ConfigDict, splits: Splits) -> Task:
+    _check(config)
+    metadata, annotated, answered = _survey(splits["train"], config.supervised.programs)
+    architecture = Architecture(config.model.to_dict(), metadata)
+    validation = list(itertools.islice(splits["val"], config.validation_examples))
+
+    def validate(params: Params) -> dict[str, float]:
+        predictions = Parser(architecture, params).predict(validation, warn=False)
+        right = [
+            # Programs are looked at only where a user's question has no answer to go by.
+            prediction.program == flat_program(example.question)
+            if example.question.answer is None
+            else prediction.answer == example.question.answer
+            for example, prediction in zip(validation, predictions, strict=True)
+        ]
+        return {"accuracy": sum(right) / len(right)}
+
+    def phase(name: str, data: Dataset, loss: Any, encode: Any = list, prepare: Any = None) -> Phase:
+        options = config[name]
+        curriculum = Curriculum(config.curriculum, options.stage_steps)
+        return Phase(
+            name=name,
+            steps=options.steps,
+            optimizer=optax.adam(options.learning_rate),
+            loss=loss,
+            batches=lambda step: map(
+                encode, curriculum.batches(data, options.batch_size, config.seed, step)
+            ),
+            prepare=prepare,
+            validate=validate,
+            validate_every=options.validate_every,
+            target=options.target if config.stop_early else None,
+            patience=options.patience if config.stop_early else None,
+        )
+
+    phases = []
+    if annotated and config.supervised.steps:
+        supervised = Supervised(architecture, [example.question for example in annotated])
+        phases.append(phase("supervised", ExampleList(annotated), supervised.loss, supervised.batch))
+    if config.reinforce.steps:
+        if not answered:
+            raise InputError(
+                "REINFORCE needs an answer for every training question; "
+                "to learn from programs alone, pass --config.reinforce.steps=0"
+            )
+        advantage = ADVANTAGES[config.reinforce.advantage]
+        policy = Reinforce(architecture, config.reinforce.samples, advantage)
+        phases.append(phase("reinforce", splits["train"], policy.loss, prepare=policy.prepare))
+    if not phases:
+        raise InputError("there is nothing to train on: no annotated programs and no REINFORCE")
+
+    def evaluate(params: Params) -> dict[str, Any]:
+        parser = Parser(architecture, params)
+        tests = {name: data for name, data in splits.items() if name.startswith("test")}
+        predict = functools.partial(parser.predict, warn=False)
+        results = {name: measure_model(predict, data) for name, data in tests.items()}
+        return {"input": "annotated scenes", "splits": results}
+
+    return Task(lambda: architecture.init(config.seed), phases, evaluate, metadata)
+
+
+def _survey(train: Dataset, programs: int) -> tuple[dict[str, Any], list[Example], bool]:
+    """The vocabularies, the first examples with programs, and whether all have answers."""
+    words: set[str] = set()
+    tokens: set[str] = set()
+    annotated: list[Example] = []
+    longest, answered = 0, True
+    for example in train:
+        words.update(words_of(example.question.text))
+        answered &= example.question.answer is not None
+        if program := flat_program(example.question):
+            tokens.update(program)
+            longest = max(longest, len(program))
+            annotated += [example] * (len(annotated) < programs)
+    metadata = {"words": sorted(words), "tokens": sorted(tokens), "longest_program": longest}
+    return metadata, annotated, answered
+
+
+def _check(config: ConfigDict) -> None:
+    if (advantage := config.reinforce.advantage) not in ADVANTAGES:
+        raise InputError(f"unknown advantage {advantage!r}{did_you_mean(advantage, ADVANTAGES)}")
+    least = {
+        "validation_examples": 1,
+        "supervised.programs": 0,
+        "reinforce.samples": 1 if advantage == "batch_mean" else 2,
+    }
+    for phase in ("supervised", "reinforce"):
+        least |= {f"{phase}.{key}": 1 for key in ("batch_size", "validate_every", "patience")}
+        least |= {f"{phase}.{key}": 0 for key in ("steps", "stage_steps", "learning_rate")}
+    for key, bound in least.items():
+        if config[key] < bound:
+            raise InputError(f"config.{key} must be at least {bound}, not {config[key]}")

@@ -1,0 +1,64 @@
+"""Builds missing data, trains and evaluates: `jaxvqa train --config=nsvqa_3hop`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from jaxvqa import cli
+from jaxvqa.errors import InputError
+from jaxvqa.evaluation.summary import describe_splits
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    cli.add_config_flag(parser)
+    parser.add_argument("--workdir", type=Path, help="where the run goes (default: workdirs/NAME)")
+    cli.add_data_dir_flag(parser)
+    parser.add_argument("--questions", type=Path, help="learn from this CLEVR questions file")
+    parser.add_argument("--scenes", type=Path, help="the scenes of --questions")
+    parser.add_argument("--images", type=Path, help="the images of --questions, for a baseline")
+    parser.add_argument("--export", type=Path, help="also write the weights to a safetensors file")
+    hosts = parser.add_argument_group("several hosts; run the same command on each")
+    hosts.add_argument("--distributed", action="store_true", help="let Slurm or MPI say who is who")
+    hosts.add_argument("--coordinator", metavar="HOST:PORT", help="or name process 0's address,")
+    hosts.add_argument("--num_processes", type=int, help="how many processes there are,")
+    hosts.add_argument("--process_id", type=int, help="and which this one is")
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    from data_pipelines import experiments
+    from jaxvqa.config import load_config
+
+    config = load_config(args.config, args.overrides)
+    if "task" not in config:
+        raise InputError(f"{args.config} is not an experiment; run a sweep with `jaxvqa reproduce`")
+    if args.questions or args.scenes or args.images:
+        if not args.questions or config.task == "scene_encoder":
+            raise InputError("--scenes and --images go with --questions, for a parser or a baseline")
+        if config.task == "parser" and not args.scenes:
+            raise InputError("a parser learns from annotated scenes; pass --scenes")
+        experiments.use_files(config, args.questions, args.scenes, args.images)
+
+    from jaxvqa.training import devices, experiment, workdir
+    from jaxvqa.weights import export_weights, load_weights
+
+    if args.distributed or args.coordinator:
+        devices.join(args.coordinator, args.num_processes, args.process_id)
+    folder = args.workdir or Path("workdirs") / config.name
+    workdir.check_config(folder, experiment.as_json(config.to_dict()))
+    splits = experiments.load_splits(config, args.data_dir)
+    results = experiment.train_and_evaluate(config, splits, folder)
+    if args.export and devices.process_part()[0] == 0:
+        export_weights(load_weights(folder), args.export)
+    return results | {"workdir": str(folder)}
+
+
+def describe(result: dict[str, Any]) -> str:
+    steps = " and ".join(f"{count} {name}" for name, count in result["steps"].items())
+    return (
+        f"{describe_splits(result)}\n\n"
+        f"{steps} steps in {result['wall_seconds']:.0f} s; saved in {result['workdir']}"
+    )
+
+
+if __name__ == "__main__":
+    cli.run_script("train")
