@@ -1,6 +1,7 @@
 """Reading images as people save them."""
 
 import io
+import os
 import struct
 import warnings
 from pathlib import Path
@@ -14,11 +15,12 @@ from jaxvqa.errors import InputError
 from jaxvqa.files import PathLike
 
 Pixels = UInt8[np.ndarray, "height width 3"]
+ImageSource = PathLike | bytes | np.ndarray
 
 MAX_PIXELS = 50_000_000
 SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp")
+FLOOR_GRAY = (118, 117, 116)
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP")
-_FLOOR_GRAY = (118, 117, 116, 255)
 
 
 def read_image(path: PathLike) -> Pixels:
@@ -33,6 +35,22 @@ def read_image(path: PathLike) -> Pixels:
 def decode_image(data: bytes, name: str) -> Pixels:
     """As `read_image`, from a file's bytes; `name` is what an error calls them."""
     return _decode(io.BytesIO(data), name)
+
+
+def load_image(source: ImageSource, name: str) -> Pixels:
+    """The pixels of a path, of a file's bytes, or of a gray, RGB or RGBA array of bytes."""
+    if isinstance(source, str | os.PathLike):
+        return read_image(source)
+    if isinstance(source, bytes):
+        return decode_image(source, name)
+    array = np.asarray(source)
+    shaped = array.ndim >= 2 and array.shape[2:] in ((), (3,), (4,))
+    if array.dtype != np.uint8 or not shaped or not array.size:
+        raise InputError(
+            f"{name}: expected uint8 pixels of shape (height, width, 3), "
+            f"not {array.dtype} of shape {array.shape}"
+        )
+    return _rgb(Image.fromarray(array))
 
 
 def encode_png(pixels: UInt8[np.ndarray, "height width *channels"]) -> bytes:
@@ -67,5 +85,5 @@ def _rgb(image: Image.Image) -> Pixels:
     if image.has_transparency_data:
         image = image.convert("RGBA")
         if image.getchannel("A").getextrema() != (255, 255):
-            image = Image.alpha_composite(Image.new("RGBA", image.size, _FLOOR_GRAY), image)
+            image = Image.alpha_composite(Image.new("RGBA", image.size, FLOOR_GRAY), image)
     return np.asarray(image.convert("RGB"))

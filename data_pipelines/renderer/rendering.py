@@ -74,7 +74,7 @@ class Rendering:
         return boxes
 
 
-def render(scene: Scene, settings: RenderSettings = RenderSettings()) -> Rendering:  # noqa: B008
+def render(scene: Scene, settings: RenderSettings = RenderSettings()) -> Rendering:
     """Draws a scene. Drawing the scene that comes back gives the same pixels."""
     view = choose_view(scene)
     look = Look().varied(settings.variation, random.Random(str(view)))

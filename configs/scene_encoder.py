@@ -1,0 +1,31 @@
+"""The scene encoder, trained on our renders alone."""
+
+from ml_collections import ConfigDict
+
+from jaxvqa.configs import base
+
+
+def get_config() -> ConfigDict:
+    config = base.experiment("scene_encoder")
+    config.data = ConfigDict(
+        {
+            "seed": 0,
+            "train_size": 30_000,
+            "val_size": 500,
+            "test_size": 2_000,
+            "min_objects": 6,
+            "max_objects": 10,
+            "render": {"width": 336, "height": 224, "samples": 3, "variation": 0.25},
+            "clevr": "",
+        }
+    )
+    config.model = ConfigDict({"detector_widths": (32, 64), "inspector_widths": (32, 64, 96, 128)})
+    config.steps = 20_000
+    config.batch_size = 16
+    config.crops_per_image = 5
+    config.cached_images = 30_000
+    config.learning_rate = 3e-3
+    config.weight_decay = 0.05
+    config.validate_every = 2_000
+    config.checkpoint_every = 1_000
+    return config
