@@ -1,13 +1,37 @@
-"""What the experiments share. docs/splits.md and docs/models.md explain every field."""
+"""What the experiments share. docs/splits.md explains the fields of `data`."""
+
+from collections.abc import Iterable
+from typing import Any
 
 from ml_collections import ConfigDict
 
+PAPER_SPLITS = ("1hop", "2hop", "3hop", "no_red_cubes")
 RED_CUBES = (("red", "cube"),)
 ALL_ATTRIBUTES = ("size", "color", "material", "shape")
 
 
+def sweep(runs: Iterable[dict[str, Any]], outputs: Iterable[str]) -> ConfigDict:
+    """`outputs` names the tables and plots that `jaxvqa reproduce` makes from the runs."""
+    return ConfigDict({"runs": tuple(runs), "outputs": tuple(outputs)})
+
+
+def runs(
+    config: str, seeds: int, overrides: dict[str, Any] | None = None, pixels: bool = False
+) -> dict[str, Any]:
+    """A config with seeds 0, 1, ...; with `pixels`, a parser is also tested from images."""
+    return {"config": config, "seeds": seeds, "overrides": overrides or {}, "pixels": pixels}
+
+
 def experiment(task: str) -> ConfigDict:
     return ConfigDict({"task": task, "seed": 0, "checkpoint_every": 200})
+
+
+def large_scene_data() -> ConfigDict:
+    """One hop on CLEVR's scenes to train; strict questions on 100 to 150 objects to test."""
+    data = paper_data("1hop")
+    data.update(attributes=ALL_ATTRIBUTES, val_size=1000, test_size=300, test_objects=(100, 150))
+    data.update(test_hops=(), strict_test_hops=(1, 2, 3, 5, 10, 20, 50))
+    return data
 
 
 def paper_data(split: str) -> ConfigDict:
@@ -32,6 +56,7 @@ def paper_data(split: str) -> ConfigDict:
             "shots": 0,
             "min_objects": 3,
             "max_objects": 10,
+            "test_objects": (),
             "image_size": (),
             "clevr": "",
         }

@@ -57,7 +57,8 @@ def define_splits(data: ConfigDict) -> dict[str, Split]:
     rules = Rules(data.attributes, data.synonyms, data.strict, excluded=in_questions)
 
     def split(partition: str) -> Split:
-        sampler = SceneSampler(data.seed, partition, data.min_objects, data.max_objects, in_scenes)
+        objects = (partition == "test" and data.test_objects) or (data.min_objects, data.max_objects)
+        sampler = SceneSampler(data.seed, partition, objects[0], objects[1], in_scenes)
         scenes = SceneSource(sampler, data.image_size, data.clevr)
         size = data[f"{partition}_size"]
         return Split(size, scenes, rules, data.family, data.hops, data.templates)
@@ -177,6 +178,7 @@ def _check(data: ConfigDict) -> None:
             raise InputError(f"data.{name} must be at least 1")
     if data.shots and not (data.held_out and data.held_out_of == "questions"):
         raise InputError("data.shots needs a combination that is held out of the questions")
-    sides = data.image_size
-    if sides and (len(sides) != 2 or not all(type(side) is int and side > 0 for side in sides)):
-        raise InputError(f"data.image_size is () or (width, height), not {sides!r}")
+    for name, meaning in (("image_size", "width, height"), ("test_objects", "fewest, most")):
+        pair = data[name]
+        if pair and (len(pair) != 2 or not all(type(n) is int and n > 0 for n in pair)):
+            raise InputError(f"data.{name} is () or ({meaning}), not {pair!r}")
