@@ -1,5 +1,7 @@
 """Streams the records of a JSON file in constant memory, whichever way it is laid out."""
 
+import contextlib
+import itertools
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -44,13 +46,22 @@ def parse_records(
         raise InputError(f"{path}: the file holds no {key}")
 
 
-def write_records(path: PathLike, key: str, records: Iterable[Any], info: dict[str, Any]) -> None:
-    """Writes `{"info": ..., key: [...]}`, a record a line."""
+@contextlib.contextmanager
+def record_writer(
+    path: PathLike, key: str, info: dict[str, Any]
+) -> Iterator[Callable[[Any], object]]:
+    """Yields a function that adds a record to `{"info": ..., key: [...]}`, a record a line."""
     with atomic_path(path) as temporary, temporary.open("w", encoding="utf-8") as stream:
         stream.write(f'{{"info": {json.dumps(info)}, "{key}": [')
-        for position, record in enumerate(records):
-            stream.write((",\n" if position else "\n") + json.dumps(record))
+        separators = itertools.chain(["\n"], itertools.repeat(",\n"))
+        yield lambda record: stream.write(next(separators) + json.dumps(record))
         stream.write("\n]}\n")
+
+
+def write_records(path: PathLike, key: str, records: Iterable[Any], info: dict[str, Any]) -> None:
+    with record_writer(path, key, info) as add:
+        for record in records:
+            add(record)
 
 
 def whole_number(value: Any, name: str) -> int:

@@ -13,6 +13,8 @@ from jaxvqa.symbolic.questions import Answer, Question
 from jaxvqa.symbolic.scenes import Scene
 
 _INTEGER = re.compile(r"([-+]?[0-9]{1,18})(\.0*)?")
+_IMAGE_NAME = re.compile(r"\bCLEVR_((?:train|val|test)\w*)_[0-9]+\.\w+$")
+_CLEVR_SPLITS = {"train", "val", "test"}
 
 
 def stream_questions(path: PathLike) -> Iterator[Question]:
@@ -34,8 +36,11 @@ def scene_of(question: Question, scenes: Mapping[int, Scene], source: PathLike) 
     if (scene := scenes.get(question.image_index)) is None:
         raise InputError(f"{source}: {about} image_index {question.image_index}, which is missing")
     # CLEVR numbers each split from zero, so the wrong file would otherwise go unnoticed.
-    splits = {question.split, scene.split}
-    if len(splits) == 2 and splits <= {"train", "val", "test"}:
+    asked, found = (_IMAGE_NAME.search(each.image_filename or "") for each in (question, scene))
+    if asked and found:
+        if asked[1] != found[1]:
+            raise InputError(f"{source}: {about} a {asked[1]} scene, not a {found[1]} scene")
+    elif question.split != scene.split and {question.split, scene.split} <= _CLEVR_SPLITS:
         raise InputError(f"{source}: {about} a {question.split} scene, not a {scene.split} scene")
     return scene
 

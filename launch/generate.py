@@ -1,0 +1,78 @@
+"""Writes a benchmark for use elsewhere: `jaxvqa generate --config=nsvqa_3hop --output=DIR`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from data_pipelines.export import FORMATS, Benchmark, export
+from jaxvqa import cli
+from jaxvqa.config import load_config
+from jaxvqa.errors import InputError
+from jaxvqa.symbolic.attributes import ATTRIBUTES
+
+_CLEVR_IMAGE_SIZE = (480, 320)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    cli.add_config_flag(parser)
+    parser.add_argument("--output", type=Path, required=True, help="a new or empty folder")
+    parser.add_argument("--format", choices=FORMATS, default="clevr", help="(default: %(default)s)")
+    parser.add_argument(
+        "--splits", default="", help='names with commas; "test" is every test split (default: all)'
+    )
+    parser.add_argument("--templates", help="a file or folder of CLEVR question templates")
+    parser.add_argument("--scenes", type=Path, help="ask about the scenes of this CLEVR file")
+    pictures = parser.add_mutually_exclusive_group()
+    pictures.add_argument("--images", type=Path, help="the folder of those scenes' own images")
+    pictures.add_argument("--no_images", action="store_true", help="write no images or masks")
+    cli.add_data_dir_flag(parser)
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    if args.images and not args.scenes:
+        raise InputError("--images needs the --scenes that they show")
+    config = load_config(args.config, args.overrides)
+    splits = args.splits.replace(",", " ").split()
+    benchmark = Benchmark(
+        config.name, _data(config, args), args.format, splits, args.scenes, args.images
+    )
+    manifest = export(benchmark, args.output, args.data_dir)
+    return {
+        "output": str(args.output),
+        **{key: manifest[key] for key in ("name", "layout", "seed", "splits")},
+        "files": len(manifest["files"]),
+    }
+
+
+def _data(config: ConfigDict, args: argparse.Namespace) -> ConfigDict:
+    if "data" not in config:
+        raise InputError(f"the config {config.name} has no `data` section to generate from")
+    data = config.data
+    data.image_size = () if args.no_images else data.image_size or _CLEVR_IMAGE_SIZE
+    if args.scenes:
+        data.clevr = ""
+    # Nothing is trained here, so the data is all that a seed could mean.
+    if "seed" in args.overrides and "data.seed" not in args.overrides:
+        data.seed = config.seed
+    if args.templates:
+        data.templates = args.templates
+        # The paper's configs allow colour and shape only, which would mute half of a template.
+        if "data.attributes" not in args.overrides:
+            data.attributes = tuple(ATTRIBUTES)
+    return data
+
+
+def describe(result: dict[str, Any]) -> str:
+    width = max(map(len, [*result["splits"], "split"]))
+    lines = [f"{'split':<{width}}  questions  scenes  most common answer"]
+    for name, row in result["splits"].items():
+        lines.append(
+            f"{name:<{width}}  {row['questions']:9}  {row['scenes']:6}  {row['majority']:18.1%}"
+        )
+    return "\n".join([*lines, f"\nWrote {result['output']}; its README.md says how to use it."])
+
+
+if __name__ == "__main__":
+    cli.run_script("generate")
