@@ -1,8 +1,7 @@
 """The scene encoder, trained on our renders alone."""
 
-from ml_collections import ConfigDict
-
 from jaxvqa.configs import base
+from ml_collections import ConfigDict
 
 
 def get_config() -> ConfigDict:
@@ -10,7 +9,9 @@ def get_config() -> ConfigDict:
     config.data = ConfigDict(
         {
             "seed": 0,
-            "train_size": 30_000,
+            "train_size": 10_000,
+            "occluded_size": 20_000,
+            "hardest_of": 5,
             "val_size": 500,
             "test_size": 2_000,
             "min_objects": 6,

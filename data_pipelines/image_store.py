@@ -1,6 +1,5 @@
 """Rendered scenes, kept on disk in chunks that every split of the same scenes shares."""
 
-import dataclasses
 import hashlib
 import itertools
 import json
@@ -10,10 +9,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import filelock
+import numpy as np
+from jaxtyping import Int
 
 from data_pipelines.renderer import MIN_VISIBLE_PIXELS, RenderSettings, render, visible_pixels
 from data_pipelines.renderer.look import Look
+from data_pipelines.renderer.staging import positions
 from data_pipelines.scene_sampler import SceneSampler
+from jaxvqa.camera import project
 from jaxvqa.errors import InputError
 from jaxvqa.files import PathLike, atomic_path
 from jaxvqa.formats import FORMAT_VERSION
@@ -38,26 +41,43 @@ def render_scenes(scenes: Iterable[Scene], settings: RenderSettings) -> Iterator
         yield RenderedScene(drawn.scene, encode_png(drawn.image), encode_png(drawn.mask))
 
 
-def visible_scene(sampler: SceneSampler, index: int) -> Scene:
-    """Scene `index`, in the first layout that shows enough of every object."""
-    for layout in range(_MAX_LAYOUTS):
-        scene = sampler.sample(index, layout)
-        if visible_pixels(scene).min() >= MIN_VISIBLE_PIXELS:
-            return scene
+def visible_scene(sampler: SceneSampler, index: int, hardest_of: int = 1) -> Scene:
+    """Scene `index`, in the first layout that shows enough of every object.
+
+    Or, of the first `hardest_of` such layouts, the one that hides most of some object.
+    """
+    layouts = (sampler.sample(index, layout) for layout in range(_MAX_LAYOUTS))
+    measured = ((scene, visible_pixels(scene)) for scene in layouts)
+    allowed = (
+        (scene, _least_share(scene, pixels))
+        for scene, pixels in measured
+        if pixels.min() >= MIN_VISIBLE_PIXELS
+    )
+    if choices := list(itertools.islice(allowed, hardest_of)):
+        return min(choices, key=lambda choice: choice[1])[0]
     raise InputError(
-        f"scene {index}: none of {_MAX_LAYOUTS} layouts shows all {len(scene.objects)} objects; "
-        "lower max_objects"
+        f"scene {index}: none of {_MAX_LAYOUTS} layouts shows every object; lower max_objects"
     )
 
 
+def _least_share(scene: Scene, pixels: Int[np.ndarray, " objects"]) -> float:
+    """The least that shows of any object, in proportion to its apparent area."""
+    centres = positions(scene)
+    return float((pixels * (project(centres)[:, 2] / centres[:, 2]) ** 2).min())
+
+
 def rendered_scenes(
-    sampler: SceneSampler, count: int, settings: RenderSettings, data_dir: PathLike
+    sampler: SceneSampler,
+    count: int,
+    settings: RenderSettings,
+    data_dir: PathLike,
+    hardest_of: int = 1,
 ) -> Iterator[RenderedScene]:
-    """The sampler's first `count` scenes, rendered as they are first needed.
+    """The sampler's first `count` scenes, as `visible_scene` lays them out, rendered on demand.
 
     Processes that ask for the same scenes at once divide the work between them.
     """
-    store = _Store(sampler, settings, Path(data_dir))
+    store = _Store(sampler, settings, Path(data_dir), hardest_of)
     chunks = range(-(-count // CHUNK_SIZE))
     for chunk in chunks:
         # While another process renders this chunk, get on with a later one.
@@ -73,11 +93,14 @@ def rendered_scenes(
 class _Store:
     """A folder of zip files, named after all that decides their pixels."""
 
-    def __init__(self, sampler: SceneSampler, settings: RenderSettings, data_dir: Path) -> None:
-        self.sampler, self.settings = sampler, settings
-        recipe = [FORMAT_VERSION, CHUNK_SIZE, Look(), *map(dataclasses.asdict, (sampler, settings))]
+    def __init__(
+        self, sampler: SceneSampler, settings: RenderSettings, data_dir: Path, hardest_of: int
+    ) -> None:
+        self.sampler, self.settings, self.hardest_of = sampler, settings, hardest_of
+        recipe = [FORMAT_VERSION, CHUNK_SIZE, Look(), vars(sampler), vars(settings)]
         digest = hashlib.sha256(json.dumps(recipe).encode()).hexdigest()[:12]
-        self.folder = data_dir / "images" / f"{settings.width}x{settings.height}_{digest}"
+        layout = f"_hardest_of_{hardest_of}" if hardest_of > 1 else ""
+        self.folder = data_dir / "images" / f"{settings.width}x{settings.height}_{digest}{layout}"
 
     def _path(self, chunk: int) -> Path:
         return self.folder / f"{chunk:06d}.zip"
@@ -99,7 +122,7 @@ class _Store:
 
     def _write(self, chunk: int) -> None:
         indices = range(chunk * CHUNK_SIZE, (chunk + 1) * CHUNK_SIZE)
-        scenes = (visible_scene(self.sampler, index) for index in indices)
+        scenes = (visible_scene(self.sampler, index, self.hardest_of) for index in indices)
         with atomic_path(self._path(chunk)) as path, zipfile.ZipFile(path, "w") as archive:
             for place, item in enumerate(render_scenes(scenes, self.settings)):
                 record = scene_to_json(item.scene, derived=False)

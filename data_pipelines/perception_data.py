@@ -24,17 +24,25 @@ def load_splits(config: ConfigDict, data_dir: PathLike) -> dict[str, list[Annota
             raise InputError(f"config.data.{split}_size must be at least 1")
     if data.clevr:
         return _real_splits(data)
-    return {split: rendered_split(data, split, data_dir) for split in SPLITS}
+    if data.occluded_size < 0 or data.hardest_of < 1:
+        raise InputError("config.data needs occluded_size >= 0 and hardest_of >= 1")
+    splits = {split: rendered_split(data, split, data_dir) for split in (*SPLITS, "occluded")}
+    splits["train"] += splits.pop("occluded")
+    return splits
 
 
 def rendered_split(data: ConfigDict, split: str, data_dir: PathLike) -> list[Annotated]:
-    """Training scenes are crowded and vary in look; the others are as CLEVR's are."""
+    """Scenes for "val" and "test" are as CLEVR's are.
+
+    Those for training are crowded and vary in look. Nearly every mistake is about an object that
+    is mostly hidden, so the "occluded" ones are also laid out to have more of those.
+    """
     sampler, settings = SceneSampler(data.seed, f"perception_{split}"), RenderSettings()
-    if split == "train":
+    if split in ("train", "occluded"):
         sampler = SceneSampler(data.seed, sampler.partition, data.min_objects, data.max_objects)
         settings = RenderSettings(**data.render)
-    count = data[f"{split}_size"]
-    rendered = rendered_scenes(sampler, count, settings, data_dir)
+    count, hardest_of = data[f"{split}_size"], data.hardest_of if split == "occluded" else 1
+    rendered = rendered_scenes(sampler, count, settings, data_dir, hardest_of)
     progress = tqdm.tqdm(rendered, f"{split} images", count, mininterval=1, delay=1)
     return [(item.scene, item.image) for item in progress]
 

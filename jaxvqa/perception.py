@@ -26,7 +26,7 @@ from jaxvqa.symbolic.attributes import ATTRIBUTES
 from jaxvqa.symbolic.scenes import DIRECTIONS, RADIUS, Relationships, Scene, SceneObject
 from jaxvqa.weights import PRETRAINED, load_weights
 
-MAX_PROPOSALS = 96
+MAX_PROPOSALS = 256
 _GROUP = 4  # proposals inspected in one call
 _WORTH_A_LOOK = 0.08
 _PRESENT = 0.5
@@ -59,7 +59,8 @@ class Perceiver:
 
     def perceive(self, images: Iterable[ImageSource]) -> Iterator[Scene]:
         """Scenes numbered from 0, with their objects from left to right."""
-        if isinstance(images, str | bytes | os.PathLike):
+        one_array = isinstance(images, np.ndarray) and images.ndim < 4
+        if one_array or isinstance(images, str | bytes | os.PathLike):
             raise InputError("perceive takes a list of images; put a single one in a list")
         for index, source in enumerate(images):
             path = Path(source) if isinstance(source, str | os.PathLike) else None
@@ -76,6 +77,11 @@ class Perceiver:
         pyramid, proposals = self._detect(self._params, _frame(pixels, rows))
         centre, size, score = (np.asarray(array)[0] for array in proposals)
         count = int((score > _WORTH_A_LOOK).sum())
+        if count >= MAX_PROPOSALS:
+            raise InputError(
+                f"{name}: not a CLEVR scene, or one of too many objects: "
+                f"the limit is {MAX_PROPOSALS - 1} candidates"
+            )
         if not count:
             return _Reading([], math.inf)
         groups = [
@@ -88,8 +94,6 @@ class Perceiver:
         size = size[:count]
         position = camera.unproject(centre * camera.WIDTH / FRAME[0], RADII[size])
         kept = _distinct(present * certainty, present > _PRESENT, position, RADII[size])
-        if count == MAX_PROPOSALS and count - 1 in kept:
-            raise InputError(f"{name}: the image seems to show over {MAX_PROPOSALS} objects")
         in_image = centre / FRAME * (width, rows) + (0, (height - rows) // 2)
         coords = np.column_stack([in_image, camera.project(position)[:, 2]])
         objects = [
@@ -169,7 +173,10 @@ def _object(
     }
     x, y, _ = position.round(3).tolist()
     return SceneObject(
-        *(names[attribute] for attribute in ("size", "color", "material", "shape")),
+        names["size"],
+        names["color"],
+        names["material"],
+        names["shape"],
         position=(x, y, RADIUS[names["size"]]),
         pixel_coords=tuple(coords.round(2).tolist()),
         confidence=round(float(confidence), 4),

@@ -22,7 +22,7 @@ TOWARDS_SUN = (0.414, -0.195, 0.889)
 
 
 class Look(NamedTuple):
-    """Lights and materials, fitted by least squares to real CLEVR images. Radiance is linear."""
+    """Lights and materials, matched to real CLEVR images. Radiance is linear."""
 
     # These twelve come first. Each lamp: power, the cone's half angle and soft edge, and radius.
     key_power: float = 14.0

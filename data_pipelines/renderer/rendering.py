@@ -29,6 +29,7 @@ from jaxvqa.symbolic.scenes import RADIUS, Scene, View
 
 MIN_VISIBLE_PIXELS = 200
 MAX_SIDE = 4096
+MAX_RAYS = 4 * MAX_SIDE**2
 MAX_OBJECTS = 255  # a mask has one byte a pixel
 _BUNDLE = 4096
 _CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
@@ -53,6 +54,8 @@ class RenderSettings:
             )
         if not 1 <= self.samples <= 64:
             raise InputError(f"samples must be from 1 to 64, not {self.samples}")
+        if self.width * self.height * self.samples > MAX_RAYS:
+            raise InputError(f"width × height × samples must be at most {MAX_RAYS:,}")
         if not 0 <= self.variation <= 1:
             raise InputError(f"variation must be from 0 to 1, not {self.variation}")
 

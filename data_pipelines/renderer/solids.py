@@ -73,7 +73,7 @@ class Solid(NamedTuple):
         offset = self._from_core(origin + direction * travelled)
         return jnp.where(offset.dot(offset) < (self.bevel + _TOUCHING) ** 2, travelled, FAR)
 
-    def shadow(self, point: Vec, direction: Vec, spread: Array) -> Array:
+    def shadow(self, point: Vec, direction: Vec, spread: Array | float) -> Array:
         """The share hidden of a light in `direction` whose angular radius is `spread`.
 
         It follows from how far inside the object's outline the ray passes, so it has no noise.

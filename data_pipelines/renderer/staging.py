@@ -18,6 +18,7 @@ from jaxvqa.symbolic.scenes import RADIUS, Scene, SceneObject, Vector, View
 _CAMERA_JITTER = 0.5
 _LAMP_JITTER = 1.0
 _CAPACITY_STEP = 16
+_WORLD = 200
 
 
 def positions(scene: Scene) -> Float[np.ndarray, "objects 3"]:
@@ -25,6 +26,10 @@ def positions(scene: Scene) -> Float[np.ndarray, "objects 3"]:
         if item.position is None:
             raise InputError(
                 f"scene {scene.image_index}: object {index} has no 3d_coords, so it cannot be drawn"
+            )
+        if max(map(abs, item.position)) > _WORLD:
+            raise InputError(
+                f"scene {scene.image_index}: object {index} has 3d_coords beyond ±{_WORLD}"
             )
     return np.array([item.position for item in scene.objects], float).reshape(-1, 3)
 
@@ -35,6 +40,12 @@ def choose_view(scene: Scene) -> View:
     CLEVR's files store no view, but their `pixel_coords` give the camera away.
     """
     if scene.view is not None:
+        x, y, z = scene.view.camera
+        if z <= 0 or x == y == 0:
+            raise InputError(
+                f"scene {scene.image_index}: view.camera must be above the floor, "
+                "and not straight above its centre"
+            )
         return scene.view
     points = positions(scene)
     rng = random.Random(str(points.round(4).tolist()))
@@ -58,7 +69,8 @@ def build_stage(scene: Scene, view: View, look: Look) -> Stage:
     for index, (item, centre) in enumerate(zip(scene.objects, positions(scene), strict=True)):
         table[:, index] = (*centre, *_solid_fields(item, look))
     lamps = np.array([view.key_light, view.fill_light, view.back_light], "f4")
-    return jax.device_put(Stage(Solids(table, np.int32(count)), lamps, np.array(look, "f4")))
+    columns, size, *lighting = jax.device_put((table, np.int32(count), lamps, np.array(look, "f4")))
+    return Stage(Solids(columns, size), *lighting)
 
 
 def _solid_fields(item: SceneObject, look: Look) -> tuple[float, ...]:

@@ -76,6 +76,11 @@ def _decoded(example: Annotated, capacity: int) -> SceneBatch:
 
 
 def _augmented(row: SceneBatch, rng: np.random.Generator) -> SceneBatch:
+    if rng.random() < 0.01:
+        # Without these, nothing teaches the encoder that an image can be empty.
+        blank = Image.fromarray(rng.integers(0, 256, (*rng.integers(1, 4, 2), 3), np.uint8))
+        blank = ImageEnhance.Color(blank).enhance(rng.random()).resize(FRAME, _BILINEAR)
+        row = row._replace(frames=np.asarray(blank), exists=np.zeros_like(row.exists))
     image, centres, stretch = _moved(Image.fromarray(row.frames), row.centre, rng)
     frame = np.asarray(_degraded(_recolored(image, rng), rng))
     return row._replace(frames=frame, centre=centres, stretch=np.float32(stretch))
@@ -109,18 +114,23 @@ def _recolored(image: Image.Image, rng: np.random.Generator) -> Image.Image:
 
 
 def _degraded(image: Image.Image, rng: np.random.Generator) -> Image.Image:
-    """What happens to images as they are copied: shrinking, sharpening, noise and JPEG."""
+    """What happens to images as they are copied: shrinking, sharpening, noise, palettes, JPEG."""
     chance = rng.random()
     if chance < 0.15:
-        width, height = (np.array(FRAME) * rng.uniform(0.55, 1, 2)).astype(int)
+        width, height = (np.array(FRAME) * rng.uniform(0.5, 1, 2)).astype(int)
         image = image.resize((width, height), Image.Resampling.BOX)
     elif chance < 0.25:
         image = ImageEnhance.Sharpness(image).enhance(rng.uniform(1, 2.5))
-    if rng.random() < 0.1:
+    chance = rng.random()
+    if chance < 0.02:
+        image = image.convert("P").convert("RGB")
+    elif chance < 0.05:
+        image = image.quantize(method=Image.Quantize.FASTOCTREE).convert("RGB")
+    elif chance < 0.12:
         amount = rng.integers(1, 9)
         noise = rng.integers(-amount, amount + 1, (image.height, image.width, 3), np.int16)
         image = Image.fromarray((np.asarray(image) + noise).clip(0, 255).astype(np.uint8))
-    if rng.random() < 0.2:
+    if rng.random() < 0.15:
         buffer = io.BytesIO()
         image.save(buffer, "JPEG", quality=int(rng.integers(40, 96)))
         image = Image.open(buffer)

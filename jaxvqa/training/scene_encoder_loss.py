@@ -113,7 +113,7 @@ def _inspector_losses(
     return {
         "present": optax.sigmoid_binary_cross_entropy(findings.present, found).mean(),
         "offset": (share * misplaced).sum(),
-        "stretch": 20 * (share * (findings.stretch - batch.stretch[:, None]) ** 2).sum(),
+        "stretch": 40 * (share * (findings.stretch - batch.stretch[:, None]) ** 2).sum(),
         "classes": (share * misread).sum(),
     }
 

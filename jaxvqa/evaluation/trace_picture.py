@@ -1,0 +1,147 @@
+"""A picture of a scene's objects, and of what each hop of a question removes."""
+
+import math
+import textwrap
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from jaxvqa import camera
+from jaxvqa.images import Pixels
+from jaxvqa.symbolic.scenes import DIRECTIONS, RADIUS, Scene, SceneObject
+
+PANEL = (camera.WIDTH, camera.HEIGHT)
+REMOVED = (255, 64, 48)
+_COLUMNS = 2
+_GAP, _LINE = 8, 19
+_LETTERS = 60  # in a line of a caption
+_FONT = ImageFont.load_default(15)
+_PAINT = {"blue": "royalblue", "brown": "saddlebrown", "red": "firebrick", "yellow": "gold"}
+
+
+class _Spot(NamedTuple):
+    x: float
+    y: float
+    radius: float
+
+    @property
+    def box(self) -> tuple[float, float, float, float]:
+        x, y, radius = self
+        return (x - radius, y - radius, x + radius, y + radius)
+
+
+def draw_trace(
+    image: Pixels | None, scene: Scene, steps: Sequence[tuple[str, Collection[int]]] = ()
+) -> Image.Image:
+    """A panel of the numbered objects, then one for each (caption, objects that remain).
+
+    A step's own removals are crossed out, and earlier ones are dimmed. Without an image, or
+    without `pixel_coords`, the objects are drawn from above.
+    """
+    in_image = image is not None and all(item.pixel_coords for item in scene.objects)
+    backdrop, spots = _photograph(image, scene) if image is not None and in_image else _plan(scene)
+    before = set(range(len(spots)))
+    cells = [_captioned(_marked(backdrop, spots, before, before), _legend(scene))]
+    for number, (caption, remaining) in enumerate(steps, 1):
+        lines = textwrap.wrap(f"Hop {number}: {caption} ({len(remaining)} left)", _LETTERS)
+        cells.append(_captioned(_marked(backdrop, spots, before, set(remaining)), lines))
+        before = set(remaining)
+
+    rows = [cells[start : start + _COLUMNS] for start in range(0, len(cells), _COLUMNS)]
+    tops = np.cumsum([_GAP, *(max(cell.height for cell in row) + _GAP for row in rows)]).tolist()
+    sheet = Image.new("RGB", (len(rows[0]) * (PANEL[0] + _GAP) + _GAP, tops[-1]), "white")
+    for top, row in zip(tops, rows, strict=False):
+        for column, cell in enumerate(row):
+            sheet.paste(cell, (_GAP + column * (PANEL[0] + _GAP), top))
+    return sheet
+
+
+def _legend(scene: Scene) -> list[str]:
+    entries = [
+        f"{index}  {item}" + ("" if item.confidence is None else f"  {item.confidence:.2f}")
+        for index, item in enumerate(scene.objects)
+    ]
+    half = math.ceil(len(entries) / 2)
+    return ["\t".join(entries[row::half]) for row in range(half)] or ["no objects"]
+
+
+def _captioned(panel: Image.Image, lines: Sequence[str]) -> Image.Image:
+    cell = Image.new("RGB", (PANEL[0], panel.height + _GAP // 2 + _LINE * len(lines)), "white")
+    cell.paste(panel)
+    draw = ImageDraw.Draw(cell)
+    for row, line in enumerate(lines):
+        for column, text in enumerate(line.split("\t")):
+            place = (column * PANEL[0] // 2, panel.height + _GAP // 2 + row * _LINE)
+            draw.text(place, text, "black", _FONT)
+    return cell
+
+
+def _marked(
+    backdrop: Image.Image, spots: Sequence[_Spot], before: set[int], after: set[int]
+) -> Image.Image:
+    panel = backdrop.copy()
+    draw = ImageDraw.Draw(panel, "RGBA")
+    for index, spot in enumerate(spots):
+        if index not in after:
+            draw.ellipse(spot.box, (118, 118, 118, 70 if index in before else 225))
+    for index, spot in enumerate(spots):
+        if index in after:
+            draw.ellipse(spot.box, outline="white")
+            draw.text(
+                spot[:2], str(index), "white", _FONT, "mm", stroke_width=2, stroke_fill="black"
+            )
+        elif index in before:
+            left, top, right, bottom = spot._replace(radius=0.7 * spot.radius).box
+            draw.ellipse(spot.box, outline=REMOVED, width=2)
+            draw.line((left, top, right, bottom), REMOVED, 3)
+            draw.line((left, bottom, right, top), REMOVED, 3)
+    return panel
+
+
+def _photograph(image: Pixels, scene: Scene) -> tuple[Image.Image, list[_Spot]]:
+    height, width, _ = image.shape
+    scale = PANEL[0] / max(width, height)
+    size = (max(1, round(width * scale)), max(1, round(height * scale)))
+    spots = []
+    for item in scene.objects:
+        x, y, depth = item.pixel_coords or (0, 0, 0)
+        radius = 1.45 * RADIUS[item.size] * camera.FOCAL_LENGTH / max(depth, 5) * size[0] / PANEL[0]
+        spots.append(_Spot(x * scale, y * scale, radius))
+    return Image.fromarray(image).resize(size), spots
+
+
+def _plan(scene: Scene) -> tuple[Image.Image, list[_Spot]]:
+    """The floor from above with the camera at the bottom, or a grid if positions are unknown."""
+    count = len(scene.objects)
+    positions = np.array([item.position for item in scene.objects if item.position]).reshape(-1, 3)
+    if len(positions) == count:
+        places = positions @ np.array([DIRECTIONS["right"], DIRECTIONS["front"]]).T
+    else:
+        grid = np.stack(np.divmod(np.arange(count), math.ceil(math.sqrt(1.5 * count)))[::-1], 1)
+        places = 2.2 * (grid - grid.max(0) / 2)
+    scale = (np.array(PANEL) / 2 / (np.abs(places).max(0, initial=2.0) + 1.2)).min()
+    backdrop = Image.new("RGB", PANEL, (170, 170, 170))
+    spots = []
+    for item, (x, y) in zip(scene.objects, places * scale + np.array(PANEL) / 2, strict=True):
+        radius = max(RADIUS[item.size] * scale, 2)
+        _draw_symbol(ImageDraw.Draw(backdrop), item, _Spot(x, y, radius))
+        spots.append(_Spot(x, y, 1.45 * radius))
+    return backdrop, spots
+
+
+def _draw_symbol(draw: ImageDraw.ImageDraw, item: SceneObject, spot: _Spot) -> None:
+    paint, (left, top, right, bottom) = _PAINT.get(item.color, item.color), spot.box
+    if item.shape == "cube":
+        draw.rectangle(spot.box, paint, "black")
+    elif item.shape == "sphere":
+        draw.ellipse(spot.box, paint, "black")
+    else:
+        lid = 0.6 * spot.radius
+        draw.ellipse((left, bottom - lid, right, bottom), paint, "black")
+        draw.rectangle((left, top + lid / 2, right, bottom - lid / 2), paint)
+        draw.ellipse((left, top, right, top + lid), paint, "black")
+    if item.material == "metal":
+        shift = 0.5 * spot.radius
+        draw.ellipse(_Spot(spot.x + shift, spot.y - shift, 0.2 * spot.radius).box, "white")

@@ -1,0 +1,121 @@
+"""Detects the objects in a folder of images: `jaxvqa perceive --images=DIR --output=F`."""
+
+import argparse
+import dataclasses
+import re
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import tqdm
+
+from jaxvqa import cli
+from jaxvqa.errors import InputError
+from jaxvqa.files import atomic_path, refuse_overwrite
+from jaxvqa.symbolic.scene_files import write_scenes
+from jaxvqa.symbolic.scenes import Scene
+
+_DOUBTFUL = 0.9
+_NAMED = 5
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--images", type=Path, required=True, help="a folder of images, or one")
+    parser.add_argument("--output", type=Path, required=True, help="the CLEVR scenes file to write")
+    parser.add_argument(
+        "--workdir", type=Path, help="a trained scene encoder (default: the shipped one)"
+    )
+    parser.add_argument("--pictures", type=Path, help="draw the detections in this folder")
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    from jaxvqa.perception import Perceiver
+
+    paths = _image_files(args.images)
+    refuse_overwrite(args.output, [*paths, args.workdir])
+    if args.output.is_dir():
+        raise InputError(f"{args.output}: --output names a file, and this is a folder")
+    if args.pictures and args.pictures.resolve().is_relative_to(args.images.resolve()):
+        raise InputError(f"{args.pictures}: --pictures must lie outside --images")
+    folder = args.images if args.images.is_dir() else args.images.parent
+    detected = Perceiver.load(args.workdir).perceive(tqdm.tqdm(paths, "images", delay=1))
+    scenes = [
+        dataclasses.replace(
+            scene, image_index=index, image_filename=path.relative_to(folder).as_posix()
+        )
+        for path, index, scene in zip(paths, _indices(paths), detected, strict=True)
+    ]
+    if args.pictures:
+        _draw(paths, scenes, args.pictures)
+    scenes.sort(key=lambda scene: scene.image_index)
+    write_scenes(args.output, scenes, {"source": "detected by jaxvqa perceive"})
+    return {
+        "images": len(scenes),
+        "objects": sum(len(scene.objects) for scene in scenes),
+        "doubtful": [scene.image_filename for scene in scenes if _is_doubtful(scene)],
+        "output": str(args.output),
+    }
+
+
+def _image_files(images: Path) -> list[Path]:
+    from jaxvqa.images import SUFFIXES
+
+    if images.is_file():
+        return [images]
+    if not images.is_dir():
+        raise InputError(f"{images}: no such image or folder")
+    files = [
+        path
+        for path in sorted(images.rglob("*"))
+        if not path.is_dir() and not any(p.startswith(".") for p in path.relative_to(images).parts)
+    ]
+    paths = [path for path in files if path.suffix.lower() in SUFFIXES]
+    if not paths:
+        raise InputError(f"{images}: the folder holds no {', '.join(SUFFIXES)} file")
+    if others := [path.name for path in files if path.suffix.lower() not in SUFFIXES]:
+        warnings.warn(f"{images}: passing over {_some(others)}", stacklevel=1)
+    return paths
+
+
+def _indices(paths: Sequence[Path]) -> Sequence[int]:
+    """CLEVR's questions refer to an image by the number that ends its name."""
+    numbers = [int(found[0]) for path in paths if (found := re.search(r"\d+$", path.stem))]
+    if len(set(numbers)) == len(paths):
+        return numbers
+    if numbers:
+        warnings.warn(
+            "the images' names do not each end in their own number, so image_index counts from 0 "
+            "in the order of the names",
+            stacklevel=1,
+        )
+    return range(len(paths))
+
+
+def _draw(paths: Sequence[Path], scenes: Sequence[Scene], folder: Path) -> None:
+    from jaxvqa.evaluation.trace_picture import draw_trace
+    from jaxvqa.images import read_image
+
+    for path, scene in zip(paths, scenes, strict=True):
+        with atomic_path(folder / f"{scene.image_filename}.png") as temporary:
+            draw_trace(read_image(path), scene).save(temporary, "PNG")
+
+
+def _is_doubtful(scene: Scene) -> bool:
+    return min((item.confidence or 0.0 for item in scene.objects), default=0.0) < _DOUBTFUL
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+    return ", ".join(names[:_NAMED]) + more
+
+
+def describe(result: dict[str, Any]) -> str:
+    lines = [f"{result['objects']} objects in {result['images']} images: {result['output']}"]
+    if doubtful := result["doubtful"]:
+        lines.append(f"No object, or one below confidence {_DOUBTFUL}, in {_some(doubtful)}")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    cli.run_script("perceive")

@@ -1,0 +1,48 @@
+import dataclasses
+
+import numpy as np
+import pytest
+
+from data_pipelines.scene_sampler import SceneSampler
+from jaxvqa.evaluation.trace_picture import REMOVED, draw_trace
+from jaxvqa.symbolic.scenes import Scene, SceneObject
+
+SCENE = Scene(
+    (
+        SceneObject("small", "red", "metal", "cube", (-2, -2, 0.35), pixel_coords=(40, 100, 11)),
+        SceneObject("large", "cyan", "rubber", "sphere", (2, 2, 0.7), pixel_coords=(200, 50, 11)),
+    )
+)
+
+
+def crosses(picture):
+    rows, columns = np.nonzero((np.asarray(picture) == REMOVED).all(-1))
+    return np.stack([columns, rows], axis=1)
+
+
+def test_a_hop_crosses_out_what_it_removes_and_nothing_else():
+    image = np.zeros((160, 240, 3), np.uint8)
+    assert not crosses(draw_trace(image, SCENE, [("keep all", [0, 1])])).size
+    marks = crosses(draw_trace(image, SCENE, [("remove cubes", [1]), ("again", [1])]))
+    second_panel = np.array([8 + 480 + 8, 8])
+    np.testing.assert_allclose(marks.mean(0) - second_panel, (80, 200), atol=1.5)
+
+
+@pytest.mark.parametrize("placed", [True, False])
+def test_without_an_image_objects_are_drawn_in_their_colours(placed):
+    objects = [o if placed else dataclasses.replace(o, position=None) for o in SCENE.objects]
+    pixels = np.asarray(draw_trace(None, Scene(tuple(objects))))
+    red, cyan = (np.nonzero((pixels == c).all(-1))[1] for c in [(178, 34, 34), (0, 255, 255)])
+    assert red.max() < cyan.min()
+    assert 0 < 2 * len(red) < len(cyan)
+
+
+def test_every_hop_of_a_long_question_gets_a_panel():
+    scene = SceneSampler(min_objects=40, max_objects=40).sample(0)
+    picture = draw_trace(None, scene, [("größer " * 20, range(n, 40)) for n in range(1, 10)])
+    assert picture.height > 5 * 320
+    assert crosses(picture)[:, 1].max() > picture.height - 400
+
+
+def test_an_empty_scene():
+    assert draw_trace(None, Scene(()), [("remove cubes", [])]).width == 2 * 480 + 3 * 8
