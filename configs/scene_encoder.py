@@ -21,12 +21,12 @@ def get_config() -> ConfigDict:
         }
     )
     config.model = ConfigDict({"detector_widths": (32, 64), "inspector_widths": (32, 64, 96, 128)})
-    config.steps = 20_000
+    config.steps = 15_000
     config.batch_size = 16
-    config.crops_per_image = 5
+    config.crops_per_image = 6
     config.cached_images = 30_000
     config.learning_rate = 3e-3
-    config.weight_decay = 0.05
-    config.validate_every = 2_000
-    config.checkpoint_every = 1_000
+    config.weight_decay = 0.1
+    config.validate_every = 2_500
+    config.checkpoint_every = 500
     return config

@@ -29,7 +29,9 @@ def build(config: ConfigDict, splits: Mapping[str, Sequence[Annotated]]) -> Task
         raise InputError(f"config.crops_per_image must be at most {MAX_CROPS}")
 
     def make_model() -> SceneEncoder:
-        return SceneEncoder(**config.model, rngs=nnx.Rngs(config.seed))
+        # The default generator takes several seconds longer to compile.
+        key = jax.random.key(config.seed, impl="unsafe_rbg")
+        return SceneEncoder(**config.model, rngs=nnx.Rngs(key))
 
     bind = binder(make_model)
 

@@ -81,7 +81,7 @@ def test_pixel_coords_lie_in_the_middle_of_a_sphere_at_any_size():
 
 def test_more_objects_than_clevr_has():
     grid = [thing(place=(x, y), size="small") for x in (-3, -1, 1, 3) for y in range(-2, 3)]
-    assert set(np.unique(draw(*grid).mask)) == set(range(21))
+    assert (visible_pixels(Scene(tuple(grid), view=VIEW)) > 200).sum() == 20
 
 
 def test_real_scenes_look_like_their_images(real_data):
