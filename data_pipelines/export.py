@@ -58,7 +58,11 @@ def export(benchmark: Benchmark, output: Path, data_dir: Path) -> dict[str, Any]
                 with tqdm.tqdm(items, name, split.size, mininterval=1) as progress:
                     manifest["splits"][name] = summary = layout.write(progress, info)
             except InputError as error:
-                raise InputError(f"split {name}: {error}") from None
+                no_image = (
+                    isinstance(error.__cause__, FileNotFoundError) and split.scenes.image_size
+                )
+                hint = "; --no_images needs no pictures" if no_image else ""
+                raise InputError(f"split {name}: {error}{hint}") from None
             _warn_if_crowded(name, summary)
             _convert(layout, manifest["name"], benchmark.format)
         write_text(root / "README.md", dataset_card(root, manifest))

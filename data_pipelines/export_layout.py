@@ -67,7 +67,7 @@ class Layout:
         for kind, data in (("image", exhibit.image), ("mask", exhibit.mask)):
             if data is None:
                 continue
-            path = self._folder(kind) / Path(str(exhibit.scene.image_filename)).name
+            path = self._folder(kind) / str(exhibit.scene.image_filename)
             if path.exists():
                 raise InputError(f"two scenes have the image_filename {path.name!r}")
             path.parent.mkdir(parents=True, exist_ok=True)

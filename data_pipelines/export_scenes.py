@@ -64,12 +64,9 @@ def posed_about(split: Split, scenes: Sequence[Scene], images: Path | None) -> I
     def exhibit(scene: Scene, _: bytes | None) -> Exhibit:
         if not split.scenes.image_size:
             return Exhibit(scene)
-        # A Windows path splits at either kind of slash.
-        name = PureWindowsPath(scene.image_filename or "").name
-        name = name if name.strip(".") else f"CLEVR_{scene.image_index:06d}.png"
+        name = _image_name(scene)
         if images:
-            scene = dataclasses.replace(scene, image_filename=name)
-            return Exhibit(scene, read_bytes(images / name))
+            return _as_shown(scene, read_bytes(images / name))
         from data_pipelines.image_store import render_scenes
         from data_pipelines.renderer import RenderSettings
 
@@ -111,7 +108,15 @@ def divide_scenes(path: Path, splits: Mapping[str, Split]) -> dict[str, list[Sce
 
 
 def _as_shown(scene: Scene, image: bytes | None) -> Exhibit:
-    return Exhibit(scene, image)
+    if image is None:
+        return Exhibit(scene)
+    return Exhibit(dataclasses.replace(scene, image_filename=_image_name(scene)), image)
+
+
+def _image_name(scene: Scene) -> str:
+    """A bare file name, so that no scenes file can direct a write outside the output."""
+    name = PureWindowsPath(scene.image_filename or "").name  # splits at either kind of slash
+    return name if name.strip(".") else f"CLEVR_{scene.image_index:06d}.png"
 
 
 def _with_exhibits(

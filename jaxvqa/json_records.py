@@ -4,6 +4,8 @@ import contextlib
 import itertools
 import json
 import re
+import sys
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TextIO, TypeVar
 
@@ -13,6 +15,7 @@ from jaxvqa.files import PathLike, atomic_path, open_text
 MAX_RECORD_CHARACTERS = 1 << 24
 _CHUNK = 1 << 20
 _WHOLE = re.compile(r"\s*([0-9]{1,18})(\.0*)?\s*")
+_FENCE = re.compile(r"```\w*")  # Text pasted from a chat keeps it.
 _SPACE = re.compile(r"\s*")
 
 Parsed = TypeVar("Parsed")
@@ -27,8 +30,10 @@ def read_records(path: PathLike, key: str) -> Iterator[Any]:
         while start := cursor.peek():
             if start == "[":
                 yield from _items(cursor)
-            else:
+            elif start == "{":
                 yield from _wrapped_items_or_record(cursor, key)
+            elif not cursor.skip(_FENCE):
+                raise cursor.error(f"expected a list or an object of {key}, not {start!r}")
 
 
 def parse_records(
@@ -73,6 +78,11 @@ def whole_number(value: Any, name: str) -> int:
     if not (match := _WHOLE.fullmatch(str(value))):
         raise InputError(f"{name} is {value!r}, which is not a whole number")
     return int(match[1])
+
+
+def plain_word(value: Any) -> str:
+    """One spelling for "metal", " Metal." and their full-width forms."""
+    return sys.intern(unicodedata.normalize("NFKC", str(value)).strip().lower().removesuffix("."))
 
 
 def _items(cursor: "_Cursor") -> Iterator[Any]:
@@ -131,6 +141,11 @@ class _Cursor:
             self._at = space.end() if space else self._at
             if self._at < len(self._text) or not self._read_more():
                 return self._text[self._at : self._at + 1]
+
+    def skip(self, pattern: re.Pattern[str]) -> bool:
+        match = pattern.match(self._text, self._at)
+        self._at = match.end() if match else self._at
+        return bool(match)
 
     def expect(self, characters: str) -> str:
         found = self.peek()

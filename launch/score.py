@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from jaxvqa import cli
-from jaxvqa.errors import InputError
 from jaxvqa.evaluation.scoring import score_files
-from jaxvqa.files import write_text
+from jaxvqa.files import refuse_overwrite, write_text
 
 _IDS_SHOWN = 8
 _PROBLEMS = {
@@ -37,12 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
+    refuse_overwrite(args.details, [args.questions, args.predictions])
     score = score_files(args.questions, args.predictions, args.answer_column)
     if args.details:
-        if args.details.exists() and any(
-            map(args.details.samefile, (args.questions, args.predictions))
-        ):
-            raise InputError(f"{args.details}: --details would overwrite an input")
         write_text(args.details, "".join(json.dumps(v.to_json()) + "\n" for v in score.verdicts))
     return score.to_json()
 
@@ -56,7 +52,7 @@ def describe(result: dict[str, Any]) -> str:
             f"{hops:>4}  {row['count']:9}  {row['correct']:7}  {row['accuracy']:8.1%}"
             f"  {low:.1%} to {high:.1%}"
         )
-    lines.append("")
+    lines.append(f"\nAlways giving the most common answer would score {result['majority']:.1%}.")
     for name, meaning in _PROBLEMS.items():
         if ids := result[f"{name}_ids"]:
             shown = ", ".join(map(repr, ids[:_IDS_SHOWN])) + ", ..." * (len(ids) > _IDS_SHOWN)

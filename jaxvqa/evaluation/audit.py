@@ -12,7 +12,7 @@ from jaxvqa.files import PathLike
 from jaxvqa.json_records import parse_records
 from jaxvqa.symbolic import executor, programs
 from jaxvqa.symbolic.failures import ProgramError
-from jaxvqa.symbolic.question_files import question_from_json, scene_of
+from jaxvqa.symbolic.question_files import question_despite_program, scene_of
 from jaxvqa.symbolic.questions import Question
 from jaxvqa.symbolic.scene_files import read_scenes
 from jaxvqa.symbolic.scenes import Scene
@@ -73,16 +73,10 @@ def audit_files(
 
 
 def _entries(files: SplitFiles, scenes: Mapping[int, Scene]) -> Iterator[_Entry]:
-    for question, unreadable in parse_records(files.questions, "questions", _question):
+    for question, unreadable in parse_records(
+        files.questions, "questions", question_despite_program
+    ):
         yield _Entry(question, scene_of(question, scenes, files.scenes), unreadable)
-
-
-def _question(record: Any, position: int) -> tuple[Question, str | None]:
-    """A broken program is a finding of the audit, and no reason to stop it."""
-    try:
-        return question_from_json(record, position), None
-    except ProgramError as error:
-        return question_from_json(record, position, with_program=False), str(error)
 
 
 def _judge(entry: _Entry) -> tuple[str, executor.Trace | None, str | None]:

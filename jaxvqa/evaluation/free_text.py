@@ -9,7 +9,7 @@ import re
 import unicodedata
 
 from jaxvqa.evaluation.mentions import ANSWER_TYPES, THING, YES_NO, find_mentions
-from jaxvqa.evaluation.prose import conclusion
+from jaxvqa.evaluation.prose import conclusion, is_caveat
 
 _THOUGHT = r"(?:think|thinking|thought|reasoning|analysis|scratchpad)"
 _REPLY_STARTS = re.compile(
@@ -24,7 +24,9 @@ _WRAPPERS = (
 )
 _MARKERS = (
     re.compile(r"\bfinal (?:answer|result|count)\b(?: ?[:=\n-]|[^.:\n]{0,60}?\b(?:is|be)\b:?| )"),
-    re.compile(r"\banswer(?: ?[:=\n]| - |\b[^.:\n]{0,60}?(?<! there)\b(?:is|be)\b:?)|^a:", re.M),
+    re.compile(
+        r"(?<!\bto )\banswer(?: ?[:=\n]| - |\b[^.:\n]{0,60}?(?<! there)\b(?:is|be)\b:?)|^a:", re.M
+    ),
 )
 _MARKUP = re.compile(
     r"<\|[^<>]{0,40}\|>|</?[a-z_]{1,20}(?: ?/)?>|\\(?:text\w*|math\w+|boxed|left|right)\b"
@@ -112,8 +114,9 @@ def _marked_passages(text: str) -> list[str]:
     """What follows "final answer:" and the like, from the most binding to the least."""
     passages = []
     for marker in _MARKERS:
-        ends = [match.end() for match in marker.finditer(text)]
-        passages += [text[end:].strip() for end in reversed(ends[-3:])]
+        ends = [match.end() for match in marker.finditer(text)][:-4:-1]
+        ends.sort(key=lambda end: is_caveat(re.split(r"[.!?\n]", text[:end].rstrip())[-1]))
+        passages += [text[end:].strip() for end in ends]
     return passages
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -19,27 +20,30 @@ _FILLER = (
 )
 _CHANGE = r"(?:subtract|remov|add|tak(?:e|es|ing) away|exclud|eliminat)"
 _OPERAND_BEFORE = re.compile(
-    rf"(?:\b(?:{_CHANGE}\w*|minus|plus|out of|from|existing|original|initial)"
+    rf"(?:\b(?:{_CHANGE}(?!al\b)\w*|minus|plus|from|existing|original|initial"
+    r"|out of|of (?:the|these|those))"
     rf"(?: (?:these|those|all|out|another))?{_FILLER}|[\w)] ?[+] ?$|[\w)] - $)"
 )
 _OPERAND_AFTER = re.compile(
-    rf"(?: [a-z]+){{0,5}}? (?:to|to be|is|are|was|were|being|been|must be) {_CHANGE}"
+    rf"(?: [a-z]+){{0,5}}? (?:to|be|is|are|was|were|being|been|gets?|got) {_CHANGE}"
     r"|(?: [a-z]+){0,4}(?: \([^()]*\))? ?(?:[-+] ?\d|minus|plus)"
 )
 _RESULT_BEFORE = re.compile(
     r"(?:\d[^=:]*=|->|→|\b(?:left with|leav(?:es?|ing)(?: behind)?|equals?|equal to|giv(?:es|ing)"
-    r"|mak(?:es|ing)|yields?|gets?|results? in|resulting in|becomes?|ends? up with|remains?(?: at)?"
+    r"|mak(?:es|ing)|yields?|gets?|results? in|resulting in|becomes?|ends? up with|means"
+    r"|(?:remain|stay)s?(?: unchanged| the same)?,?(?: at)?|(?:minus|plus)\b[^:]*:"
     r"|(?:would|will|'d|'ll)(?: then| now| still)? (?:be|have)|(?:are|is|have) (?:now|still)"
     r"|(?:brings?|bringing|comes?|drops?|rises?|reduc\w+|increas\w+|decreas\w+)\b[^,;]{0,40} to"
     r"|(?:left|remaining|remains?|result|final|new total)\b[^,;:\d]{0,70}(?:\bis|\bare|[:=])))"
     + _FILLER
 )
 _RESULT_AFTER = re.compile(
+    r"(?:(?: out)? of (?:[a-z]+ ){0,2}\d+)?"
     r"(?: (?!and |but |so |to |on |the left|the remaining)[a-z-]+){0,7}? "
     r"(?:left\b(?! of| side)|remain(?:s|ing)?\b(?! the same| unchanged))"
 )
 _TOTAL_BEFORE = re.compile(
-    rf"\b(?:total|count|number)\b(?:[^,;:\d]{{0,60}}(?:\bis|[:=]))?{_FILLER}"
+    rf"\b(?:total|count|number)\b(?: of|[^,;:\d]{{0,60}}(?:\bis|[:=]))?{_FILLER}"
 )
 _TOTAL_AFTER = re.compile(r"(?: [a-z]+){0,5}? (?:in total|in all|altogether|total)\b")
 _STATE_BEFORE = re.compile(
@@ -54,10 +58,13 @@ _NOUN_AFTER = re.compile(rf"(?: (?!is |are |of )[a-z]+){{0,4}}? ({THING})")
 _ASKED_NOUN = re.compile(rf"\b(?:how many|number of)(?: [a-z]+){{0,5}}? ({THING})")
 _ASKS_FOR_CHANGE = re.compile(rf"\bhow many\b[^.?]* {_CHANGE}\w*\b(?<!ing)[^.?]* to ")
 _GOAL_BEFORE = re.compile(rf"\bto (?:get|have|leave|reach|be left|end up){_FILLER}")
-_AFTER_CHANGE = re.compile(rf"\b(?:(?:after|once|if|when|by)\b.* {_CHANGE}|after\b|without\b)")
+_AFTER_CHANGE = re.compile(
+    rf"\b(?:(?:after|once|if|when|by)\b.* {_CHANGE}|after\b|without\b|excluding\b)"
+)
 _DIGRESSION = re.compile(r"(?:\bno|\bnot|n't)\b|\b(?:but|since|because|as)\b")
 _CAVEAT = re.compile(r"\W*(?:(?:but|however|note)\W+(?:that )?)?(?:if|unless|had|otherwise)\b")
 _LIST_GOES_ON = re.compile(rf"(?: [a-z]+){{0,4}}? {THING}(?:,|,? and|$) ?(?:\d|an? |one |two |$)")
+_JOINS_PARTS = re.compile(rf"(?: [a-z]+){{0,4}}? {THING}(?:,|,? and) ")
 _ANY_CHANGE = re.compile(rf"\b{_CHANGE}")
 
 
@@ -85,9 +92,7 @@ def conclusion(text: str, wanted: str, question: str) -> int | str | None:
     """The value that a lower-case passage arrives at, or None if it commits to none."""
     claims: list[_Claim] = []
     for claim in _claims(text, wanted, question):
-        # "If brown counts as red, there would be 3" qualifies a result and does not replace it.
-        is_caveat = _CAVEAT.match(claim.sentence) and not _ANY_CHANGE.search(claim.sentence)
-        if not (is_caveat and claims and claims[-1].role == _Role.RESULT):
+        if not (is_caveat(claim.sentence) and claims and claims[-1].role == _Role.RESULT):
             claims.append(claim)
     if not claims:
         return None
@@ -102,6 +107,11 @@ def conclusion(text: str, wanted: str, question: str) -> int | str | None:
     if best < _Role.RESULT:
         return _without_a_result(strongest, len(claims))
     return (strongest[0] if _leads_with_result(claims, wanted) else strongest[-1]).value
+
+
+def is_caveat(sentence: str) -> bool:
+    """Whether a sentence only qualifies a result: "If brown counts as red, there would be 3"."""
+    return bool(_CAVEAT.match(sentence)) and not _ANY_CHANGE.search(sentence)
 
 
 def _without_a_result(strongest: list[_Claim], claim_count: int) -> int | str | None:
@@ -141,14 +151,21 @@ def _claims(text: str, wanted: str, question: str) -> Iterator[_Claim]:
         if role == _Role.PLAIN and len(set(values)) > 1:
             yield _Claim(None, role, sentence)
         elif role == _Role.RESULT and wanted == NUMBER and _lists_parts(sentence, roles):
-            yield _Claim(None, _Role.TOTAL, sentence)
+            last_role, last = roles[-1]
+            yield _Claim(last.value if last_role == _Role.TOTAL else None, _Role.TOTAL, sentence)
         else:
             yield _Claim(values[-1 if role >= _Role.TOTAL else 0], role, sentence)
 
 
 def _lists_parts(sentence: str, roles: list[tuple[_Role, Mention]]) -> bool:
     """Whether a result is "1 cube and 2 balls", which leaves the adding up to the reader."""
-    last = [mention for role, mention in roles if role == _Role.RESULT][-1]
+    at = max(place for place, (role, _) in enumerate(roles) if role == _Role.RESULT)
+    last = roles[at][1]
+    for (role, first), (next_role, second) in itertools.pairwise(roles[max(at - 1, 0) : at + 2]):
+        gap = sentence[first.end : second.start]
+        if _JOINS_PARTS.fullmatch(gap) and find_mentions(gap, "shape"):
+            # A count of something that was not asked about is no part of the answer.
+            return min(role, next_role) > _Role.ASIDE
     part = _LIST_GOES_ON.match(sentence, last.end)
     if not part or not find_mentions(part[0], "shape"):
         return False

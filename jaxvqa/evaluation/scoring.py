@@ -8,12 +8,14 @@ from typing import Any, Literal
 
 from jaxvqa.errors import InputError
 from jaxvqa.evaluation.free_text import find_answer
+from jaxvqa.evaluation.hop_counts import by_hop_order, hop_count, hop_label
 from jaxvqa.evaluation.intervals import Accuracy
 from jaxvqa.evaluation.mentions import answer_type
-from jaxvqa.evaluation.prediction_files import Prediction, Predictions, read_predictions
+from jaxvqa.evaluation.prediction_files import read_predictions
+from jaxvqa.evaluation.prediction_records import Prediction, Predictions
 from jaxvqa.files import PathLike
-from jaxvqa.json_records import read_records
-from jaxvqa.symbolic.question_files import question_from_json
+from jaxvqa.json_records import parse_records
+from jaxvqa.symbolic.question_files import question_despite_program
 from jaxvqa.symbolic.questions import Answer, Question
 
 Status = Literal["correct", "wrong", "unparsed", "missing"]
@@ -54,12 +56,17 @@ class Score:
         return Accuracy.of(verdict.status == "correct" for verdict in self.verdicts)
 
     @property
+    def majority(self) -> float:
+        """The accuracy of always giving the most common answer."""
+        answers = collections.Counter(verdict.question.answer for verdict in self.verdicts)
+        return max(answers.values()) / len(self.verdicts)
+
+    @property
     def by_hops(self) -> dict[int | None, Accuracy]:
         outcomes = collections.defaultdict(list)
         for verdict in self.verdicts:
             outcomes[verdict.question.hops].append(verdict.status == "correct")
-        order = sorted(outcomes, key=lambda hops: (hops is None, hops))
-        return {hops: Accuracy.of(outcomes[hops]) for hops in order}
+        return {hops: Accuracy.of(outcomes[hops]) for hops in sorted(outcomes, key=by_hop_order)}
 
     @property
     def problems(self) -> dict[str, Sequence[int | str]]:
@@ -78,7 +85,8 @@ class Score:
         problems = self.problems
         return {
             **self.accuracy.to_json(),
-            "by_hops": {_label(hops): each.to_json() for hops, each in self.by_hops.items()},
+            "majority": self.majority,
+            "by_hops": {hop_label(hops): each.to_json() for hops, each in self.by_hops.items()},
             **{name: len(ids) for name, ids in problems.items()},
             **{f"{name}_ids": list(ids) for name, ids in problems.items()},
             "answer_column": self.answer_column,
@@ -126,22 +134,20 @@ def score(questions: Sequence[Question], predictions: Predictions) -> Score:
 
 
 def _answer_key(path: PathLike) -> list[Question]:
-    questions: dict[int, Question] = {}
-    for position, record in enumerate(read_records(path, "questions")):
-        try:
-            # Scoring looks at no image, so a file need not name one.
-            placed = record | {"image_index": 0} if isinstance(record, dict) else record
-            question = question_from_json(placed, position)
-            if question.answer is None:
-                raise InputError("it has no 'answer' to score against")
-            if question.question_index in questions:
-                raise InputError(f"question_index {question.question_index} is used twice")
-        except InputError as error:
-            raise InputError(f"{path}: record {position}: {error}") from None
-        questions[question.question_index] = dataclasses.replace(question, program=None)
-    if not questions:
-        raise InputError(f"{path}: the file holds no questions")
-    return list(questions.values())
+    seen = set()
+
+    def parse(record: Any, position: int) -> Question:
+        # Scoring looks at no image, so a file need not name one.
+        placed = record | {"image_index": 0} if isinstance(record, dict) else record
+        question, _ = question_despite_program(placed, position)
+        if question.answer is None:
+            raise InputError("it has no 'answer' to score against")
+        if question.question_index in seen:
+            raise InputError(f"question_index {question.question_index} is used twice")
+        seen.add(question.question_index)
+        return dataclasses.replace(question, program=None, hops=hop_count(question))
+
+    return list(parse_records(path, "questions", parse))
 
 
 def _with_question_indices(
@@ -181,7 +187,3 @@ def _judge(question: Question, prediction: Prediction | None) -> Verdict:
 
 def _letters(text: str) -> str:
     return re.sub(r"\W+", "", text.lower())
-
-
-def _label(hops: int | None) -> str:
-    return "none" if hops is None else str(hops)

@@ -6,8 +6,9 @@ from typing import Any
 
 from jaxvqa.errors import InputError
 from jaxvqa.files import PathLike
-from jaxvqa.json_records import parse_records, whole_number, write_records
+from jaxvqa.json_records import parse_records, plain_word, whole_number, write_records
 from jaxvqa.symbolic import programs
+from jaxvqa.symbolic.failures import ProgramError
 from jaxvqa.symbolic.programs import Node, Program
 from jaxvqa.symbolic.questions import Answer, Question
 from jaxvqa.symbolic.scenes import Scene
@@ -51,18 +52,20 @@ def normalise_answer(value: Any) -> Answer | None:
         return value
     if isinstance(value, list | dict):
         raise InputError("an answer must be a number or a word")
-    text = str(value).strip().lower()
+    text = plain_word(value)
     if match := _INTEGER.fullmatch(text):
         return int(match[1])
     return {"true": "yes", "false": "no"}.get(text, text) or None
 
 
-def question_from_json(record: Any, position: int = 0, *, with_program: bool = True) -> Question:
+def question_from_json(record: Any, position: int = 0) -> Question:
     if not isinstance(record, dict):
         raise InputError("not a JSON object")
+    if "question" not in record:
+        record = {plain_word(key).replace(" ", "_"): value for key, value in record.items()}
     if not isinstance(text := record.get("question"), str) or not text.strip():
         raise InputError("'question' is missing or empty")
-    program = _program(record.get("program")) if with_program else None
+    program = _program(record.get("program"))
     if record.get("hops") is not None:
         hops = whole_number(record["hops"], "hops")
     else:
@@ -78,6 +81,15 @@ def question_from_json(record: Any, position: int = 0, *, with_program: bool = T
         split=None if split is None else str(split),
         hops=hops,
     )
+
+
+def question_despite_program(record: Any, position: int) -> tuple[Question, str | None]:
+    """The question; and, if its flat program had to be left out as malformed, the cause."""
+    try:
+        return question_from_json(record, position), None
+    except ProgramError as error:
+        rest = {key: value for key, value in record.items() if plain_word(key) != "program"}
+        return question_from_json(rest, position), str(error)
 
 
 def question_to_json(question: Question) -> dict[str, Any]:
@@ -118,7 +130,7 @@ def _node(record: Any, position: int) -> Node:
         if isinstance(inputs, str) or isinstance(values, str):
             raise TypeError
         return Node(
-            name.strip(),
+            name.strip().lower(),
             tuple(i if type(i) is int else whole_number(i, "an input") for i in inputs),
             tuple(str(normalise_answer(value)) for value in values),
         )

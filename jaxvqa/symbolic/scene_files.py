@@ -7,7 +7,7 @@ from typing import Any
 
 from jaxvqa.errors import InputError, did_you_mean
 from jaxvqa.files import PathLike
-from jaxvqa.json_records import read_records, whole_number, write_records
+from jaxvqa.json_records import plain_word, read_records, whole_number, write_records
 from jaxvqa.symbolic.attributes import ATTRIBUTES, RELATIONS
 from jaxvqa.symbolic.scenes import DIRECTIONS, Relationships, Scene, SceneObject, Vector, View
 
@@ -88,7 +88,7 @@ def _object(record: Any) -> SceneObject:
     for attribute, values in ATTRIBUTES.items():
         if attribute not in record:
             raise InputError(f"{attribute!r} is missing")
-        value = str(record[attribute]).strip().lower()
+        value = plain_word(record[attribute])
         if value not in values:
             raise InputError(f"unknown {attribute} {value!r}{did_you_mean(value, values)}")
         kind.append(value)
@@ -136,7 +136,7 @@ def _relationships(record: Any, count: int) -> Relationships | None:
         return None
     try:
         table = {name: tuple(tuple(map(int, row)) for row in record[name]) for name in RELATIONS}
-    except (KeyError, TypeError, ValueError):
+    except (KeyError, TypeError, ValueError, OverflowError):
         raise InputError(f"'relationships' needs lists of lists for {RELATIONS}") from None
     for name, rows in table.items():
         if len(rows) != count or any(not 0 <= other < count for row in rows for other in row):

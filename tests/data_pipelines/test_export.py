@@ -1,4 +1,5 @@
 import base64
+import dataclasses
 import hashlib
 import io
 import json
@@ -187,6 +188,18 @@ def test_own_scenes_are_rendered_or_bring_their_images(tmp_path, own_scenes):
     images = {name: digest for name, digest in drawn.items() if name.startswith("images/")}
     assert len(images) == 5 == sum(name.startswith("masks/") for name in drawn)
     assert images == {name: digest for name, digest in copied.items() if name.endswith(".png")}
+
+
+def test_an_image_filename_is_reduced_to_its_last_part(tmp_path, capsys):
+    scene = dataclasses.replace(SceneSampler().sample(0), image_filename="../..\\up/a.jpg")
+    (tmp_path / "a.jpg").write_bytes(b"pixels")
+    flags = [f"--scenes={tmp_path}/scenes.json", f"--images={tmp_path}", "--splits=val"]
+    write_scenes(tmp_path / "scenes.json", [scene], {})
+    assert "images/val/a.jpg" in generate(tmp_path / "out", *flags)["files"]
+
+    write_scenes(tmp_path / "scenes.json", [scene, dataclasses.replace(scene, image_index=1)], {})
+    assert cli.main(command(tmp_path / "again", *flags)) == 2
+    assert "two scenes have the image_filename 'a.jpg'" in capsys.readouterr().err
 
 
 def test_templates_replace_the_family_and_may_use_every_attribute(tmp_path):

@@ -113,6 +113,12 @@ def test_tab_separated_text_need_not_be_quoted(tmp_path):
     assert read(tmp_path, "a.tsv", text) == [(0, '"3" it is'), (1, "4")]
 
 
+def test_a_csv_in_a_legacy_encoding(tmp_path):
+    with pytest.warns(UserWarning, match="Windows-1252"):
+        found = read(tmp_path, "a.csv", "id;answer\r\n0;That’s 3\r\n", "cp1252")
+    assert found == [(0, "That’s 3")]
+
+
 def test_a_failed_prediction_does_not_fall_back_on_the_truth(tmp_path):
     text = lines([{"id": 0, "answer": 1, "prediction": 2}, {"id": 1, "answer": 1}])
     assert read(tmp_path, "a.jsonl", text) == [(0, "2"), (1, None)]

@@ -38,12 +38,25 @@ def test_every_id_is_accounted_for(run):
     score = run([{"question_index": index, "answer": reply} for index, reply in replies])
     report = score.to_json()
     assert (report["accuracy"], report["count"], report["unparsed"]) == (2 / 5, 5, 1)
+    assert report["majority"] == 1 / 5
     assert report["unparsed_ids"] == [11]
     assert report["missing_ids"] == [12]
     assert report["duplicate_ids"] == [10]
     assert report["unknown_ids"] == [99, "total"]
     by_hops = [(hops, row["correct"], row["count"]) for hops, row in report["by_hops"].items()]
     assert by_hops == [("1", 1, 1), ("2", 0, 1), ("10", 0, 1), ("none", 1, 2)]
+
+
+def test_hops_are_read_from_the_wording_where_the_file_has_none(run):
+    texts = {
+        "Add 2 red cubes. How many cubes exist?": 1,
+        "SUBTRACT  all balls. subtract all cubes. How many objects are left?": 2,
+        "How many are left after removing all balls and all cubes and all red things?": 3,
+        "How many cubes must be subtracted to get 1 cubes?": 1,
+        "How many cubes are left of the ball?": None,
+    }
+    questions = [{"question": text, "answer": 1, "program": "scene oops"} for text in texts]
+    assert [v.question.hops for v in run("1", questions).verdicts] == list(texts.values())
 
 
 def test_doc_ids_are_positions(run):
