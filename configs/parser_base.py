@@ -25,6 +25,18 @@ def nsvqa(data: ConfigDict) -> ConfigDict:
             "stage_steps": 25,
         }
     )
+    config.search = ConfigDict(
+        {
+            "questions": 500,
+            "steps": 0,
+            "batch_size": 16,
+            "learning_rate": 0.1,
+            "validate_every": 100,
+            "target": 1.0,
+            "patience": 3,
+            "stage_steps": 100,
+        }
+    )
     config.reinforce = ConfigDict(
         {
             "advantage": "question_mean",
@@ -62,5 +74,14 @@ def recursive(data: ConfigDict) -> ConfigDict:
     config = nsvqa(data)
     config.model = ConfigDict({"name": "recursive", "max_number": 10})
     config.supervised.update(batch_size=32, learning_rate=0.1, validate_every=100, target=1.0)
-    config.reinforce.update(advantage="relative", samples=32, learning_rate=0.05, target=1.0)
+    config.reinforce.update(samples=32, learning_rate=0.05, target=1.0)
+    return config
+
+
+def for_curricula(config: ConfigDict) -> ConfigDict:
+    """One to three hops for a fixed number of steps, validated often enough to draw a curve."""
+    config.stop_early = False
+    config.data.update(hops=(1, 2, 3), test_hops=(1, 2, 3, 5), train_size=2000, val_size=300)
+    config.supervised.update(steps=200, stage_steps=40, validate_every=20)
+    config.reinforce.update(steps=200, stage_steps=40, validate_every=40)
     return config

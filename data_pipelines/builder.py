@@ -1,5 +1,6 @@
 """TFDS shards for a split, and the tf.data streams that read them."""
 
+import contextlib
 import dataclasses
 import itertools
 import json
@@ -93,9 +94,10 @@ def build(split: Split, data_dir: Path, name: str = "split") -> Path:
         with atomic_path(folder) as temporary, examples:
             builder = Jaxvqa(split, iter(examples), temporary)
             try:
-                builder.download_and_prepare(
-                    download_config=tfds.download.DownloadConfig(try_download_gcs=False)
-                )
+                with contextlib.redirect_stdout(None):  # TFDS announces a download
+                    builder.download_and_prepare(
+                        download_config=tfds.download.DownloadConfig(try_download_gcs=False)
+                    )
             except tf.errors.OpError as error:
                 raise InputError(f"cannot write {folder}: {error.message}") from error
             examples.update(split.size - examples.n)

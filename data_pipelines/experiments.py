@@ -6,10 +6,13 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
+from data_pipelines.scene_sampler import CLEVR_MAX_OBJECTS
 from data_pipelines.splits import define_splits, generate
 from jaxvqa.errors import InputError
 from jaxvqa.files import PathLike, file_digest
+from jaxvqa.images import Pixels
 from jaxvqa.symbolic.questions import Example
+from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.user_files import read_examples, split_by_scene
 
 CLEVR_IMAGE_SIZE = (480, 320)
@@ -50,6 +53,15 @@ def pictured_tests(config: ConfigDict, data_dir: PathLike) -> dict[str, Iterator
     data = ConfigDict(config.data.to_dict() | {"image_size": CLEVR_IMAGE_SIZE})
     splits = define_splits(data).items()
     return {name: generate(s, Path(data_dir)) for name, s in splits if name.startswith("test")}
+
+
+def picture(scene: Scene) -> Pixels | None:
+    """A render of the scene, if it has positions and fits in CLEVR's frame."""
+    if len(scene.objects) > CLEVR_MAX_OBJECTS or any(o.position is None for o in scene.objects):
+        return None
+    from data_pipelines.renderer import RenderSettings, render
+
+    return render(scene, RenderSettings(360, 240)).image
 
 
 def _digests(files: ConfigDict) -> tuple[str, ...]:

@@ -1,14 +1,25 @@
 """The built-in families of questions. Each builds templates, for any number of hops."""
 
+import dataclasses
 import functools
 import random
 from collections.abc import Callable, Sequence
 
 from data_pipelines.templates import Template
+from jaxvqa.symbolic.attributes import SYNONYMS
 from jaxvqa.symbolic.programs import Node
 
 _TYPES = {"Z": "size", "C": "color", "M": "material", "S": "shape", "N": "number"}
 _OPERATOR = {"remove": "subtraction_set", "add": "add_objects", "subtract": "subtract_objects"}
+# CLEVR-Math writes "Add 1 cubes"; people write "Add one cube".
+_SENTENCES = {
+    "add": ["Add {n} {x}s.", "Add {n} {x}."],
+    "subtract": ["Subtract {n} {x}s.", "Remove {n} {x}s.", "Remove {n} {x}."],
+    "remove": ["Subtract all {x}s.", "Remove all [the] {x}s.", "Remove every {x}."],
+}
+_ENDINGS = ("are left", "exist", "are there", "remain")
+_NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_EVERYDAY_SYNONYMS = SYNONYMS | {str(n): (str(n), word) for n, word in enumerate(_NUMBER_WORDS)}
 
 
 def _names(hop: int) -> tuple[str, ...]:
@@ -69,7 +80,7 @@ def _mixed(hops: int, rng: random.Random) -> Template:
 
 
 def _clevr_math(hops: int, rng: random.Random) -> Template:
-    """Every wording of CLEVR-Math and of the paper, with programs that change the scene."""
+    """Every wording of CLEVR-Math and of the paper, and some of those that people type."""
     style, order = rng.random(), rng.choice(["ZCMS", "ZMCS"])
     if style < 0.2:
         return rng.choice([_removal, _question_first])(hops)
@@ -83,16 +94,15 @@ def _clevr_math(hops: int, rng: random.Random) -> Template:
         nodes += [Node("choose", (1,), ("<N1>",)), Node("subtraction", (2, 3))]
         return _template("CLEVR-Math excess", texts, nodes)
     operations = rng.choices(list(_OPERATOR), k=hops)
-    verbs = {"add": ["Add"], "subtract": ["Subtract", "Remove"], "remove": ["Subtract", "Remove"]}
     sentences = [
-        f"{rng.choice(verbs[operation])} {'all' if operation == 'remove' else f'<N{hop}>'} "
-        f"{_phrase(hop, order)}."
+        rng.choice(_SENTENCES[operation]).format(n=f"<N{hop}>", x=_phrase(hop, order)[:-1])
         for hop, operation in enumerate(operations, start=1)
     ]
     counted = rng.choice([None, None, 0, hops])
     subject = rng.choice(["objects", "things"]) if counted is None else _phrase(counted, order)
-    sentences.append(f"How many {subject} {rng.choice(['are left', 'exist', 'are there'])}?")
-    return _template(f"{hops}-hop CLEVR-Math", [" ".join(sentences)], _chain(operations, counted))
+    sentences.append(f"How many {subject} {rng.choice(_ENDINGS)}?")
+    template = _template("CLEVR-Math", [" ".join(sentences)], _chain(operations, counted))
+    return dataclasses.replace(template, synonyms=_EVERYDAY_SYNONYMS)
 
 
 FAMILIES: dict[str, Callable[[int, random.Random], Template]] = {

@@ -17,6 +17,7 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 import jaxvqa
+from jaxvqa.allocator import reuse_memory
 from jaxvqa.errors import InputError, did_you_mean
 
 VERBS = {
@@ -95,7 +96,7 @@ def run_verb(script: ModuleType, verb: str, argv: Sequence[str]) -> int:
     try:
         with warnings.catch_warnings(), contextlib.redirect_stdout(sys.stderr):
             warnings.showwarning = _show_warning
-            _set_library_defaults()
+            set_process_defaults()
             result = script.run(args)
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
@@ -123,8 +124,10 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     print(f"warning: {message}", file=sys.stderr)
 
 
-def _set_library_defaults() -> None:
+def set_process_defaults() -> None:
     """Read by JAX and TensorFlow on import, which is why verbs import them inside `run`."""
+    reuse_memory()
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder() / "compiled"))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.05")
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # unused here, and it prints a notice
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

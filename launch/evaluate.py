@@ -35,6 +35,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     for output in (args.predictions, args.report):
         refuse_overwrite(output, [args.questions, args.scenes, args.workdir])
 
+    from data_pipelines import experiments
     from jaxvqa.answering import Eyes, predictor
     from jaxvqa.evaluation.report import Report
     from jaxvqa.weights import PRETRAINED, load_weights
@@ -46,7 +47,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     model = predictor(weights)
     eyes = Eyes(args.encoder) if parses and (args.images or args.pixels) else None
     source = "annotated scenes" if parses and not eyes else "pixels"
-    report = Report(f"{weights.config['name']}, from {source}") if args.report else None
+    report = Report(f"{weights.config['name']}, from {source}", experiments.picture) if args.report else None
     lines: list[str] = []
     results = {}
     for name, examples in _splits(weights.config, args).items():

@@ -27,45 +27,49 @@ class Lstm(nnx.Module):
         self.recurrent = nnx.Param(init(rngs.params(), (width, 4 * width)))
 
     def step(self, projected: Float[Array, "batch gates"], state: State) -> State:
-        return _cell(self.recurrent[...], projected, state)
+        return _cell(projected + state[0] @ self.recurrent[...], state)
 
     def __call__(self, projected: Gates, state: State, mask: Mask) -> tuple[Hidden, State]:
         """Every hidden state and the last state. Masked steps leave the state as it is."""
         return _unroll(self.recurrent[...], projected, state, mask)
 
 
-def _cell(recurrent: Array, projected: Array, state: State) -> State:
-    hidden, cell = state
-    admit, keep, candidate, show = jnp.split(projected + hidden @ recurrent, 4, axis=-1)
-    cell = jax.nn.sigmoid(keep) * cell + jax.nn.sigmoid(admit) * jnp.tanh(candidate)
-    return jax.nn.sigmoid(show) * jnp.tanh(cell), cell
-
-
-def _scan(recurrent: Array, projected: Gates, state: State, mask: Mask) -> tuple[Hidden, State]:
-    def advance(state: State, inputs: tuple[Array, Array]) -> tuple[State, Array]:
-        gates, live = inputs
-        new = _cell(recurrent, gates, state)
-        state = jax.tree.map(lambda new, old: jnp.where(live[:, None], new, old), new, state)
-        return state, state[0]
-
-    state, hidden = jax.lax.scan(advance, state, (projected, mask))
-    return hidden, state
-
-
-# Autodiff would add to the recurrent kernel's gradient at every step, reading and writing all of
-# it each time. It is one large product of the earlier hidden states and the gates' gradients.
-_unroll = jax.custom_vjp(_scan)
+def _cell(gates: Array, state: State, live: Array | bool = True) -> State:
+    admit, keep, candidate, show = jnp.split(gates, 4, axis=-1)
+    cell = jax.nn.sigmoid(keep) * state[1] + jax.nn.sigmoid(admit) * jnp.tanh(candidate)
+    hidden = jax.nn.sigmoid(show) * jnp.tanh(cell)
+    return jnp.where(live, hidden, state[0]), jnp.where(live, cell, state[1])
 
 
 def _forward(recurrent: Array, projected: Gates, state: State, mask: Mask) -> tuple:
-    (hidden, last), pullback = jax.vjp(lambda p, s: _scan(recurrent, p, s, mask), projected, state)
-    return (hidden, last), (pullback, jnp.concatenate([state[0][None], hidden[:-1]]))
+    def advance(state: State, inputs: tuple[Array, Array]) -> tuple[State, tuple]:
+        gates = inputs[0] + state[0] @ recurrent
+        new = _cell(gates, state, inputs[1][:, None])
+        return new, (new[0], gates, state[1])
+
+    last, (hidden, gates, cells) = jax.lax.scan(advance, state, (projected, mask))
+    return (hidden, last), (recurrent, state[0], hidden, gates, cells, mask)
 
 
 def _backward(residuals: tuple, cotangents: tuple[Hidden, State]) -> tuple:
-    pullback, earlier = residuals
-    d_projected, d_state = pullback(cotangents)
-    return jnp.einsum("tbw,tbg->wg", earlier, d_projected), d_projected, d_state, None
+    """Autodiff would add to the recurrent kernel's gradient at every step, reading and writing
+    all of it each time. Here it is one large product, after the loop.
+    """
+    recurrent, first, hidden, gates, cells, mask = residuals
+    transposed = jax.lax.optimization_barrier(recurrent.T)
+
+    def retreat(d_state: State, inputs: tuple) -> tuple[State, Array]:
+        d_hidden, gates, cell, live = inputs
+        # The earlier hidden state is only passed through here, so its value does not matter.
+        _, pullback = jax.vjp(lambda g, s: _cell(g, s, live[:, None]), gates, (cell, cell))
+        d_gates, (d_passed, d_cell) = pullback((d_state[0] + d_hidden, d_state[1]))
+        return (d_passed + d_gates @ transposed, d_cell), d_gates
+
+    d_hidden, d_last = cotangents
+    d_state, d_gates = jax.lax.scan(retreat, d_last, (d_hidden, gates, cells, mask), reverse=True)
+    earlier = jnp.concatenate([first[None], hidden[:-1]])
+    return jnp.einsum("tbw,tbg->wg", earlier, d_gates), d_gates, d_state, None
 
 
+_unroll = jax.custom_vjp(lambda *arguments: _forward(*arguments)[0])
 _unroll.defvjp(_forward, _backward)

@@ -10,6 +10,7 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Bool, Float
 
+from jaxvqa.errors import InputError
 from jaxvqa.models.lstm import Lstm, State, uniform
 from jaxvqa.models.parser_network import Actions, Words
 from jaxvqa.symbolic.programs import Tokens
@@ -93,6 +94,8 @@ class LstmParser(nnx.Module):
         return self.log_probs(words, targets[:, None])[:, 0]
 
     def target(self, program: Tokens, words: int) -> np.ndarray:
+        if unknown := set(program) - set(self.tokens):
+            raise InputError(f"no training program has {min(unknown)}")
         return np.array([*(_FIRST_TOKEN + self.tokens.index(token) for token in program), END])
 
     def program(self, actions: Sequence[int]) -> Tokens:

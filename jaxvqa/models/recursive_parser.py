@@ -16,8 +16,6 @@ from jaxvqa.symbolic.programs import Tokens
 from jaxvqa.vocabulary import PADDING, UNKNOWN
 
 _END, _NOTHING = 0, 1
-# Most words mean nothing to a program, and a first guess that says so lets samples be well formed.
-_PRIOR = {steps.NOTHING: 4.0, **dict.fromkeys(steps.OPERATIONS, 1.0)}
 # The log-probability that a reading loses for each word that names an operation. Of two readings
 # that give the same program, the one that leaves more words out of it is preferred.
 _OPERATION_COST = 0.1
@@ -32,10 +30,9 @@ class RecursiveParser(nnx.Module):
         self.words = nnx.Embed(vocabulary, len(self.roles), embedding_init=init, rngs=rngs)
 
     def role_log_probs(self, words: Words) -> Float[Array, "batch words roles"]:
-        prior = jnp.array([_PRIOR.get(role, 0.0) for role in self.roles])
         word, role = jnp.ogrid[: self.words.num_embeddings, : len(self.roles)]
         allowed = jnp.where(word == UNKNOWN, role == _NOTHING, (word == PADDING) == (role == _END))
-        logits = jnp.where(allowed, self.words.embedding[...] + prior, readings.IMPOSSIBLE)
+        logits = jnp.where(allowed, self.words.embedding[...], readings.IMPOSSIBLE)
         return jax.nn.log_softmax(logits)[words]
 
     def decode(self, words: Words, key: jax.Array | None = None, samples: int = 1) -> Actions:

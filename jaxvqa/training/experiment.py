@@ -44,6 +44,7 @@ def train_and_evaluate(config: ConfigDict, splits: Any, path: PathLike) -> dict[
             "seed": config.seed,
             "parameters": sum(array.size for array in params.values()),
             "steps": progress.steps_run,
+            "validation": progress.scores,
             "wall_seconds": round(progress.seconds + time.monotonic() - started, 1),
             "versions": versions(),
             "hardware": hardware(),

@@ -37,12 +37,14 @@ class Progress:
     best_score: float | None = None
     stale_validations: int = 0
     steps_run: dict[str, int] = dataclasses.field(default_factory=dict)
+    scores: list[list[float]] = dataclasses.field(default_factory=list)  # [step, validation score]
     seconds: float = 0.0
 
     def validated(self, score: float) -> "Progress":
+        noted = dataclasses.replace(self, scores=[*self.scores, [self.step, float(score)]])
         if self.best_score is None or score > self.best_score:
-            return dataclasses.replace(self, best_score=score, stale_validations=0)
-        return dataclasses.replace(self, stale_validations=self.stale_validations + 1)
+            return dataclasses.replace(noted, best_score=float(score), stale_validations=0)
+        return dataclasses.replace(noted, stale_validations=self.stale_validations + 1)
 
     def ends(self, phase: Phase) -> bool:
         best = -math.inf if self.best_score is None else self.best_score
@@ -53,7 +55,7 @@ class Progress:
         )
 
     def next_phase(self) -> "Progress":
-        return Progress(self.step, self.phase + 1, steps_run=self.steps_run)
+        return Progress(self.step, self.phase + 1, steps_run=self.steps_run, scores=self.scores)
 
 
 def make_step(
@@ -120,7 +122,7 @@ def train(task: Task, config: dict[str, Any], workdir: Path) -> tuple[Params, Pr
                 ordered = [leaves[str(i)] for i in range(len(leaves))]
                 state = devices.replicate(jax.tree.unflatten(jax.tree.structure(state), ordered))
             step = make_step(phase, devices, config["seed"])
-            batches = _prefetched(phase.batches(progress.phase_step))
+            batches = prefetched(phase.batches(progress.phase_step))
             bar = tqdm.tqdm(
                 desc=phase.name,
                 total=phase.steps,
@@ -143,7 +145,8 @@ def train(task: Task, config: dict[str, Any], workdir: Path) -> tuple[Params, Pr
                         metrics |= scores
                         shown |= dict([next(iter(scores.items()))])
                     log.write(progress.step, phase.name, metrics)
-                    bar.set_postfix(dict(list(metrics.items())[:1]) | shown, refresh=False)
+                    shown |= {k: metrics[k] for k in ("loss", "reward") if k in metrics}
+                    bar.set_postfix(shown, refresh=False)
                     bar.update()
                     if process_mean(float(stop.is_set())) > 0:
                         save(params, state, progress)
@@ -175,7 +178,7 @@ def _diverged(what: str, progress: Progress) -> InputError:
     )
 
 
-def _prefetched(batches: Iterator[Any]) -> Generator[Any, None, None]:
+def prefetched(batches: Iterator[Any]) -> Generator[Any, None, None]:
     """Reads one batch ahead, on another thread."""
     with ThreadPoolExecutor(max_workers=1) as reader:
         ahead = reader.submit(next, batches)

@@ -53,12 +53,6 @@ def _question_mean(rewards: Rewards, carry: Carry) -> tuple[Rewards, Carry]:
     return rewards - rewards.mean(axis=1, keepdims=True), carry
 
 
-def _relative(rewards: Rewards, carry: Carry) -> tuple[Rewards, Carry]:
-    """Estimates the gradient of the answer's log-probability, so hard questions count in full."""
-    mean = rewards.mean(axis=1, keepdims=True)
-    return (rewards - mean) / np.maximum(mean, 1e-6), carry
-
-
 def _batch_mean(rewards: Rewards, carry: Carry) -> tuple[Rewards, Carry]:
     """The original's: every sample gets the batch's mean reward, less its moving average."""
     reward = process_mean(float(rewards.mean()))
@@ -66,7 +60,7 @@ def _batch_mean(rewards: Rewards, carry: Carry) -> tuple[Rewards, Carry]:
     return np.full_like(rewards, reward - baseline), {"baseline": baseline}
 
 
-ADVANTAGES = {"question_mean": _question_mean, "relative": _relative, "batch_mean": _batch_mean}
+ADVANTAGES = {"question_mean": _question_mean, "batch_mean": _batch_mean}
 
 
 class Credited(NamedTuple):

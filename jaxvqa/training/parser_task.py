@@ -16,6 +16,7 @@ from jaxvqa.parser import Architecture, Parser
 from jaxvqa.symbolic.questions import Example
 from jaxvqa.training.curricula import Curriculum
 from jaxvqa.training.objectives import ADVANTAGES, Reinforce, Supervised
+from jaxvqa.training.search import Search
 from jaxvqa.training.tasks import Phase, Task
 from jaxvqa.vocabulary import words_of
 
@@ -59,12 +60,16 @@ def build(config: ConfigDict, splits: Splits) -> Task:
     if annotated and config.supervised.steps:
         supervised = Supervised(architecture, [example.question for example in annotated])
         phases.append(phase("supervised", ExampleList(annotated), supervised.loss, supervised.batch))
+    if (config.search.steps or config.reinforce.steps) and not answered:
+        raise InputError(
+            "learning from answers needs one for every training question; "
+            "to learn from programs alone, pass --config.reinforce.steps=0"
+        )
+    if config.search.steps:
+        searched = list(itertools.islice(splits["train"], config.search.questions))
+        search = Search(architecture, searched)
+        phases.append(phase("search", ExampleList(searched), search.loss, search.batch))
     if config.reinforce.steps:
-        if not answered:
-            raise InputError(
-                "REINFORCE needs an answer for every training question; "
-                "to learn from programs alone, pass --config.reinforce.steps=0"
-            )
         advantage = ADVANTAGES[config.reinforce.advantage]
         policy = Reinforce(architecture, config.reinforce.samples, advantage)
         phases.append(phase("reinforce", splits["train"], policy.loss, prepare=policy.prepare))
@@ -104,9 +109,10 @@ def _check(config: ConfigDict) -> None:
     least = {
         "validation_examples": 1,
         "supervised.programs": 0,
+        "search.questions": 1,
         "reinforce.samples": 1 if advantage == "batch_mean" else 2,
     }
-    for phase in ("supervised", "reinforce"):
+    for phase in ("supervised", "search", "reinforce"):
         least |= {f"{phase}.{key}": 1 for key in ("batch_size", "validate_every", "patience")}
         least |= {f"{phase}.{key}": 0 for key in ("steps", "stage_steps", "learning_rate")}
     for key, bound in least.items():

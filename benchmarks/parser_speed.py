@@ -1,0 +1,160 @@
+"""Times the LSTM parser beside the same model in PyTorch, turn by turn in one process.
+
+python -m benchmarks.parser_speed > results/parser_speed.json
+"""
+
+import argparse
+import itertools
+import json
+import statistics
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+import torch
+
+from benchmarks.torch_parser import TorchParser
+from data_pipelines.experiments import load_splits
+from jaxvqa import cli
+from jaxvqa.config import load_config
+from jaxvqa.datasets import chunks
+from jaxvqa.parser import Architecture, Parser
+from jaxvqa.symbolic.executor import try_execute
+from jaxvqa.training import experiment, loop
+from jaxvqa.training.devices import Devices
+from jaxvqa.training.objectives import Reinforce
+from jaxvqa.training.tasks import Phase
+from jaxvqa.vocabulary import stack
+
+
+class Clock:
+    def __init__(self) -> None:
+        self.times: dict[str, list[float]] = defaultdict(list)
+
+    def __call__(self, name: str, function: Callable[..., Any], *arguments: Any) -> Any:
+        start = time.perf_counter()
+        result = jax.block_until_ready(function(*arguments))
+        self.times[name].append(time.perf_counter() - start)
+        return result
+
+
+class Baseline:
+    def __init__(self, architecture: Architecture, params: Any, rate: float) -> None:
+        self.architecture, self.model = architecture, TorchParser(params)
+        self.optimizer = torch.optim.Adam(self.model.parameters(), rate)
+
+    def supervised(self, batch: tuple[np.ndarray, np.ndarray]) -> None:
+        words, targets = (torch.tensor(a[:, : (a != 0).sum(1).max()]).long() for a in batch)
+        self._descend(-self.model.log_probs(words, targets).mean())
+
+    def reinforce(self, examples: list[Any], samples: int) -> None:
+        repeated = [example for example in examples for _ in range(samples)]
+        programs, log_probs = self._generate([e.question.text for e in repeated], sample=True)
+        pairs = zip(programs, repeated, strict=True)
+        rewards = torch.tensor([float(try_execute(p, e.scene) == e.question.answer) for p, e in pairs])
+        rewards = rewards.reshape(-1, samples)
+        advantages = rewards - (rewards.mean(1, keepdim=True) if samples > 1 else 0.9)
+        self._descend(-(advantages.flatten() * log_probs).mean())
+
+    def parse(self, texts: list[str]) -> list[Any]:
+        with torch.no_grad():
+            return [p for some in chunks(texts, 64) for p in self._generate(some, sample=False)[0]]
+
+    def _generate(self, texts: list[str], sample: bool) -> tuple[list[Any], torch.Tensor]:
+        words = torch.tensor(stack([self.architecture.vocabulary.encode(t) for t in texts])).long()
+        symbols, log_probs = self.model.generate(words, sample)
+        return list(map(self.architecture.abstract.program, symbols.tolist())), log_probs
+
+    def _descend(self, loss: torch.Tensor) -> None:
+        self.optimizer.zero_grad()
+        loss.backward()
+        self.optimizer.step()
+
+
+def race(clock: Clock, phase: Phase, params: Any, rival: Callable, steps: int, every: int) -> Any:
+    """Trains for `steps`; every so often the rival takes a step on the same batch."""
+    devices = Devices()
+    step, batches = loop.make_step(phase, devices, 0), loop.prefetched(phase.batches(0))
+    state = devices.replicate(phase.optimizer.init(params))
+    for number in range(steps):
+        batch = clock(f"{phase.name} input", next, batches)
+        params, state, _, metrics = clock(phase.name, step, params, state, batch, number, {})
+        clock.times[f"{phase.name} updates"].append("loss" in metrics)
+        if number % every == 0:
+            clock(f"torch {phase.name}", rival, batch)
+    return params
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    cli.add_data_dir_flag(parser)
+    args = parser.parse_args()
+    config = load_config("nsvqa_3hop")
+    splits = load_splits(config, args.data_dir)
+    task = experiment.build_task(config, splits)
+    architecture = Architecture(config.model.to_dict(), task.metadata)
+    clock, compiling = Clock(), defaultdict(float)
+
+    def note(event: str, seconds: float, **_: Any) -> None:
+        if event.startswith("/jax/core/compile/") and "trace" not in event:
+            compiling[current] += seconds
+
+    def timed_rewards(*arguments: Any) -> Any:
+        return clock("executor", rewards, *arguments)
+
+    rewards = Reinforce.rewards
+    setattr(Reinforce, "rewards", timed_rewards)  # noqa: B010
+    params = Devices().replicate(task.init())
+    jax.monitoring.register_event_duration_secs_listener(note)
+    supervised, reinforce = task.phases
+    current = "supervised"
+    rival = Baseline(architecture, params, config.supervised.learning_rate)
+    params = race(clock, supervised, params, rival.supervised, steps=60, every=3)
+    current = "reinforce"
+    rival = Baseline(architecture, params, config.reinforce.learning_rate)
+    samples = config.reinforce.samples
+    params = race(clock, reinforce, params, lambda batch: rival.reinforce(batch, samples), 60, 6)
+    for batch in itertools.islice(splits["train"].batches(64, 0), 6):
+        clock("torch original reinforce", rival.reinforce, batch, 1)
+    current = "parse"
+    ours, rival = Parser(architecture, params), Baseline(architecture, params, 0.0)
+    texts = list(dict.fromkeys(example.question.text for example in splits["test_3hop"]))
+    for _ in range(4):
+        if clock("parse", ours.parse, texts) != clock("torch parse", rival.parse, texts):
+            raise SystemExit("the two parsers disagree")
+    print(json.dumps(summarise(clock, compiling, len(texts)), indent=2))
+
+
+def summarise(clock: Clock, compiling: dict[str, float], questions: int) -> dict[str, Any]:
+    def mean(name: str) -> float:
+        """Without the first call, and without the later ones that compiled a new shape."""
+        times = clock.times[name][1:]
+        return statistics.mean(t for t in times if t < statistics.median(times) + 1.0)
+
+    results: dict[str, Any] = {
+        name: {
+            "seconds": mean(name),
+            "torch_seconds": mean(f"torch {name}"),
+            "speedup": mean(f"torch {name}") / mean(name),
+            "compile_seconds": compiling[name],
+        }
+        for name in ("supervised", "reinforce", "parse")
+    }
+    for name in ("supervised", "reinforce"):
+        results[name]["input_share"] = mean(f"{name} input") / mean(name)
+    results["reinforce"]["executor_share"] = mean("executor") / mean("reinforce")
+    results["reinforce"]["steps_with_an_update"] = statistics.mean(clock.times["reinforce updates"])
+    results["parse"]["questions"] = questions
+    original = mean("torch original reinforce")
+    results["torch_full_schedule_seconds"] = 2000 * mean("torch supervised") + 5000 * original
+    versions = experiment.versions() | {"torch": torch.__version__}
+    return results | {"versions": versions, "hardware": experiment.hardware()}
+
+
+if __name__ == "__main__":
+    cli.set_process_defaults()
+    jax.config.update("jax_enable_compilation_cache", False)
+    main()

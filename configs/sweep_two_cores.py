@@ -1,0 +1,21 @@
+"""The sweep behind results/runs.jsonl: both parsers, the small baselines and the control.
+
+jaxvqa reproduce --config=sweep_two_cores
+"""
+
+from ml_collections import ConfigDict
+
+from jaxvqa.configs.base import PAPER_SPLITS, runs, sweep
+
+
+def get_config() -> ConfigDict:
+    parsers = ("recursive", "nsvqa")
+    baselines = ("clip_small", "vilt_small", "question_only")
+    return sweep(
+        [
+            *(runs(f"{m}_{split}", seeds=5, pixels=True) for m in parsers for split in PAPER_SPLITS),
+            *(runs(f"{m}_{split}", seeds=1) for m in baselines for split in PAPER_SPLITS),
+            runs("nsvqa_original_1hop", seeds=1),
+        ],
+        ["table3", "table4", "headline", "fewer_hops", "by_hops", "every_split", "hops", "heat_map"],
+    )

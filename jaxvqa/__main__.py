@@ -1,0 +1,7 @@
+"""`python -m jaxvqa` is the `jaxvqa` command."""
+
+import sys
+
+from jaxvqa.cli import main
+
+sys.exit(main())
