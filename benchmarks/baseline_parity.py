@@ -1,8 +1,9 @@
 """Compares our CLIP and ViLT with transformers' at the full B/32 size. Needs the `parity` extra.
 
-    python benchmarks/baseline_parity.py [--clip=NAME_OR_FOLDER] [--vilt=NAME_OR_FOLDER]
+    python benchmarks/baseline_parity.py [--clip=CHECKPOINT] [--vilt=CHECKPOINT] [--keep=DIR]
 
 Without a checkpoint, each model is built in PyTorch with random weights, saved, and loaded here.
+`--keep` leaves those in DIR/clip and DIR/vilt, where `jaxvqa train` can read them.
 The tests make the same comparison at a small size.
 """
 
@@ -10,6 +11,7 @@ import argparse
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
 
@@ -23,6 +25,7 @@ from flax import nnx
 from jaxvqa.models import clip, vilt
 from jaxvqa.models.hub_weights import TensorNames, load_tensors
 from jaxvqa.models.transformer import Inputs
+from jaxvqa.symbolic.attributes import ATTRIBUTE_OF
 
 TOLERANCE = 1e-4
 ANSWERS = 11
@@ -41,6 +44,24 @@ def randomise(model: torch.nn.Module) -> torch.nn.Module:
             fan_in = parameter[0].numel() if parameter.ndim > 1 else 25
             parameter += torch.randn_like(parameter) * 0.5 * fan_in**-0.5
     return model.eval()
+
+
+def save_checkpoint(model: Any, folder: Path) -> None:
+    """The model, with an image processor and a small tokenizer of the kinds that it comes with."""
+    text = "Remove all things, and objects. How many are left? " + " ".join(
+        f"{word} {word}s" for word in ATTRIBUTE_OF
+    )
+    if model.config.model_type == "clip":
+        side = model.config.vision_config.image_size
+        tokenizer = transformers.CLIPTokenizer()
+        processor = transformers.CLIPImageProcessorPil(size=side, crop_size=side)
+    else:
+        side, patch = model.config.image_size, model.config.patch_size
+        tokenizer = transformers.BertTokenizer()
+        processor = transformers.ViltImageProcessorPil(size=side, size_divisor=patch)
+    tokenizer = tokenizer.train_new_from_iterator([text], 400, show_progress=False)
+    for part in (model, tokenizer, processor):
+        part.save_pretrained(folder)
 
 
 def make_inputs(
@@ -178,6 +199,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--clip", help="a checkpoint of CLIP B/32; random weights by default")
     parser.add_argument("--vilt", help="a checkpoint of ViLT B/32; random weights by default")
+    parser.add_argument("--keep", help="a folder in which to leave the random checkpoints")
     flags = parser.parse_args()
     cases = {
         "clip": (
@@ -196,7 +218,8 @@ def main() -> None:
         torch.manual_seed(0)
         with tempfile.TemporaryDirectory() as folder:
             if not (source := getattr(flags, name)):
-                randomise(model(model.config_class())).save_pretrained(source := folder)
+                source = str(Path(flags.keep or folder, name))
+                save_checkpoint(randomise(model(model.config_class())), Path(source))
             for what, (absolute, relative) in compare(source, inputs).items():
                 print(f"{name} {what}: {absolute:.1e} absolute, {relative:.1e} relative")
                 worst += [absolute, relative]

@@ -1,5 +1,6 @@
 """From examples to the arrays that the neural baselines read."""
 
+import functools
 import logging
 from collections.abc import Sequence
 
@@ -15,6 +16,7 @@ from jaxvqa.symbolic.questions import Example, Question
 
 MAX_ASPECT_RATIO = 8
 _CACHE_BYTES = 512 * 2**20
+_CACHED_TEXTS = 20_000
 _NO_IMAGE = np.zeros((1, 1, 3), np.uint8)
 
 
@@ -25,15 +27,19 @@ class Preprocessor:
         self._positions = blueprint.text_positions
         self._tokenizer = tokenizers.Tokenizer.from_str(blueprint.tokenizer)
         self._tokenizer.encode_special_tokens = True  # "[SEP]" in a question is only text
+        self._encode = functools.lru_cache(_CACHED_TEXTS)(self._tokenizer.encode)
         self._unknown = self._tokenizer.token_to_id("[UNK]")
         self._warned: set[str] = set()
         self._processor = blueprint.make_image_processor()
         self._resized: dict[bytes, Pixels] = {}
         self._cached_bytes = 0
 
+    def length(self, question: Question) -> int:
+        return len(self._encode(question.text))
+
     def tokens(self, question: Question) -> list[int]:
         """The whole question's tokens. One that the model has no room for is refused, not cut."""
-        encoding = self._tokenizer.encode(question.text)
+        encoding = self._encode(question.text)
         if len(encoding) > self._positions:
             raise InputError(
                 f"question {question.question_index} ({question.text[:40]!r}...) is "
@@ -41,14 +47,11 @@ class Preprocessor:
                 f"train with --config.model.text_positions={len(encoding)} or more"
             )
         if self._unknown in (ids := encoding.ids):
-            spans = (
-                span for i, span in zip(ids, encoding.offsets, strict=True) if i == self._unknown
-            )
-            for word in sorted(
-                {question.text[slice(*span)].lower() for span in spans} - self._warned
-            ):
-                logging.getLogger(__name__).warning("the model has never seen the word %r", word)
-                self._warned.add(word)
+            for token, (start, end) in zip(ids, encoding.offsets, strict=True):
+                word = question.text[start:end].lower()
+                if token == self._unknown and word not in self._warned:
+                    logging.getLogger(__name__).warning("the model has never seen %r", word)
+                    self._warned.add(word)
         return ids
 
     def __call__(self, examples: Sequence[Example], multiple: int) -> Inputs:

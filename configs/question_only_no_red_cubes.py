@@ -1,0 +1,13 @@
+"""The control that never sees the image, trained on questions without red cubes.
+
+jaxvqa train --config=question_only_no_red_cubes
+
+Takes under a minute on one core, once the images are rendered.
+"""
+
+from jaxvqa.configs.classifier_base import question_only
+from ml_collections import ConfigDict
+
+
+def get_config() -> ConfigDict:
+    return question_only("no_red_cubes")

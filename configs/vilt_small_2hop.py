@@ -1,0 +1,13 @@
+"""A small ViLT, not the paper's model, trained from scratch on 2-hop questions.
+
+jaxvqa train --config=vilt_small_2hop
+
+Takes a few minutes on one core.
+"""
+
+from jaxvqa.configs.classifier_base import vilt_small
+from ml_collections import ConfigDict
+
+
+def get_config() -> ConfigDict:
+    return vilt_small("2hop")
