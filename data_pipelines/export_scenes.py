@@ -6,7 +6,7 @@ import random
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PureWindowsPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from data_pipelines.scene_sampler import CLEVR_MAX_OBJECTS
 from data_pipelines.scene_sources import Shown
@@ -124,17 +124,20 @@ def _with_exhibits(
     exhibit_of: Callable[[Scene, bytes | None], Exhibit],
     renumber_as: str | None = None,
 ) -> Iterator[Posed]:
-    labels: dict[int, dict] = {}
+    labels: dict[int, dict[str, Any]] = {}
     for example in examples:
         assert example.scene is not None
         index, exhibit = example.scene.image_index, None
         if index not in labels:
             exhibit = exhibit_of(example.scene, example.image)
+            label: dict[str, Any] = {"image_filename": exhibit.scene.image_filename}
             if renumber_as:
                 filename = f"CLEVR_{renumber_as}_{len(labels):06d}.png"
-                label = {"image_index": len(labels), "split": renumber_as}
-            else:
-                filename, label = exhibit.scene.image_filename, {}
-            labels[index] = label | {"image_filename": filename}
-            exhibit = exhibit._replace(scene=dataclasses.replace(exhibit.scene, **labels[index]))
+                label = {
+                    "image_index": len(labels),
+                    "image_filename": filename,
+                    "split": renumber_as,
+                }
+            labels[index] = label
+            exhibit = exhibit._replace(scene=dataclasses.replace(exhibit.scene, **label))
         yield dataclasses.replace(example.question, **labels[index]), exhibit

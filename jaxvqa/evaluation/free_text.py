@@ -101,7 +101,9 @@ def _tidy(text: str, question: str) -> str:
     text = _squeeze(_MARKUP.sub("", text.replace("\\rightarrow", "->")).replace(" | ", ": "))
     text = _NEXT_QUESTION.split(text)[0]
     for sentence in re.findall(r"[^.?!\n]+[.?!]", question):
-        if len(words := re.findall(r"\w+", sentence)) > 2:
+        words = re.findall(r"\w+", sentence)
+        # Compiling a pattern for every question would take most of the time.
+        if len(words) > 2 and all(word in text for word in words):
             text = re.sub(r"\b" + r"\W{1,3}".join(words) + r" ?(?:[.?!]|$)", ". ", text)
     text = _LABEL.sub(" ", _ASKING.sub(" ", text))
     # "1. It is the cube." is an answer, unless "2." follows it.

@@ -66,10 +66,9 @@ def question_from_json(record: Any, position: int = 0) -> Question:
     if not isinstance(text := record.get("question"), str) or not text.strip():
         raise InputError("'question' is missing or empty")
     program = _program(record.get("program"))
+    hops = len(programs.hop_positions(program or ())) or None
     if record.get("hops") is not None:
         hops = whole_number(record["hops"], "hops")
-    else:
-        hops = len(programs.hop_positions(program or ())) or None
     index, filename, split = map(record.get, ("question_index", "image_filename", "split"))
     return Question(
         text=text,
