@@ -53,12 +53,21 @@ def ask(folder: Path) -> dict[str, Any]:
     image = folder / "scene.png"
     image.write_bytes(encode_png(render(visible_scene(SceneSampler(), 0)).image))
     commands = {
-        "ask": [*_JAXVQA, "ask", f"--image={image}", "Remove all cubes. How many objects are left?"],
+        "ask": [
+            *_JAXVQA,
+            "ask",
+            f"--image={image}",
+            "Remove all cubes. How many objects are left?",
+        ],
         "import_flax_and_orbax": [sys.executable, "-c", "import flax.nnx, orbax.checkpoint"],
     }
     turns = [{k: measure(c, folder)["seconds"] for k, c in commands.items()} for _ in range(6)]
     warm = {name: statistics.median(turn[name] for turn in turns[1:]) for name in commands}
-    return {"cold_ask": turns[0]["ask"], **warm, "ratio": warm["ask"] / warm["import_flax_and_orbax"]}
+    return {
+        "cold_ask": turns[0]["ask"],
+        **warm,
+        "ratio": warm["ask"] / warm["import_flax_and_orbax"],
+    }
 
 
 def scaling(folder: Path) -> dict[str, Any]:

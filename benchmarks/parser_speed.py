@@ -54,7 +54,9 @@ class Baseline:
         repeated = [example for example in examples for _ in range(samples)]
         programs, log_probs = self._generate([e.question.text for e in repeated], sample=True)
         pairs = zip(programs, repeated, strict=True)
-        rewards = torch.tensor([float(try_execute(p, e.scene) == e.question.answer) for p, e in pairs])
+        rewards = torch.tensor(
+            [float(try_execute(p, e.scene) == e.question.answer) for p, e in pairs]
+        )
         rewards = rewards.reshape(-1, samples)
         advantages = rewards - (rewards.mean(1, keepdim=True) if samples > 1 else 0.9)
         self._descend(-(advantages.flatten() * log_probs).mean())

@@ -5,10 +5,9 @@ CLEVR's templates are not shipped. Name their folder, or pass --questions and --
 jaxvqa train --config=nsvqa_clevr --config.data.templates=CLEVR_1.0_templates
 """
 
-from ml_collections import ConfigDict
-
 from jaxvqa.configs.base import ALL_ATTRIBUTES, paper_data
 from jaxvqa.configs.parser_base import nsvqa
+from ml_collections import ConfigDict
 
 
 def get_config() -> ConfigDict:

@@ -1,8 +1,7 @@
 """The two parsers and how each is trained. docs/parsers.md explains every field."""
 
-from ml_collections import ConfigDict
-
 from jaxvqa.configs.base import experiment
+from ml_collections import ConfigDict
 
 
 def nsvqa(data: ConfigDict) -> ConfigDict:

@@ -3,9 +3,8 @@
 jaxvqa reproduce --config=sweep_harder_splits
 """
 
-from ml_collections import ConfigDict
-
 from jaxvqa.configs.base import runs, sweep
+from ml_collections import ConfigDict
 
 
 def get_config() -> ConfigDict:

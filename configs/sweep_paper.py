@@ -3,9 +3,8 @@
 jaxvqa reproduce --config=sweep_paper
 """
 
-from ml_collections import ConfigDict
-
 from jaxvqa.configs.base import PAPER_SPLITS, runs, sweep
+from ml_collections import ConfigDict
 
 
 def get_config() -> ConfigDict:

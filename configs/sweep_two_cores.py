@@ -3,9 +3,8 @@
 jaxvqa reproduce --config=sweep_two_cores
 """
 
-from ml_collections import ConfigDict
-
 from jaxvqa.configs.base import PAPER_SPLITS, runs, sweep
+from ml_collections import ConfigDict
 
 
 def get_config() -> ConfigDict:
@@ -13,9 +12,22 @@ def get_config() -> ConfigDict:
     baselines = ("clip_small", "vilt_small", "question_only")
     return sweep(
         [
-            *(runs(f"{m}_{split}", seeds=5, pixels=True) for m in parsers for split in PAPER_SPLITS),
+            *(
+                runs(f"{m}_{split}", seeds=5, pixels=True)
+                for m in parsers
+                for split in PAPER_SPLITS
+            ),
             *(runs(f"{m}_{split}", seeds=1) for m in baselines for split in PAPER_SPLITS),
             runs("nsvqa_original_1hop", seeds=1),
         ],
-        ["table3", "table4", "headline", "fewer_hops", "by_hops", "every_split", "hops", "heat_map"],
+        [
+            "table3",
+            "table4",
+            "headline",
+            "fewer_hops",
+            "by_hops",
+            "every_split",
+            "hops",
+            "heat_map",
+        ],
     )

@@ -106,7 +106,9 @@ def build(split: Split, data_dir: Path, name: str = "split") -> Path:
                 "format": FORMAT_VERSION,
                 "split": dataclasses.asdict(split),
                 "shards": str(shards),
-                "bytes": {path.name: path.stat().st_size for path in (temporary / shards).iterdir()},
+                "bytes": {
+                    path.name: path.stat().st_size for path in (temporary / shards).iterdir()
+                },
             }
             write_json(temporary / _MANIFEST, manifest)
     return folder
@@ -156,7 +158,9 @@ class Shards:
             yield from self._decoded(shuffled.skip(offset if epoch == first_epoch else 0))
 
     def _records(self, begin: int, end: int) -> tf.data.Dataset:
-        reading = tfds.ReadConfig(interleave_cycle_length=1, try_autocache=False, skip_prefetch=True)
+        reading = tfds.ReadConfig(
+            interleave_cycle_length=1, try_autocache=False, skip_prefetch=True
+        )
         return self._builder.as_dataset(f"examples[{begin}:{end}]", read_config=reading)
 
     def _decoded(self, records: tf.data.Dataset) -> Iterator[Example]:

@@ -1,17 +1,15 @@
 """The data that an experiment's config asks for."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ml_collections import ConfigDict
 
 from data_pipelines.scene_sampler import CLEVR_MAX_OBJECTS
-from data_pipelines.splits import define_splits, generate
+from data_pipelines.splits import Split, define_splits
 from jaxvqa.errors import InputError
 from jaxvqa.files import PathLike, file_digest
 from jaxvqa.images import Pixels
-from jaxvqa.symbolic.questions import Example
 from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.user_files import read_examples, split_by_scene
 
@@ -46,13 +44,12 @@ def load_splits(config: ConfigDict, data_dir: PathLike, prefix: str = "") -> Any
     return builder.load_splits(config.data, Path(data_dir), prefix)
 
 
-def pictured_tests(config: ConfigDict, data_dir: PathLike) -> dict[str, Iterator[Example]]:
+def pictured_tests(config: ConfigDict) -> dict[str, Split]:
     """The test splits again, with an image of each scene at CLEVR's size."""
     if "files" in config:
         raise InputError("this model learned from your files; pass --questions and --images")
     data = ConfigDict(config.data.to_dict() | {"image_size": CLEVR_IMAGE_SIZE})
-    splits = define_splits(data).items()
-    return {name: generate(s, Path(data_dir)) for name, s in splits if name.startswith("test")}
+    return {name: split for name, split in define_splits(data).items() if name.startswith("test")}
 
 
 def picture(scene: Scene) -> Pixels | None:

@@ -18,7 +18,19 @@ _SENTENCES = {
     "remove": ["Subtract all {x}s.", "Remove all [the] {x}s.", "Remove every {x}."],
 }
 _ENDINGS = ("are left", "exist", "are there", "remain")
-_NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_NUMBER_WORDS = (
+    "zero",
+    "one",
+    "two",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+)
 _EVERYDAY_SYNONYMS = SYNONYMS | {str(n): (str(n), word) for n, word in enumerate(_NUMBER_WORDS)}
 
 

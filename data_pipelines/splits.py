@@ -57,7 +57,10 @@ def define_splits(data: ConfigDict) -> dict[str, Split]:
     rules = Rules(data.attributes, data.synonyms, data.strict, excluded=in_questions)
 
     def split(partition: str) -> Split:
-        objects = (partition == "test" and data.test_objects) or (data.min_objects, data.max_objects)
+        objects = (partition == "test" and data.test_objects) or (
+            data.min_objects,
+            data.max_objects,
+        )
         sampler = SceneSampler(data.seed, partition, objects[0], objects[1], in_scenes)
         scenes = SceneSource(sampler, data.image_size, data.clevr)
         size = data[f"{partition}_size"]
@@ -138,7 +141,14 @@ def _pose(
                 continue
             hops = len(programs.hop_positions(program)) or None
             question = Question(
-                text, scene.image_index, index, program, answer, scene.image_filename, scene.split, hops
+                text,
+                scene.image_index,
+                index,
+                program,
+                answer,
+                scene.image_filename,
+                scene.split,
+                hops,
             )
             return Example(question, scene, image)
     causes = [f"{cause} ({count} times)" for cause, count in rejections.most_common(3)]

@@ -132,7 +132,9 @@ def _check(template: Template) -> None:
         raise InputError("'text' and 'nodes' must not be empty")
     for name, kind in template.parameters.items():
         if kind not in PARAMETER_TYPES:
-            raise InputError(f"{name} has unknown type {kind!r}{did_you_mean(kind, PARAMETER_TYPES)}")
+            raise InputError(
+                f"{name} has unknown type {kind!r}{did_you_mean(kind, PARAMETER_TYPES)}"
+            )
     used = {value for node in template.nodes for value in node.values if PARAMETER.fullmatch(value)}
     if undeclared := used - template.parameters.keys():
         raise InputError(f"{min(undeclared)} is not declared in 'params'")
@@ -147,7 +149,9 @@ def _check(template: Template) -> None:
             isinstance(argument, int | str) for argument in constraint.arguments
         ):
             raise InputError(f"{constraint} takes {CONSTRAINTS[constraint.type]} names or numbers")
-        if constraint.type in ("CONST_LEQ", "CONST_GT") and isinstance(constraint.arguments[1], str):
+        if constraint.type in ("CONST_LEQ", "CONST_GT") and isinstance(
+            constraint.arguments[1], str
+        ):
             raise InputError(f"{constraint} must compare with a number")
     _check_types(template)
 

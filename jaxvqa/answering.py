@@ -2,7 +2,6 @@
 
 import dataclasses
 import hashlib
-import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -16,7 +15,7 @@ from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.weights import Weights
 
 if TYPE_CHECKING:
-    from jaxvqa.perception import Perceiver
+    pass
 
 Predict = Callable[[Iterable[Example]], Iterable[Prediction]]
 _WINDOW = 256  # images held at once
@@ -28,10 +27,7 @@ def predictor(weights: Weights) -> Predict:
         return Parser.from_weights(weights).predict
     from jaxvqa.classifier import Classifier  # transformers is slow to import
 
-    classifier = Classifier.from_weights(weights)
-    return lambda examples: itertools.chain.from_iterable(
-        map(classifier.predict, chunks(examples, _WINDOW))
-    )
+    return Classifier.from_weights(weights).stream
 
 
 class Eyes:

@@ -28,7 +28,9 @@ def load_config(name: PathLike, overrides: Mapping[str, Any] | None = None) -> C
     if not path.is_file():
         shipped = shipped_configs()
         if str(name) not in shipped:
-            raise InputError(f"no config file or name {str(name)!r}{did_you_mean(path.stem, shipped)}")
+            raise InputError(
+                f"no config file or name {str(name)!r}{did_you_mean(path.stem, shipped)}"
+            )
         path = shipped[str(name)]
     try:
         config = runpy.run_path(str(path))["get_config"]()

@@ -8,7 +8,6 @@ from typing import Protocol, TypeVar
 from jaxvqa.errors import InputError
 from jaxvqa.symbolic.questions import Example
 
-
 Item = TypeVar("Item")
 
 

@@ -1,6 +1,7 @@
 """From questions to programs, and with scenes to answers."""
 
 import functools
+import json
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -56,14 +57,25 @@ class Architecture:
         self.abstract: ParserNetwork = nnx.eval_shape(lambda: self._make(nnx.Rngs(0)))
         self.bind = binder(lambda: self._make(nnx.Rngs(0)))
         self.decode = jax.jit(self._decode, static_argnames="samples")
+        self._init = jax.jit(lambda key: params_of(self._make(nnx.Rngs(key))))
 
     def init(self, seed: int) -> Params:
-        return jax.jit(lambda key: params_of(self._make(nnx.Rngs(key))))(jax.random.key(seed))
+        return self._init(jax.random.key(seed))
 
     def _decode(
         self, params: Params, words: Words, key: jax.Array | None = None, samples: int = 1
     ) -> Actions:
         return self.bind(params).decode(words, key, samples)
+
+
+def architecture_for(model: Mapping[str, Any], metadata: Mapping[str, Any]) -> Architecture:
+    """The same object for the same network, so that the seeds of a sweep trace it only once."""
+    return _architecture(json.dumps([model, metadata], sort_keys=True))
+
+
+@functools.lru_cache(maxsize=8)
+def _architecture(description: str) -> Architecture:
+    return Architecture(*json.loads(description))
 
 
 class Parser:
@@ -81,7 +93,7 @@ class Parser:
     def from_weights(weights: Weights) -> "Parser":
         if (task := weights.config["task"]) != "parser":
             raise InputError(f"these are the weights of a {task.replace('_', ' ')}, not a parser")
-        return Parser(Architecture(weights.config["model"], weights.metadata), weights.params)
+        return Parser(architecture_for(weights.config["model"], weights.metadata), weights.params)
 
     def parse(self, questions: Sequence[str], *, warn: bool = True) -> list[Tokens]:
         """The likeliest flat program of each question. Warns of words that training never had."""

@@ -46,7 +46,9 @@ def read_examples(
             question = dataclasses.replace(question, program=None)
         except (MalformedProgram, InputError) as error:
             raise InputError(f"{questions}: question {question.question_index}: {error}") from None
-        example = Example(question, scene_of(question, by_index, scenes or "") if by_index else None)
+        example = Example(
+            question, scene_of(question, by_index, scenes or "") if by_index else None
+        )
         yield folder.attach(example) if folder else example
     if ill_typed:
         named = ", ".join(map(str, ill_typed[:_NAMED])) + ", ..." * (len(ill_typed) > _NAMED)
@@ -110,6 +112,8 @@ def split_by_scene(examples: Iterable[Example]) -> dict[str, ExampleList]:
     # Files are often sorted by template or scene, and the first programs are the annotated ones.
     shuffled = rng.sample(everything, len(everything))
     return {
-        name: ExampleList(e for e in shuffled if split_of.get(e.question.image_index, "train") == name)
+        name: ExampleList(
+            e for e in shuffled if split_of.get(e.question.image_index, "train") == name
+        )
         for name in ("train", "val", "test")
     }

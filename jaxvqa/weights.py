@@ -40,7 +40,9 @@ def export_weights(weights: Weights, path: PathLike, *, half_precision: bool = F
     """Writes one safetensors file, without the optimiser's state."""
     arrays = {name: np.asarray(array) for name, array in weights.params.items()}
     if half_precision:
-        arrays = {k: v.astype(np.float16) if v.dtype == np.float32 else v for k, v in arrays.items()}
+        arrays = {
+            k: v.astype(np.float16) if v.dtype == np.float32 else v for k, v in arrays.items()
+        }
     about = {"format": FORMAT_VERSION, "config": weights.config, "metadata": weights.metadata}
     with atomic_path(path) as temporary:
         temporary.write_bytes(safetensors.numpy.save(arrays, {"jaxvqa": json.dumps(about)}))

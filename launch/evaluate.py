@@ -1,4 +1,4 @@
-"""Measures a checkpoint on its own test splits or on your files: `jaxvqa evaluate --workdir=DIR`."""
+"""Measures a checkpoint on its test splits or on your files: `jaxvqa evaluate --workdir=DIR`."""
 
 import argparse
 import itertools
@@ -24,7 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source.add_argument(
         "--pixels", action="store_true", help="answer the model's own splits from rendered images"
     )
-    parser.add_argument("--predictions", type=Path, help="write each answer to this JSON Lines file")
+    parser.add_argument(
+        "--predictions", type=Path, help="write each answer to this JSON Lines file"
+    )
     parser.add_argument("--report", type=Path, help="write an HTML page of examples and traces")
     cli.add_data_dir_flag(parser)
 
@@ -47,7 +49,11 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     model = predictor(weights)
     eyes = Eyes(args.encoder) if parses and (args.images or args.pixels) else None
     source = "annotated scenes" if parses and not eyes else "pixels"
-    report = Report(f"{weights.config['name']}, from {source}", experiments.picture) if args.report else None
+    report = (
+        Report(f"{weights.config['name']}, from {source}", experiments.picture)
+        if args.report
+        else None
+    )
     lines: list[str] = []
     results = {}
     for name, examples in _splits(weights.config, args).items():
@@ -70,7 +76,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _splits(stored: dict[str, Any], args: argparse.Namespace) -> dict[str, Any]:
-    from data_pipelines import experiments
+    from data_pipelines import experiments, generate
     from jaxvqa.config import config_from_json
     from jaxvqa.user_files import read_examples
 
@@ -78,7 +84,8 @@ def _splits(stored: dict[str, Any], args: argparse.Namespace) -> dict[str, Any]:
         return {"questions": read_examples(args.questions, args.scenes, args.images)}
     config = config_from_json(stored)
     if args.pixels and config.task == "parser":
-        return experiments.pictured_tests(config, args.data_dir)
+        tests = experiments.pictured_tests(config)
+        return {name: generate(split, args.data_dir) for name, split in tests.items()}
     return experiments.load_splits(config, args.data_dir, "test")
 
 
@@ -88,7 +95,9 @@ def _evaluate_encoder(weights: Any, args: argparse.Namespace) -> dict[str, Any]:
     from jaxvqa.training.experiment import build_task
 
     if args.questions or args.predictions or args.report:
-        raise InputError(f"{args.workdir} is a scene encoder; to answer with it, pass it as --encoder")
+        raise InputError(
+            f"{args.workdir} is a scene encoder; to answer with it, pass it as --encoder"
+        )
     config = config_from_json(weights.config)
     task = build_task(config, experiments.load_splits(config, args.data_dir))
     return task.evaluate(weights.params)

@@ -1,10 +1,11 @@
 """Runs a sweep, then writes its tables and plots: `jaxvqa reproduce --config=sweep_two_cores`."""
 
 import argparse
+import dataclasses
+import functools
 import os
 import sys
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from jaxvqa.errors import InputError, did_you_mean
 from jaxvqa.evaluation import sweeps
 from jaxvqa.evaluation.groups import gather
 from jaxvqa.evaluation.metrics import measure_model
-from jaxvqa.evaluation.result_tables import TABLES
+from jaxvqa.evaluation.result_tables import CUBE_SPLITS, HOP_SPLITS, TABLES
 from jaxvqa.files import atomic_path, read_json, write_json, write_text
 
 
@@ -22,7 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     cli.add_config_flag(parser)
     parser.add_argument("--workdir", type=Path, help="where the runs go (default: workdirs/NAME)")
     cli.add_data_dir_flag(parser)
-    slurm = {name: int(os.environ.get(f"SLURM_ARRAY_TASK_{name}", 0)) for name in ("ID", "MIN", "COUNT")}
+    slurm = {
+        name: int(os.environ.get(f"SLURM_ARRAY_TASK_{name}", 0)) for name in ("ID", "MIN", "COUNT")
+    }
     array = parser.add_argument_group("a job array; under Slurm these default to the array's own")
     array.add_argument("--task_count", type=int, default=slurm["COUNT"] or 1, help="how many tasks")
     array.add_argument(
@@ -31,7 +34,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from jaxvqa.answering import Eyes
     from jaxvqa.evaluation.plots import PLOTS
     from jaxvqa.training import experiment, workdir
 
@@ -44,12 +46,11 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         raise InputError(f"no table or plot is named {name!r}{did_you_mean(name, TABLES | PLOTS)}")
     for each in runs:
         workdir.check_config(each.folder, experiment.as_json(each.config.to_dict()))
-    eyes = cache(Eyes)  # every run is tested on the same images, which are then read only once
     for number, each in list(enumerate(runs, start=1))[args.task_index :: args.task_count]:
         if each.record() is None:
             print(f"run {number} of {len(runs)}: {each.folder}", file=sys.stderr)
             try:
-                _finish(each, args.data_dir, eyes)
+                _finish(each, args.data_dir)
             except workdir.WorkdirInUse as taken:
                 print(f"{taken}; going on to the next", file=sys.stderr)
     records = [record for each in runs if (record := each.record())]
@@ -57,9 +58,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     return {"runs": len(runs), "finished": len(records), "files": files}
 
 
-def _finish(run: sweeps.Run, data_dir: Path, eyes: Callable[[], Any]) -> None:
-    import jax
-
+def _finish(run: sweeps.Run, data_dir: Path) -> None:
     from data_pipelines import experiments
     from jaxvqa.parser import Parser
     from jaxvqa.training.experiment import train_and_evaluate
@@ -68,11 +67,28 @@ def _finish(run: sweeps.Run, data_dir: Path, eyes: Callable[[], Any]) -> None:
     if not results.exists():
         train_and_evaluate(run.config, experiments.load_splits(run.config, data_dir), run.folder)
     if run.pixels:
-        parser = Parser.load(run.folder)
-        tests = experiments.pictured_tests(run.config, data_dir)
-        splits = {name: measure_model(parser.predict, eyes().look(t)) for name, t in tests.items()}
+        predict = functools.partial(Parser.load(run.folder).predict, warn=False)
+        splits = {
+            name: measure_model(predict, _perceived(split, data_dir))
+            for name, split in experiments.pictured_tests(run.config).items()
+            if name in HOP_SPLITS | CUBE_SPLITS
+        }
         write_json(results, read_json(results) | {sweeps.FROM_PIXELS: splits})
-    jax.clear_caches()
+
+
+@functools.lru_cache(maxsize=8)
+def _perceived(split: Any, data_dir: Path) -> list[Any]:
+    """A test split as the scene encoder sees it; it is the same for every run."""
+    from data_pipelines import generate
+
+    return [dataclasses.replace(e, image=None) for e in _eyes().look(generate(split, data_dir))]
+
+
+@functools.cache
+def _eyes() -> Any:
+    from jaxvqa.answering import Eyes
+
+    return Eyes()
 
 
 def _write_outputs(records: list[sweeps.Record], names: Sequence[str], folder: Path) -> list[str]:
@@ -84,7 +100,11 @@ def _write_outputs(records: list[sweeps.Record], names: Sequence[str], folder: P
     for name in names:
         if name in TABLES:
             table = TABLES[name](groups)
-            for suffix, text in (("md", table.markdown()), ("csv", table.csv()), ("tex", table.latex())):
+            for suffix, text in (
+                ("md", table.markdown()),
+                ("csv", table.csv()),
+                ("tex", table.latex()),
+            ):
                 files.append(folder / f"{name}.{suffix}")
                 write_text(files[-1], text)
         if name in PLOTS:

@@ -33,7 +33,9 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         raise InputError(f"{args.config} is not an experiment; run a sweep with `jaxvqa reproduce`")
     if args.questions or args.scenes or args.images:
         if not args.questions or config.task == "scene_encoder":
-            raise InputError("--scenes and --images go with --questions, for a parser or a baseline")
+            raise InputError(
+                "--scenes and --images go with --questions, for a parser or a baseline"
+            )
         if config.task == "parser" and not args.scenes:
             raise InputError("a parser learns from annotated scenes; pass --scenes")
         experiments.use_files(config, args.questions, args.scenes, args.images)

@@ -1,10 +1,22 @@
+import contextlib
+import io
+import json
+import os
+import tempfile
 from pathlib import Path
 
 import hypothesis
 import pytest
 
+from jaxvqa import cli
+
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+
+# Data and compiled code are shared by the tests of one run, and kept out of the user's cache.
+_CACHE = tempfile.TemporaryDirectory(prefix="jaxvqa-tests-")
+os.environ["JAXVQA_CACHE"] = _CACHE.name
+cli.set_process_defaults()
 
 
 @pytest.fixture(scope="session")
@@ -14,3 +26,30 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("real CLEVR samples are not at ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Runs a `jaxvqa` command in this process and returns its JSON."""
+
+    def run(*words):
+        with contextlib.redirect_stdout(io.StringIO()) as output:
+            assert cli.main([*map(str, words), "--json"]) == 0
+        return json.loads(output.getvalue())
+
+    return run
+
+
+@pytest.fixture
+def refusal(capsys):
+    """Runs a command that must exit with status 2, and returns its message."""
+
+    def run(*words):
+        capsys.readouterr()
+        assert cli.main(list(map(str, words))) == 2
+        output, errors = capsys.readouterr()
+        assert not output
+        assert "Traceback" not in errors
+        return errors[errors.rindex("error: ") :]
+
+    return run

@@ -77,4 +77,6 @@ def gather(records: Iterable[Record]) -> list[Group]:
             key = (record["config"], json.dumps(overrides, sort_keys=True), source)
             groups.setdefault(key, Group(key[0], overrides, source, [])).records.append(view)
     order = {model: place for place, model in enumerate(MODELS)}
-    return sorted(groups.values(), key=lambda g: (order.get(g.model, len(order)), g.input != "scenes"))
+    return sorted(
+        groups.values(), key=lambda g: (order.get(g.model, len(order)), g.input != "scenes")
+    )

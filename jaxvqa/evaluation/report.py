@@ -71,7 +71,10 @@ class Report:
     def _card(self, split: str, outcome: str, example: Example, prediction: Prediction) -> str:
         question = example.question
         rows = {"Answer": prediction.error or prediction.answer, "True answer": question.answer}
-        for name, program in (("Program", prediction.program), ("True program", flat_program(question))):
+        for name, program in (
+            ("Program", prediction.program),
+            ("True program", flat_program(question)),
+        ):
             rows[name] = None if program is None else " ".join(program)
         facts = "".join(
             f"<dt>{name}</dt><dd><code>{escape(str(value))}</code></dd>"
@@ -87,7 +90,9 @@ class Report:
 
     def _picture(self, example: Example) -> str:
         if example.image:
-            pixels: Pixels | None = decode_image(example.image, str(example.question.image_filename))
+            pixels: Pixels | None = decode_image(
+                example.image, str(example.question.image_filename)
+            )
         else:
             pixels = self._draw(example.scene) if example.scene else None
         if pixels is None:

@@ -28,7 +28,7 @@ PAPER: dict[str, dict[str, tuple[float, ...]]] = {
     },
 }
 HOP_SPLITS = {f"test_{hops}hop": f"{hops}-hop" for hops in (1, 2, 3)}
-_CUBE_SPLITS = {"test_iid": "No red cubes", "test_held_out": "Red cubes"}
+CUBE_SPLITS = {"test_iid": "No red cubes", "test_held_out": "Red cubes"}
 
 
 def _beside_paper(groups: Sequence[Group], splits: dict[str, str]) -> Table:
@@ -48,7 +48,7 @@ def _table3(groups: Sequence[Group]) -> Table:
 
 
 def _table4(groups: Sequence[Group]) -> Table:
-    return _beside_paper([g for g in groups if g.trained_on == "no_red_cubes"], _CUBE_SPLITS)
+    return _beside_paper([g for g in groups if g.trained_on == "no_red_cubes"], CUBE_SPLITS)
 
 
 def _headline(groups: Sequence[Group]) -> Table:
@@ -148,7 +148,7 @@ TABLES: dict[str, Callable[[Sequence[Group]], Table]] = {
     "fewer_hops": _fewer_hops,
     "by_hops": _by_hops,
     "every_split": _every_split,
-    "shots": _study("data.shots", _CUBE_SPLITS),
+    "shots": _study("data.shots", CUBE_SPLITS),
     "programs": _study("supervised.programs", HOP_SPLITS),
     "curricula": _study("curriculum", HOP_SPLITS | {"test_5hop": "5-hop"}),
 }

@@ -24,7 +24,9 @@ def describe_splits(results: Mapping[str, Any]) -> str:
     rows = [["split", *(_HEADINGS.get(key, key) for key in keys)]]
     rows += [[name, *(_cell(metrics.get(key)) for key in keys)] for name, metrics in splits.items()]
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    lines = ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]
+    lines = [
+        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows
+    ]
     heading = [f"From {results['input']}:"] if "input" in results else []
     return "\n".join(heading + lines)
 

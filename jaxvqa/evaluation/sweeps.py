@@ -46,7 +46,9 @@ def plan(sweep: ConfigDict, workdir: Path) -> list[Run]:
             config = load_config(entry["config"], overrides | {"seed": seed})
             name = ",".join([config.name, *(f"{k}={v}" for k, v in sorted(overrides.items()))])
             folder = workdir / "runs" / re.sub(r"[^\w.,=-]", "", name) / f"seed{seed}"
-            runs[folder] = Run(config, overrides, entry["pixels"] and config.task == "parser", folder)
+            runs[folder] = Run(
+                config, overrides, entry["pixels"] and config.task == "parser", folder
+            )
     return sorted(runs.values(), key=lambda run: run.config.seed)
 
 

@@ -26,7 +26,9 @@ class Table:
 
     def csv(self) -> str:
         # A spreadsheet would run a cell that begins like a formula.
-        rows = [[re.sub(r"^(?=[=+@-])", "'", c) for c in row] for row in (self.headings, *self.rows)]
+        rows = [
+            [re.sub(r"^(?=[=+@-])", "'", c) for c in row] for row in (self.headings, *self.rows)
+        ]
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows(rows)
         return text.getvalue()

@@ -31,6 +31,5 @@ KINDS: tuple[Kind, ...] = tuple(itertools.product(*ATTRIBUTES.values()))
 KIND_MASK = {kind: 1 << index for index, kind in enumerate(KINDS)}
 ALL_KINDS = (1 << len(KINDS)) - 1
 KINDS_WITH = {
-    value: sum(mask for kind, mask in KIND_MASK.items() if value in kind)
-    for value in ATTRIBUTE_OF
+    value: sum(mask for kind, mask in KIND_MASK.items() if value in kind) for value in ATTRIBUTE_OF
 }

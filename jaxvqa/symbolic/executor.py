@@ -55,7 +55,9 @@ def trace(program: AnyProgram, scene: Scene) -> Trace:
     return Trace(
         answer=as_answer(values[-1]),
         hops=tuple(
-            _hop(nodes[p], values, values[p]) for p in needed if OPERATORS[nodes[p].operator].mutates
+            _hop(nodes[p], values, values[p])
+            for p in needed
+            if OPERATORS[nodes[p].operator].mutates
         ),
         outputs=tuple((nodes[p].token, _shown(values[p])) for p in needed),
     )

@@ -58,7 +58,9 @@ def check(program: Program) -> None:
 def _output_type(node: Node, earlier: Sequence[str]) -> str:
     name, operator = node.operator, _operator(node.operator)
     if len(node.inputs) != len(operator.inputs):
-        raise MalformedProgram(f"{name} takes {len(operator.inputs)} inputs, not {len(node.inputs)}")
+        raise MalformedProgram(
+            f"{name} takes {len(operator.inputs)} inputs, not {len(node.inputs)}"
+        )
     for source, wanted in zip(node.inputs, operator.inputs, strict=True):
         if not 0 <= source < len(earlier):
             raise MalformedProgram(

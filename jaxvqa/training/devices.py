@@ -35,7 +35,9 @@ class Devices:
             ]
         for array in arrays:
             if len(array) % jax.local_device_count():
-                raise InputError(f"the batch size must be a multiple of {jax.device_count()} devices")
+                raise InputError(
+                    f"the batch size must be a multiple of {jax.device_count()} devices"
+                )
         shards = [jax.make_array_from_process_local_data(self._by_row, a) for a in arrays]
         return jax.tree.unflatten(structure, shards)
 

@@ -43,7 +43,9 @@ class Supervised:
     def _encode(self, question: Question) -> tuple[np.ndarray, np.ndarray]:
         words = self._architecture.vocabulary.encode(question.text)
         try:
-            return words, self._architecture.abstract.target(flat_program(question) or (), len(words))
+            return words, self._architecture.abstract.target(
+                flat_program(question) or (), len(words)
+            )
         except InputError as error:
             raise InputError(f"training question {question.question_index}: {error}") from None
 
@@ -132,5 +134,7 @@ def _credit(words: np.ndarray, samples: Sequence[Sequence[tuple]], weights: Rewa
     )
     for row, (question, group) in enumerate(rows):
         batch.words[row] = words[question]
-        batch.actions[row, : len(group)], batch.weights[row, : len(group)] = zip(*group, strict=True)
+        batch.actions[row, : len(group)], batch.weights[row, : len(group)] = zip(
+            *group, strict=True
+        )
     return batch

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-
 from typing import Any
 
 import optax
@@ -12,7 +11,7 @@ from jaxvqa.datasets import Dataset, ExampleList, Splits
 from jaxvqa.errors import InputError, did_you_mean
 from jaxvqa.evaluation.metrics import flat_program, measure_model
 from jaxvqa.models.parameters import Params
-from jaxvqa.parser import Architecture, Parser
+from jaxvqa.parser import Parser, architecture_for
 from jaxvqa.symbolic.questions import Example
 from jaxvqa.training.curricula import Curriculum
 from jaxvqa.training.objectives import ADVANTAGES, Reinforce, Supervised
@@ -24,7 +23,7 @@ from jaxvqa.vocabulary import words_of
 def build(config: ConfigDict, splits: Splits) -> Task:
     _check(config)
     metadata, annotated, answered = _survey(splits["train"], config.supervised.programs)
-    architecture = Architecture(config.model.to_dict(), metadata)
+    architecture = architecture_for(config.model.to_dict(), metadata)
     validation = list(itertools.islice(splits["val"], config.validation_examples))
 
     def validate(params: Params) -> dict[str, float]:
@@ -38,7 +37,9 @@ def build(config: ConfigDict, splits: Splits) -> Task:
         ]
         return {"accuracy": sum(right) / len(right)}
 
-    def phase(name: str, data: Dataset, loss: Any, encode: Any = list, prepare: Any = None) -> Phase:
+    def phase(
+        name: str, data: Dataset, loss: Any, encode: Any = list, prepare: Any = None
+    ) -> Phase:
         options = config[name]
         curriculum = Curriculum(config.curriculum, options.stage_steps)
         return Phase(
@@ -59,7 +60,9 @@ def build(config: ConfigDict, splits: Splits) -> Task:
     phases = []
     if annotated and config.supervised.steps:
         supervised = Supervised(architecture, [example.question for example in annotated])
-        phases.append(phase("supervised", ExampleList(annotated), supervised.loss, supervised.batch))
+        phases.append(
+            phase("supervised", ExampleList(annotated), supervised.loss, supervised.batch)
+        )
     if (config.search.steps or config.reinforce.steps) and not answered:
         raise InputError(
             "learning from answers needs one for every training question; "
@@ -68,7 +71,7 @@ def build(config: ConfigDict, splits: Splits) -> Task:
     if config.search.steps:
         searched = list(itertools.islice(splits["train"], config.search.questions))
         search = Search(architecture, searched)
-        phases.append(phase("search", ExampleList(searched), search.loss, search.batch))
+        phases.append(phase("search", ExampleList(search.examples), search.loss, search.batch))
     if config.reinforce.steps:
         advantage = ADVANTAGES[config.reinforce.advantage]
         policy = Reinforce(architecture, config.reinforce.samples, advantage)

@@ -6,7 +6,6 @@ settles on guesses such as "one fewer". Trying every short program finds them al
 
 import contextlib
 import itertools
-import random
 from collections.abc import Sequence
 
 import jax
@@ -17,30 +16,26 @@ from jaxtyping import Array
 from jaxvqa.errors import InputError
 from jaxvqa.models.parameters import Params
 from jaxvqa.parser import Architecture
-from jaxvqa.symbolic import steps
-from jaxvqa.symbolic.attributes import ATTRIBUTE_OF
+from jaxvqa.symbolic.attributes import ATTRIBUTES
 from jaxvqa.symbolic.executor import try_execute
 from jaxvqa.symbolic.programs import Tokens
 from jaxvqa.symbolic.questions import Example
+from jaxvqa.symbolic.steps import COUNT, TAKE, Step, program_of
 from jaxvqa.vocabulary import MAX_WORDS, stack
 
-_MAX_NUMBER = 10
-_CANDIDATES = 48  # for each question; where more reach its answer, a random choice of them
+_CANDIDATES = 64  # an answer that more programs reach says too little, and is left to REINFORCE
 # Below 1, this spreads credit over the candidates, so that an early favourite cannot take it all.
-_SHARPNESS = 0.5
+_SHARPNESS = 0.8
 
 
 def short_programs() -> list[Tokens]:
-    """Every program of one step with one or two arguments."""
-    arguments = [*ATTRIBUTE_OF, *map(str, range(_MAX_NUMBER + 1))]
-    return [
-        steps.program_of([steps.Step(operation, chosen)])
-        for operation in steps.OPERATIONS
-        for size in (1, 2)
-        for chosen in itertools.combinations(arguments, size)
-        if len({ATTRIBUTE_OF.get(argument) for argument in chosen}) == size
-        and (operation == steps.TAKE or chosen[-1].isdigit() != (operation == steps.COUNT))
-    ]
+    """Every step that removes or counts what some attributes describe.
+
+    Steps with a number are left out: for any answer there is a number that gives it.
+    """
+    kinds = itertools.product(*((*values, "") for values in ATTRIBUTES.values()))
+    descriptions = [tuple(filter(None, kind)) for kind in kinds if any(kind)]
+    return [program_of([Step(operation, d)]) for operation in (TAKE, COUNT) for d in descriptions]
 
 
 class Search:
@@ -52,10 +47,15 @@ class Search:
         for program in short_programs():
             with contextlib.suppress(InputError):  # this parser cannot say it
                 targets[program] = architecture.abstract.target(program, MAX_WORDS)
-        if not targets:
-            raise InputError("search needs a parser that can express one-step programs")
+        self._found = {
+            example.question: np.array(found + [-1] * (_CANDIDATES - len(found)))
+            for example in examples
+            if 0 < len(found := _consistent(list(targets), example)) <= _CANDIDATES
+        }
+        if not self._found:
+            raise InputError("search found no answer that singles out a few one-step programs")
+        self.examples = [example for example in examples if example.question in self._found]
         self._targets = stack(list(targets.values()))
-        self._found = {e.question: _consistent(list(targets), e) for e in examples}
 
     def batch(self, examples: Sequence[Example]) -> tuple[np.ndarray, ...]:
         words = stack([self._architecture.vocabulary.encode(e.question.text) for e in examples])
@@ -68,13 +68,11 @@ class Search:
             jnp.repeat(words, _CANDIDATES, axis=0), targets.reshape(-1, *targets.shape[2:])
         )
         scores = jnp.where(found, _SHARPNESS * log_probs.reshape(found.shape), -1e9)
-        return -(jax.nn.logsumexp(scores, axis=1) * found.any(axis=1)).mean() / _SHARPNESS, {}
+        return -jax.nn.logsumexp(scores, axis=1).mean() / _SHARPNESS, {}
 
 
-def _consistent(programs: Sequence[Tokens], example: Example) -> np.ndarray:
-    """The places of the programs that reach the answer, padded with -1."""
-    scene, question = example.scene, example.question
-    assert scene is not None
-    found = [i for i, p in enumerate(programs) if try_execute(p, scene) == question.answer]
-    random.Random(question.question_index).shuffle(found)
-    return np.array((found + [-1] * _CANDIDATES)[:_CANDIDATES])
+def _consistent(programs: Sequence[Tokens], example: Example) -> list[int]:
+    """The places of the programs that reach the answer."""
+    assert example.scene is not None
+    answers = (try_execute(program, example.scene) for program in programs)
+    return [place for place, answer in enumerate(answers) if answer == example.question.answer]

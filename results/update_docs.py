@@ -1,0 +1,50 @@
+"""Rewrites the manual's tables from the records here: `python -m results.update_docs [--plots]`.
+
+A table stands between `<!-- RECORDS: TABLE -->` and `<!-- end -->`. A test fails if one is stale.
+"""
+
+import argparse
+import re
+from pathlib import Path
+
+from jaxvqa.evaluation.groups import Group, gather
+from jaxvqa.evaluation.result_tables import TABLES
+from jaxvqa.evaluation.sweeps import read_records
+from jaxvqa.files import write_text
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+_BLOCK = re.compile(r"(<!-- (\w+\.jsonl): (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_PLOTS = {
+    "hops": "runs.jsonl",
+    "heat_map": "runs.jsonl",
+    "large_scenes": "harder_splits.jsonl",
+    "shots": "study_shots.jsonl",
+    "programs": "study_programs.jsonl",
+    "curricula": "study_curricula.jsonl",
+}
+
+
+def _groups(records: str) -> list[Group]:
+    return gather(read_records(ROOT / "results" / records))
+
+
+def refreshed(page: str) -> str:
+    return _BLOCK.sub(lambda m: f"{m[1]}{TABLES[m[3]](_groups(m[2])).markdown()}{m[4]}", page)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--plots", action="store_true", help="also redraw those in docs/images")
+    plots = parser.parse_args().plots
+    for page in PAGES:
+        write_text(page, refreshed(page.read_text(encoding="utf-8")))
+    if plots:
+        from jaxvqa.evaluation.plots import PLOTS
+
+        for name, records in _PLOTS.items():
+            PLOTS[name](_groups(records)).savefig(ROOT / f"docs/images/{name}.png")
+
+
+if __name__ == "__main__":
+    main()

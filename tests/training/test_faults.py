@@ -1,0 +1,107 @@
+import json
+import os
+import shutil
+import signal
+import time
+
+import filelock
+import pytest
+
+from jaxvqa import cli
+from jaxvqa.training import checkpoints, workdir
+
+
+def logged(folder):
+    log = folder / "metrics.jsonl"
+    return log.read_text().count("\n") if log.exists() else 0
+
+
+def test_sigkill_during_a_save_and_between_saves_changes_nothing(tiny, tmp_path, command):
+    moments = [
+        lambda: any(tmp_path.glob("checkpoints/20.*tmp*")),
+        lambda: logged(tmp_path) > 43,  # within REINFORCE, whose baseline must survive
+    ]
+    for has_come in moments:
+        with tiny.start(tmp_path) as process:
+            while not has_come():
+                assert process.poll() is None, process.stderr.read()
+                time.sleep(0.001)
+            process.kill()
+        assert not (tmp_path / "results.json").exists()
+    command("train", tiny.config, f"--workdir={tmp_path}")
+    tiny.assert_matches(tmp_path)
+
+
+def test_ctrl_c_and_sigterm_save_first(tiny, tmp_path, command, monkeypatch):
+    signals = {13: signal.SIGINT, 30: signal.SIGTERM, 37: signal.SIGTERM}
+    write = workdir.MetricsLog.write
+
+    def write_then_signal(self, step, phase, metrics):
+        write(self, step, phase, metrics)
+        if step in signals:
+            os.kill(os.getpid(), signals[step])
+
+    monkeypatch.setattr(workdir.MetricsLog, "write", write_then_signal)
+    for step in signals:
+        assert cli.main(["train", tiny.config, f"--workdir={tmp_path}"]) == 130
+        assert checkpoints.latest(tmp_path).progress["step"] == step
+    command("train", tiny.config, f"--workdir={tmp_path}")
+    tiny.assert_matches(tmp_path)
+
+
+def test_a_full_disk_keeps_the_last_good_checkpoint(tiny, tmp_path, refusal, monkeypatch):
+    save = checkpoints.ocp.save_checkpointables
+
+    def save_until_full(path, *arguments, **options):
+        if path.name == "20":
+            path.with_name("20.orbax-checkpoint-tmp").mkdir()
+            raise OSError(28, "No space left on device")
+        save(path, *arguments, **options)
+
+    monkeypatch.setattr(checkpoints.ocp, "save_checkpointables", save_until_full)
+    assert "the disk is full" in refusal("train", tiny.config, f"--workdir={tmp_path}")
+    assert [path.name for path in (tmp_path / "checkpoints").iterdir()] == ["10"]
+    assert checkpoints.latest(tmp_path).load("optimizer")
+
+
+def test_a_non_finite_loss_keeps_the_last_good_checkpoint(tiny, tmp_path, refusal):
+    flags = [f"--workdir={tmp_path}", "--config.reinforce.learning_rate=1e38"]
+    assert "is not finite" in refusal("train", tiny.config, *flags)
+    assert checkpoints.latest(tmp_path).progress["step"] == 30
+
+
+def test_a_workdir_in_use_is_refused(tiny, tmp_path, refusal):
+    with filelock.FileLock(tmp_path / ".lock"):
+        assert "in use" in refusal("train", tiny.config, f"--workdir={tmp_path}")
+
+
+def test_another_config_is_refused_with_the_difference(tiny, refusal):
+    before = (tiny.reference / "config.json").read_text()
+    message = refusal("train", tiny.config, f"--workdir={tiny.reference}", "--config.model.width=9")
+    assert "model.width: 8 in the workdir, 9 now" in message
+    assert (tiny.reference / "config.json").read_text() == before
+
+
+@pytest.mark.parametrize("damage", ["cut", "flipped", "deleted"])
+def test_a_damaged_checkpoint_is_named(tiny, tmp_path, refusal, damage):
+    folder = shutil.copytree(tiny.reference, tmp_path / "copy")
+    files = (path for path in (folder / "checkpoints/60/params").rglob("*") if path.is_file())
+    largest = max(files, key=lambda path: path.stat().st_size)
+    data, middle = largest.read_bytes(), largest.stat().st_size // 2
+    largest.unlink()
+    if damage != "deleted":
+        flipped = bytes(byte ^ 0xFF for byte in data[middle:])
+        largest.write_bytes(data[:middle] + flipped * (damage == "flipped"))
+    assert "checkpoints/60: the checkpoint is damaged" in refusal("evaluate", f"--workdir={folder}")
+
+
+def test_a_missing_checkpoint_is_named_and_nothing_is_created(tmp_path, refusal):
+    assert "no such workdir" in refusal("evaluate", f"--workdir={tmp_path / 'typo'}")
+    assert "holds no checkpoint" in refusal("evaluate", f"--workdir={tmp_path}")
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_workdir_is_all_that_evaluate_needs(tiny, command):
+    results = json.loads((tiny.reference / "results.json").read_text())
+    assert command("evaluate", f"--workdir={tiny.reference}")["splits"] == results["splits"]
+    assert any(tiny.reference.glob("events.out.tfevents*"))
