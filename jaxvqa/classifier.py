@@ -10,12 +10,13 @@ from jaxtyping import Array, Float
 
 from jaxvqa.datasets import chunks
 from jaxvqa.errors import InputError
+from jaxvqa.files import PathLike
 from jaxvqa.models.baselines import Blueprint
 from jaxvqa.models.parameters import Params, binder
 from jaxvqa.models.transformer import Inputs
 from jaxvqa.preprocessing import Preprocessor
 from jaxvqa.symbolic.questions import Example, Prediction
-from jaxvqa.weights import Weights
+from jaxvqa.weights import Weights, load_weights
 
 _BATCH_SIZE = 32
 _TEXT_MULTIPLE = 16
@@ -30,6 +31,11 @@ class Classifier:
         self._params = params
         self._bind = binder(lambda: blueprint.make_model(dtype=dtype))
         self._jitted_logits = jax.jit(self.logits)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Classifier":
+        """The baseline in a workdir, or in a file of exported weights."""
+        return cls.from_weights(load_weights(path))
 
     @classmethod
     def from_weights(cls, weights: Weights) -> "Classifier":

@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -26,6 +27,15 @@ from jaxvqa.training.optimizers import make_optimizer
 from jaxvqa.training.tasks import Phase, Task
 
 Labelled = tuple[Inputs, np.ndarray]  # and the place of each answer among the model's
+# CLEVR's wordings of the two relations. "How many are left?" is neither.
+_SIDE = re.compile(r"\b(left|right) (of|side)\b|\bthe (left|right)\b", re.IGNORECASE)
+
+
+def check(config: ConfigDict) -> None:
+    """Refuses bad settings, or a checkpoint that cannot be had, before any image is rendered."""
+    _check_settings(config.train.to_dict())
+    if config.model.pretrained:
+        Blueprint.from_config(config.model.to_dict(), [])
 
 
 def build(config: ConfigDict, splits: Splits) -> Task:
@@ -121,8 +131,13 @@ def _check_questions(questions: list[Question], flip: bool) -> None:
         where = f"training question {question.question_index}"
         if question.answer is None:
             raise InputError(f"{where} has no answer")
-        if flip and any({"left", "right"} & {*node.values} for node in question.program or ()):
+        if flip and _has_sides(question):
             raise InputError(
                 f"{where} tells left from right, so a mirrored image would change its answer; "
                 "pass --config.train.flip=False"
             )
+
+
+def _has_sides(question: Question) -> bool:
+    values = {value for node in question.program or () for value in node.values}
+    return bool(values & {"left", "right"} or _SIDE.search(question.text))

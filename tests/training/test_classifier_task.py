@@ -23,7 +23,7 @@ from jaxvqa.training import classifier_task
 from jaxvqa.training.augmentation import augment
 from jaxvqa.training.experiment import train_and_evaluate
 from jaxvqa.training.optimizers import make_optimizer
-from jaxvqa.weights import Weights, load_weights
+from jaxvqa.weights import Weights
 
 
 def toy(count, seed):
@@ -57,7 +57,7 @@ def trained(tmp_path_factory):
     config.model.image_processor.size.shortest_edge = 24
     splits = {"train": toy(48, 0), "val": toy(6, 1), "test": toy(40, 2)}
     results = train_and_evaluate(config, {k: ExampleList(v) for k, v in splits.items()}, workdir)
-    classifier = Classifier.from_weights(load_weights(workdir))
+    classifier = Classifier.load(workdir)
     shutil.rmtree(workdir)
     return results, classifier
 
@@ -109,6 +109,7 @@ def logits_of(name, **model):
         Example(a.question, image=b.image) for a in (first, second) for b in (first, second)
     ]
     model = load_config(f"{name}_1hop").model.to_dict() | model
+    model["architecture"].get("vision_config", model["architecture"])["num_hidden_layers"] = 1
     blueprint = Blueprint.from_config(model, [example.question for example in examples])
     classifier, rng = Classifier(blueprint, {}, model["dtype"]), np.random.default_rng(0)
     shapes = jax.eval_shape(lambda: params_of(blueprint.make_model()))
@@ -220,6 +221,7 @@ def test_bad_settings(key, value, message):
     [
         ("train", {"answer": None}, "training question 1 has no answer"),
         ("train", {"program": (Node("relate", (0,), ("left",)),)}, "tells left from right"),
+        ("train", {"text": "What is left of the cube?"}, "tells left from right"),
         ("test", {"text": "three " * 70}, "split test: question 1 .* 72 tokens"),
     ],
 )
@@ -228,3 +230,10 @@ def test_bad_questions_are_refused_before_training(split, fields, message):
     splits = {"train": ExampleList([good]), split: ExampleList([good, changed(other, **fields)])}
     with pytest.raises(InputError, match=message):
         classifier_task.build(config_of("clip_small"), splits)
+
+
+@pytest.mark.parametrize("name", ["clip", "vilt"])
+def test_a_missing_checkpoint_is_refused_without_any_data(tmp_path, name):
+    config = load_config(f"{name}_no_red_cubes", {"model.pretrained": str(tmp_path)})
+    with pytest.raises(InputError, match=r"has no config\.json"):
+        classifier_task.check(config)
