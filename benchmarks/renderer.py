@@ -25,6 +25,7 @@ from data_pipelines.image_store import rendered_scenes, visible_scene
 from data_pipelines.perception_data import clevr_images
 from data_pipelines.renderer import RenderSettings, render
 from data_pipelines.scene_sampler import SceneSampler
+from jaxvqa import cli
 from jaxvqa.images import load_image
 from jaxvqa.training.experiment import hardware
 
@@ -44,6 +45,7 @@ def render_speed(count: int) -> dict[str, float]:
 
 
 def store_cost(count: int) -> dict[str, float]:
+    cli.set_process_defaults()
     render_speed(5)
     with tempfile.TemporaryDirectory() as folder:
         started = time.perf_counter()
@@ -78,6 +80,7 @@ def draw_gallery(path: Path) -> None:
 
 
 def main() -> None:
+    cli.set_process_defaults()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--counts", type=int, nargs="*", default=[500, 5000])
     parser.add_argument("--clevr", type=Path, help="a CLEVR 1.0 folder to compare with")

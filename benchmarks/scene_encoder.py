@@ -58,7 +58,8 @@ COPIES: dict[str, Callable[[Image.Image], bytes]] = {
     "resized_224x224": lambda image: saved(image.resize((224, 224))),
     "resized_120x80": lambda image: saved(image.resize((120, 80))),
     "jpeg_quality_75": lambda image: saved(image, "JPEG", quality=75),
-    "palette_256": lambda image: saved(image.quantize()),
+    "palette_dithered": lambda image: saved(image.convert("P")),
+    "palette_median_cut": lambda image: saved(image.quantize()),
 }
 
 
@@ -118,6 +119,7 @@ def speed(perceiver: Perceiver, data_dir: Path) -> dict[str, float]:
 
 
 def main() -> None:
+    cli.set_process_defaults()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--weights", type=Path, default=PRETRAINED / "scene_encoder.safetensors")
     parser.add_argument("--parser", type=Path, default=PRETRAINED / "parser.safetensors")
