@@ -158,8 +158,17 @@ class Shards:
             yield from self._decoded(shuffled.skip(offset if epoch == first_epoch else 0))
 
     def _records(self, begin: int, end: int) -> tf.data.Dataset:
+        # The loop reads ahead by itself. tf.data's tuning thread would only make closing a
+        # stream wait for it, at times for a minute.
+        options = tf.data.Options()
+        options.autotune.enabled = False
         reading = tfds.ReadConfig(
-            interleave_cycle_length=1, try_autocache=False, skip_prefetch=True
+            options=options,
+            interleave_cycle_length=1,
+            num_parallel_calls_for_decode=None,
+            num_parallel_calls_for_interleave_files=None,
+            try_autocache=False,
+            skip_prefetch=True,
         )
         return self._builder.as_dataset(f"examples[{begin}:{end}]", read_config=reading)
 
