@@ -10,7 +10,7 @@ from ml_collections import ConfigDict
 def get_config() -> ConfigDict:
     return sweep(
         [
-            runs(f"{parser}_1to3hops", 3, {"curriculum": curriculum})
+            runs(f"{parser}_1to3hops", 2, {"curriculum": curriculum})
             for parser in ("nsvqa_small", "recursive")
             for curriculum in ("uniform", "hops", "attributes")
         ],

@@ -16,7 +16,7 @@ def get_config() -> ConfigDict:
     ]
     return sweep(
         [
-            runs(config, 3, overrides | {"supervised.programs": programs})
+            runs(config, 2, overrides | {"supervised.programs": programs})
             for config, overrides in parsers
             for programs in (0, 10, 100)
         ],

@@ -10,7 +10,7 @@ from ml_collections import ConfigDict
 def get_config() -> ConfigDict:
     return sweep(
         [
-            runs(f"{parser}_no_red_cubes", 3, {"data.shots": shots, "data.train_size": 2000})
+            runs(f"{parser}_no_red_cubes", 2, {"data.shots": shots, "data.train_size": 2000})
             for parser in ("nsvqa_small", "recursive")
             for shots in (0, 1, 2, 5, 10, 50)
         ],

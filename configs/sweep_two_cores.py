@@ -18,7 +18,7 @@ def get_config() -> ConfigDict:
                 for split in PAPER_SPLITS
             ),
             *(runs(f"{m}_{split}", seeds=1) for m in baselines for split in PAPER_SPLITS),
-            runs("nsvqa_original_1hop", seeds=1),
+            runs("nsvqa_original_no_red_cubes", seeds=1),
         ],
         [
             "table3",

@@ -166,7 +166,7 @@ class Shards:
             options=options,
             interleave_cycle_length=1,
             num_parallel_calls_for_decode=None,
-            num_parallel_calls_for_interleave_files=None,
+            num_parallel_calls_for_interleave_files=1,
             try_autocache=False,
             skip_prefetch=True,
         )

@@ -1,10 +1,10 @@
 """Seeded scenes that follow CLEVR's placement rules."""
 
-import bisect
 import dataclasses
 import functools
 import math
 import random
+from bisect import bisect
 from collections.abc import Sequence
 
 from jaxvqa.errors import InputError
@@ -89,19 +89,20 @@ def _place(radii: Sequence[float], rng: random.Random) -> list[Vector]:
     # The margins hold along whole lines of the floor, so its side must grow with the objects.
     side = 2 * (_HALF_FLOOR + 2 * max(0, len(radii) - CLEVR_MAX_OBJECTS))
     (right_x, right_y, _), (behind_x, behind_y, _) = DIRECTIONS["right"], DIRECTIONS["behind"]
+    draw = rng.random
     for _ in range(_TRIES_PER_SCENE):
         placed: list[Vector] = []
         rights, behinds = [-math.inf, math.inf], [-math.inf, math.inf]  # sorted
         for radius in radii:
             for _ in range(_TRIES_PER_OBJECT):
-                x, y = side * (rng.random() - 0.5), side * (rng.random() - 0.5)
-                right, behind = x * right_x + y * right_y, x * behind_x + y * behind_y
-                i, j = bisect.bisect(rights, right), bisect.bisect(behinds, behind)
-                if (
-                    rights[i - 1] + _MARGIN <= right <= rights[i] - _MARGIN
-                    and behinds[j - 1] + _MARGIN <= behind <= behinds[j] - _MARGIN
-                    and all(math.hypot(x - u, y - v) - radius - r >= _MIN_GAP for u, v, r in placed)
-                ):
+                x, y = side * (draw() - 0.5), side * (draw() - 0.5)
+                i = bisect(rights, right := x * right_x + y * right_y)
+                if not rights[i - 1] + _MARGIN <= right <= rights[i] - _MARGIN:
+                    continue
+                j = bisect(behinds, behind := x * behind_x + y * behind_y)
+                if not behinds[j - 1] + _MARGIN <= behind <= behinds[j] - _MARGIN:
+                    continue
+                if all(math.hypot(x - u, y - v) - radius - r >= _MIN_GAP for u, v, r in placed):
                     placed.append((x, y, radius))
                     rights.insert(i, right)
                     behinds.insert(j, behind)

@@ -55,6 +55,7 @@ def read_steps(roles: Iterable[str]) -> Iterator[Step]:
         if arguments:
             yield Step(operation, tuple(arguments))
             arguments = []
+            operation = None if operation == EXCESS else operation
         if role != NOTHING:
             operation = role
 

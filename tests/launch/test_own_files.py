@@ -52,9 +52,9 @@ def test_ask_gives_the_answer_the_program_and_each_hop(command, scenes, text):
 
 
 def test_ask_names_an_unseen_word_and_says_when_there_is_no_single_answer(command, scenes, capsys):
-    text = "Add 2 wobbly cubes. Remove all metal things. How many objects are left?"
+    text = "Kindly add 2 cubes. Remove all metal things. How many objects are left?"
     result = command("ask", f"--scenes={scenes}", "--image_index=0", text)
-    assert "warning: the parser has never seen 'wobbly'" in capsys.readouterr().err
+    assert "warning: the parser has never seen 'kindly'" in capsys.readouterr().err
     assert result["answer"] is None
     assert "ambiguous" in result["error"]
 

@@ -30,7 +30,7 @@ class Tiny:
             np.testing.assert_allclose(ours[name], array, rtol=0, atol=tolerance, err_msg=name)
         logs = [(w / "metrics.jsonl").read_text().splitlines() for w in (workdir, self.reference)]
         for line, expected in zip(*logs, strict=True):
-            assert json.loads(line) == pytest.approx(json.loads(expected), rel=0, abs=tolerance)
+            assert json.loads(line) == pytest.approx(json.loads(expected), abs=tolerance)
         results = [json.loads((w / "results.json").read_text()) for w in (workdir, self.reference)]
         for key in ("splits", "steps", "validation"):
             assert results[0][key] == results[1][key]

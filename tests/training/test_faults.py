@@ -25,7 +25,7 @@ def test_sigkill_during_a_save_and_between_saves_changes_nothing(tiny, tmp_path,
         with tiny.start(tmp_path) as process:
             while not has_come():
                 assert process.poll() is None, process.stderr.read()
-                time.sleep(0.001)
+                time.sleep(0.005)
             process.kill()
         assert not (tmp_path / "results.json").exists()
     command("train", tiny.config, f"--workdir={tmp_path}")

@@ -1,0 +1,83 @@
+"""What the LSTM parser emits out of distribution, from the workdir of `sweep_two_cores`.
+
+python -m benchmarks.lstm_errors WORKDIR > results/lstm_errors.json
+"""
+
+import argparse
+import dataclasses
+import json
+import statistics
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from data_pipelines import define_splits, generate
+from jaxvqa import Example, Parser, cli, load_config, measure
+from jaxvqa.evaluation.metrics import flat_program
+from jaxvqa.symbolic.programs import Tokens
+from jaxvqa.symbolic.steps import steps_of
+
+_QUESTIONS = 300
+
+
+def hops_of(program: Tokens | None) -> list[set[str]]:
+    return [set(step.arguments) for step in (steps_of(program or ()) or [])[:-1]]
+
+
+def padding(parser: Parser, examples: list[Example], trained_hops: int) -> dict[str, float]:
+    """How a program for a shorter question is filled up to the length seen in training."""
+    programs = parser.parse([example.question.text for example in examples], warn=False)
+    pairs = [
+        (hops_of(program), hops_of(flat_program(example.question)))
+        for program, example in zip(programs, examples, strict=True)
+    ]
+    return {
+        "has_training_length": statistics.mean(len(said) == trained_hops for said, _ in pairs),
+        "has_every_true_hop": statistics.mean(all(h in said for h in true) for said, true in pairs),
+        "extra_hops_are_harmless": statistics.mean(
+            all(any(hop >= wanted for wanted in true) for hop in said) for said, true in pairs
+        ),
+    }
+
+
+def red_cubes(parser: Parser, anywhere: list[Example]) -> dict[str, Any]:
+    """What stands in for red cubes, and how often that is right if a scene need not hold one."""
+    predictions = list(parser.predict(anywhere, warn=False))
+    said = Counter(" ".join(sorted(h)) for p in predictions for h in hops_of(p.program))
+    return {
+        "removes_instead": dict(said.most_common()),
+        "answer_accuracy_on_any_scene": measure(anywhere, predictions)["answer_accuracy"],
+    }
+
+
+def main() -> None:
+    flags = argparse.ArgumentParser(description=__doc__)
+    flags.add_argument("workdir", type=Path)
+    runs = flags.parse_args().workdir / "runs"
+
+    def parsers(config: str) -> list[Parser]:
+        return [Parser.load(folder) for folder in sorted(runs.glob(f"{config}/seed*"))]
+
+    results: dict[str, Any] = {}
+    sizes = {"data.test_size": _QUESTIONS}
+    for trained in (2, 3):
+        splits = define_splits(load_config(f"nsvqa_{trained}hop", sizes).data)
+        for tested in range(1, trained):
+            examples = list(generate(splits[f"test_{tested}hop"], runs))
+            found = [padding(p, examples, trained) for p in parsers(f"nsvqa_{trained}hop")]
+            results[f"{trained}hop_on_{tested}hop"] = found
+    splits = define_splits(load_config("nsvqa_no_red_cubes", sizes).data)
+    split = dataclasses.replace(splits["test_held_out"], scenes=splits["test_iid"].scenes)
+    anywhere = list(generate(split, runs))
+    results["red_cube_scenes_without_one"] = statistics.mean(
+        not (e.scene and e.scene.objects_with["red"] & e.scene.objects_with["cube"])
+        for e in anywhere
+    )
+    for config in ("nsvqa_no_red_cubes", "nsvqa_original_no_red_cubes"):
+        results[config] = [red_cubes(parser, anywhere) for parser in parsers(config)]
+    print(json.dumps(results, indent=1))
+
+
+if __name__ == "__main__":
+    cli.set_process_defaults()
+    main()
