@@ -98,11 +98,12 @@ def main() -> None:
     splits = load_splits(config, args.data_dir)
     task = experiment.build_task(config, splits)
     architecture = Architecture(config.model.to_dict(), task.metadata)
-    clock, compiling = Clock(), defaultdict(float)
+    clock = Clock()
+    compiling: dict[str, float] = defaultdict(float)
 
-    def note(event: str, seconds: float, **_: Any) -> None:
+    def note(event: str, duration_secs: float, **_: Any) -> None:
         if event.startswith("/jax/core/compile/") and "trace" not in event:
-            compiling[current] += seconds
+            compiling[current] += duration_secs
 
     def timed_rewards(*arguments: Any) -> Any:
         return clock("executor", rewards, *arguments)

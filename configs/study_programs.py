@@ -9,7 +9,7 @@ from ml_collections import ConfigDict
 
 def get_config() -> ConfigDict:
     tests = {"data.test_hops": (1, 2, 3), "data.strict_test_hops": ()}
-    parsers = [
+    parsers: list[tuple[str, dict]] = [
         ("nsvqa_small_1hop", {}),
         ("recursive_1hop", tests),
         ("recursive_1hop", tests | {"search.steps": 1000}),

@@ -183,6 +183,7 @@ def _check_types(template: Template) -> None:
 
 def expand(node: Node, template: Template, bindings: Bindings) -> list[tuple[str, tuple[str, ...]]]:
     """The chain of operators, with their values, that a template's node stands for."""
+    value: str | None
     if node.operator not in EXPANDING:
         names = node.values or ((CHOSEN,) if node.operator == "choose" else ())
         values = tuple(value for name in names if (value := bindings.get(name, name)))

@@ -50,7 +50,7 @@ def config_from_json(stored: Mapping[str, Any]) -> ConfigDict:
 
 
 def _keys(config: ConfigDict, prefix: str = "") -> list[str]:
-    keys = []
+    keys: list[str] = []
     for key, value in config.items():
         keys += _keys(value, f"{prefix}{key}.") if isinstance(value, ConfigDict) else [prefix + key]
     return keys

@@ -25,7 +25,11 @@ def _draw(axes: Axes, lines: Mapping[str, Line], *, spaced_evenly: bool = True) 
         points = sorted((x, values) for x, values in line.items() if values)
         xs = [ticks.index(x) if spaced_evenly else x for x, _ in points]
         # Hollow markers of falling size keep lines that coincide apart.
-        style = {"marker": _MARKERS[number % 8], "markersize": max(3, 9 - number), "mfc": "none"}
+        style: dict = {
+            "marker": _MARKERS[number % 8],
+            "markersize": max(3, 9 - number),
+            "mfc": "none",
+        }
         (drawn,) = axes.plot(xs, [np.mean(v) for _, v in points], label=label, **style)
         low, high = ([bound(values) for _, values in points] for bound in (min, max))
         axes.fill_between(xs, low, high, color=drawn.get_color(), alpha=0.15, linewidth=0)

@@ -85,7 +85,7 @@ def _tidy(workdir: Path) -> None:
 def _checksum(arrays: Arrays) -> int:
     total = 0
     for name in sorted(arrays):
-        total = zlib.crc32(np.ascontiguousarray(arrays[name]).reshape(-1).view(np.uint8), total)
+        total = zlib.crc32(np.asarray(arrays[name]).tobytes(), total)
     return total
 
 
