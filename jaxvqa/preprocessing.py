@@ -66,7 +66,8 @@ class Preprocessor:
         for row, (text, image) in enumerate(zip(texts, images, strict=True)):
             tokens[row, : len(text)] = text
             pixels[row, : image.shape[0], : image.shape[1]] = image
-        return Inputs(tokens, lengths, pixels, sizes)
+        # These become JAX's arrays when they enter a jitted function.
+        return Inputs(tokens, lengths, pixels, sizes)  # type: ignore[arg-type]
 
     def normalise(self, inputs: Inputs) -> Inputs:
         """The image processor's last two steps, in a form that can be jitted."""

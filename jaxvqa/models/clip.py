@@ -1,5 +1,6 @@
 """CLIP (Radford et al., 2021), and the paper's answer classifier on top of it."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import einops
@@ -198,7 +199,11 @@ class ClipClassifier(nnx.Module):
         self.backbone = backbone
         self.interaction = head == "interaction"
         self.dropout_rate = dropout_rate
-        layers = [nnx.Linear(3 * width, 2 * width, rngs=rngs), jax.nn.gelu] * self.interaction
+        hidden: list[Callable[[Array], Array]] = [
+            nnx.Linear(3 * width, 2 * width, rngs=rngs),
+            jax.nn.gelu,
+        ]
+        layers = hidden if self.interaction else []
         self.head = nnx.Sequential(*layers, nnx.Linear(2 * width, answers, rngs=rngs))
 
     @property
