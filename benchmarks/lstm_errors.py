@@ -5,6 +5,7 @@ python -m benchmarks.lstm_errors WORKDIR > results/lstm_errors.json
 
 import argparse
 import dataclasses
+import itertools
 import json
 import statistics
 from collections import Counter
@@ -24,8 +25,8 @@ def hops_of(program: Tokens | None) -> list[set[str]]:
     return [set(step.arguments) for step in (steps_of(program or ()) or [])[:-1]]
 
 
-def padding(parser: Parser, examples: list[Example], trained_hops: int) -> dict[str, float]:
-    """How a program for a shorter question is filled up to the length seen in training."""
+def fitting(parser: Parser, examples: list[Example], trained_hops: int) -> dict[str, float]:
+    """How programs are filled up, or cut down, to the length seen in training."""
     programs = parser.parse([example.question.text for example in examples], warn=False)
     pairs = [
         (hops_of(program), hops_of(flat_program(example.question)))
@@ -34,7 +35,7 @@ def padding(parser: Parser, examples: list[Example], trained_hops: int) -> dict[
     return {
         "has_training_length": statistics.mean(len(said) == trained_hops for said, _ in pairs),
         "has_every_true_hop": statistics.mean(all(h in said for h in true) for said, true in pairs),
-        "extra_hops_are_harmless": statistics.mean(
+        "removes_nothing_else": statistics.mean(
             all(any(hop >= wanted for wanted in true) for hop in said) for said, true in pairs
         ),
     }
@@ -59,13 +60,18 @@ def main() -> None:
         return [Parser.load(folder) for folder in sorted(runs.glob(f"{config}/seed*"))]
 
     results: dict[str, Any] = {}
-    sizes = {"data.test_size": _QUESTIONS}
-    for trained in (2, 3):
-        splits = define_splits(load_config(f"nsvqa_{trained}hop", sizes).data)
-        for tested in range(1, trained):
-            examples = list(generate(splits[f"test_{tested}hop"], runs))
-            found = [padding(p, examples, trained) for p in parsers(f"nsvqa_{trained}hop")]
-            results[f"{trained}hop_on_{tested}hop"] = found
+    sizes: dict[str, Any] = {"data.test_size": _QUESTIONS}
+    splits = define_splits(load_config("nsvqa_3hop", sizes | {"data.strict_test_hops": (3,)}).data)
+    for trained, tested in itertools.permutations((1, 2, 3), 2):
+        examples = list(generate(splits[f"test_{tested}hop"], runs))
+        found = [fitting(parser, examples, trained) for parser in parsers(f"nsvqa_{trained}hop")]
+        results[f"{trained}hop_on_{tested}hop"] = {k: [f[k] for f in found] for k in found[0]}
+    strict = list(generate(splits["test_3hop_strict"], runs))
+    for trained in (1, 2):
+        results[f"{trained}hop_on_3hop"]["strict_answer_accuracy"] = [
+            measure(strict, parser.predict(strict, warn=False))["answer_accuracy"]
+            for parser in parsers(f"nsvqa_{trained}hop")
+        ]
     splits = define_splits(load_config("nsvqa_no_red_cubes", sizes).data)
     split = dataclasses.replace(splits["test_held_out"], scenes=splits["test_iid"].scenes)
     anywhere = list(generate(split, runs))
@@ -73,8 +79,7 @@ def main() -> None:
         not (e.scene and e.scene.objects_with["red"] & e.scene.objects_with["cube"])
         for e in anywhere
     )
-    for config in ("nsvqa_no_red_cubes", "nsvqa_original_no_red_cubes"):
-        results[config] = [red_cubes(parser, anywhere) for parser in parsers(config)]
+    results["red_cubes"] = [red_cubes(parser, anywhere) for parser in parsers("nsvqa_no_red_cubes")]
     print(json.dumps(results, indent=1))
 
 

@@ -12,7 +12,7 @@ def get_config() -> ConfigDict:
     return sweep(
         [
             *(runs(f"recursive_{split}", seeds=5) for split in splits),
-            runs("nsvqa_small_large_scenes", seeds=2),
+            runs("nsvqa_small_large_scenes", seeds=3),
         ],
         ["by_hops", "every_split", "large_scenes"],
     )

@@ -11,5 +11,5 @@ def get_config() -> ConfigDict:
     models = ("nsvqa_original", "clip", "vilt")
     return sweep(
         [runs(f"{model}_{split}", seeds=5) for model in models for split in PAPER_SPLITS],
-        ["table3", "table4", "fewer_hops", "every_split", "hops", "heat_map"],
+        ["table3", "table4", "other_hops", "every_split", "hops", "heat_map"],
     )

@@ -18,13 +18,12 @@ def get_config() -> ConfigDict:
                 for split in PAPER_SPLITS
             ),
             *(runs(f"{m}_{split}", seeds=1) for m in baselines for split in PAPER_SPLITS),
-            runs("nsvqa_original_no_red_cubes", seeds=1),
         ],
         [
             "table3",
             "table4",
             "headline",
-            "fewer_hops",
+            "other_hops",
             "by_hops",
             "every_split",
             "hops",

@@ -49,6 +49,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     model = predictor(weights)
     eyes = Eyes(args.encoder) if parses and (args.images or args.pixels) else None
     source = "annotated scenes" if parses and not eyes else "pixels"
+    if weights.config["model"].get("kind") == "question_only":
+        source = "the questions alone"
     report = (
         Report(f"{weights.config['name']}, from {source}", experiments.picture)
         if args.report

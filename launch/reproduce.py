@@ -61,10 +61,11 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 def _finish(run: sweeps.Run, data_dir: Path) -> None:
     from data_pipelines import experiments
     from jaxvqa.parser import Parser
-    from jaxvqa.training.experiment import train_and_evaluate
+    from jaxvqa.training.experiment import check, train_and_evaluate
 
     results = run.folder / "results.json"
     if not results.exists():
+        check(run.config)
         train_and_evaluate(run.config, experiments.load_splits(run.config, data_dir), run.folder)
     if run.pixels:
         predict = functools.partial(Parser.load(run.folder).predict, warn=False)

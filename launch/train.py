@@ -47,6 +47,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         devices.join(args.coordinator, args.num_processes, args.process_id)
     folder = args.workdir or Path("workdirs") / config.name
     workdir.check_config(folder, experiment.as_json(config.to_dict()))
+    experiment.check(config)
     splits = experiments.load_splits(config, args.data_dir)
     results = experiment.train_and_evaluate(config, splits, folder)
     if args.export and devices.process_part()[0] == 0:

@@ -67,8 +67,8 @@ def _headline(groups: Sequence[Group]) -> Table:
     return Table(["Model", "Seeds", *HOP_SPLITS.values(), "Unseen red cubes"], rows)
 
 
-def _fewer_hops(groups: Sequence[Group]) -> Table:
-    """What right answers on fewer hops than training had are worth."""
+def _other_hops(groups: Sequence[Group]) -> Table:
+    """What the LSTM parser's right answers are worth at lengths that training did not have."""
     rows = [
         [
             f"{group.label}, {group.trained_on}",
@@ -79,8 +79,9 @@ def _fewer_hops(groups: Sequence[Group]) -> Table:
             group.cell(f"{split}_strict"),
         ]
         for group in groups
-        if group.input == "scenes" and group.trained_on.endswith("hop")
-        for hops in range(1, int(group.trained_on[0]))
+        if group.input == "scenes" and group.model.startswith("nsvqa")
+        for hops in (1, 2, 3)
+        if group.trained_on.endswith("hop") and group.trained_on != f"{hops}hop"
     ]
     headings = ["Answers", "Programs", "Right answers from wrong programs", "Answers, strict split"]
     return Table(["Model, trained on", "Tested on", *headings], rows)
@@ -145,7 +146,7 @@ TABLES: dict[str, Callable[[Sequence[Group]], Table]] = {
     "table3": _table3,
     "table4": _table4,
     "headline": _headline,
-    "fewer_hops": _fewer_hops,
+    "other_hops": _other_hops,
     "by_hops": _by_hops,
     "every_split": _every_split,
     "shots": _study("data.shots", CUBE_SPLITS),

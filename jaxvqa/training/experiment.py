@@ -9,6 +9,7 @@ import platform
 import sys
 import time
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import jax
@@ -21,8 +22,8 @@ from jaxvqa.formats import FORMAT_VERSION
 from jaxvqa.training import loop, workdir
 from jaxvqa.training.tasks import Task
 
-# `config.task` names a module with `build(config, splits) -> Task`. They are imported on demand
-# because the baselines bring in transformers.
+# `config.task` names a module with `build(config, splits) -> Task` and perhaps `check(config)`.
+# They are imported on demand because the baselines bring in transformers.
 TASKS = {
     "parser": "jaxvqa.training.parser_task",
     "classifier": "jaxvqa.training.classifier_task",
@@ -54,11 +55,21 @@ def train_and_evaluate(config: ConfigDict, splits: Any, path: PathLike) -> dict[
     return results
 
 
+def check(config: ConfigDict) -> None:
+    """Refuses what can be known to fail before any data is built."""
+    if own_check := getattr(_module(config), "check", None):
+        own_check(config)
+
+
 def build_task(config: ConfigDict, splits: Any) -> Task:
+    task: Task = _module(config).build(config, splits)
+    return dataclasses.replace(task, metadata=as_json(task.metadata))
+
+
+def _module(config: ConfigDict) -> ModuleType:
     if config.task not in TASKS:
         raise InputError(f"unknown task {config.task!r}{did_you_mean(config.task, TASKS)}")
-    task: Task = importlib.import_module(TASKS[config.task]).build(config, splits)
-    return dataclasses.replace(task, metadata=as_json(task.metadata))
+    return importlib.import_module(TASKS[config.task])
 
 
 def as_json(value: Any) -> Any:

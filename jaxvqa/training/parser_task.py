@@ -21,7 +21,7 @@ from jaxvqa.vocabulary import words_of
 
 
 def build(config: ConfigDict, splits: Splits) -> Task:
-    _check(config)
+    check(config)
     metadata, annotated, answered = _survey(splits["train"], config.supervised.programs)
     architecture = architecture_for(config.model.to_dict(), metadata)
     validation = list(itertools.islice(splits["val"], config.validation_examples))
@@ -106,7 +106,7 @@ def _survey(train: Dataset, programs: int) -> tuple[dict[str, Any], list[Example
     return metadata, annotated, answered
 
 
-def _check(config: ConfigDict) -> None:
+def check(config: ConfigDict) -> None:
     if (advantage := config.reinforce.advantage) not in ADVANTAGES:
         raise InputError(f"unknown advantage {advantage!r}{did_you_mean(advantage, ADVANTAGES)}")
     least = {
