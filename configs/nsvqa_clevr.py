@@ -1,19 +1,22 @@
-"""The paper's LSTM parser on full CLEVR programs.
+"""A narrow LSTM parser on full CLEVR programs, learning from programs alone.
 
 CLEVR's templates are not shipped. Name their folder, or pass --questions and --scenes.
 
 jaxvqa train --config=nsvqa_clevr --config.data.templates=FOLDER
 """
 
-from jaxvqa.configs.base import ALL_ATTRIBUTES, paper_data
-from jaxvqa.configs.parser_base import nsvqa
 from ml_collections import ConfigDict
+
+from jaxvqa.configs.base import ALL_ATTRIBUTES, paper_data
+from jaxvqa.configs.parser_base import small_nsvqa
 
 
 def get_config() -> ConfigDict:
-    config = nsvqa(paper_data("1hop"))
-    config.data.update(attributes=ALL_ATTRIBUTES, train_size=40_000, val_size=1000)
+    config = small_nsvqa(paper_data("1hop"))
+    config.data.update(attributes=ALL_ATTRIBUTES, train_size=30_000, val_size=1000)
     config.data.templates = "CLEVR_1.0_templates"
-    config.supervised.update(programs=40_000, validate_every=200, target=0.999, patience=3)
+    config.checkpoint_every = 1000
+    config.supervised.update(programs=100_000, steps=6000, learning_rate=3e-3)
+    config.supervised.update(validate_every=500, target=0.995, patience=4)
     config.reinforce.steps = 0
     return config
