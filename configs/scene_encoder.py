@@ -1,4 +1,9 @@
-"""The scene encoder, trained on our renders alone."""
+"""The scene encoder, trained on our renders alone.
+
+    jaxvqa train --config=scene_encoder --export=jaxvqa/pretrained/scene_encoder.safetensors
+
+About two hours on one core, rendering included, in 9 GB. docs/perception.md has the scores.
+"""
 
 from jaxvqa.configs import base
 from ml_collections import ConfigDict
