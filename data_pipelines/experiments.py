@@ -32,7 +32,7 @@ def load_splits(config: ConfigDict, data_dir: PathLike, prefix: str = "") -> Any
     if config.task == "scene_encoder":
         from data_pipelines import perception_data
 
-        return perception_data.load_splits(config, Path(data_dir))
+        return perception_data.load_splits(config, data_dir, prefix)
     if files := config.get("files"):
         if files.sha256 != _digests(files):
             raise InputError(f"{files.questions} or its scenes have changed since training")

@@ -17,17 +17,22 @@ Annotated = tuple[Scene, bytes | Path]
 SPLITS = ("train", "val", "test")
 
 
-def load_splits(config: ConfigDict, data_dir: PathLike) -> dict[str, list[Annotated]]:
+def load_splits(
+    config: ConfigDict, data_dir: PathLike, prefix: str = ""
+) -> dict[str, list[Annotated]]:
+    """The splits whose names begin with `prefix`."""
     data = config.data
     for split in SPLITS:
         if data[f"{split}_size"] < 1:
             raise InputError(f"config.data.{split}_size must be at least 1")
     if data.clevr:
-        return _real_splits(data)
+        return {name: part for name, part in _real_splits(data).items() if name.startswith(prefix)}
     if data.occluded_size < 0 or data.hardest_of < 1:
         raise InputError("config.data needs occluded_size >= 0 and hardest_of >= 1")
-    splits = {split: rendered_split(data, split, data_dir) for split in (*SPLITS, "occluded")}
-    splits["train"] += splits.pop("occluded")
+    wanted = [split for split in SPLITS if split.startswith(prefix)]
+    splits = {split: rendered_split(data, split, data_dir) for split in wanted}
+    if "train" in splits:
+        splits["train"] += rendered_split(data, "occluded", data_dir)
     return splits
 
 

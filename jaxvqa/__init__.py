@@ -8,6 +8,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from jaxvqa.classifier import Classifier
     from jaxvqa.config import load_config
     from jaxvqa.datasets import ExampleList
     from jaxvqa.errors import InputError
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Classifier",
     "Example",
     "ExampleList",
     "InputError",
@@ -47,6 +49,7 @@ __all__ = [
     "train_and_evaluate",
 ]
 _HOMES = {
+    "classifier": ("Classifier",),
     "config": ("load_config",),
     "datasets": ("ExampleList",),
     "errors": ("InputError",),

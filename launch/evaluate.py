@@ -101,7 +101,7 @@ def _evaluate_encoder(weights: Any, args: argparse.Namespace) -> dict[str, Any]:
             f"{args.workdir} is a scene encoder; to answer with it, pass it as --encoder"
         )
     config = config_from_json(weights.config)
-    task = build_task(config, experiments.load_splits(config, args.data_dir))
+    task = build_task(config, experiments.load_splits(config, args.data_dir, "test"))
     return task.evaluate(weights.params)
 
 

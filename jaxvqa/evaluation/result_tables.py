@@ -52,11 +52,12 @@ def _table4(groups: Sequence[Group]) -> Table:
 
 
 def _headline(groups: Sequence[Group]) -> Table:
-    """Answer accuracy from pixels, after training on one hop."""
-    seeing = {(g.model, g.trained_on): g for g in groups if g.input != "scenes"}
+    """Answer accuracy after training on one hop, from pixels where that was measured."""
+    seeing = {(group.model, group.trained_on): group for group in groups}
     rows = [
         [
             group.label,
+            group.input,
             str(len(group.records)),
             *(group.cell(split).partition(" ")[0] for split in HOP_SPLITS),
             cubes.cell("test_held_out").partition(" ")[0],
@@ -64,7 +65,7 @@ def _headline(groups: Sequence[Group]) -> Table:
         for (model, trained_on), group in seeing.items()
         if trained_on == "1hop" and (cubes := seeing.get((model, "no_red_cubes")))
     ]
-    return Table(["Model", "Seeds", *HOP_SPLITS.values(), "Unseen red cubes"], rows)
+    return Table(["Model", "Input", "Seeds", *HOP_SPLITS.values(), "Unseen red cubes"], rows)
 
 
 def _other_hops(groups: Sequence[Group]) -> Table:

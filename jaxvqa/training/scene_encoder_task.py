@@ -60,7 +60,7 @@ def build(config: ConfigDict, splits: Mapping[str, Sequence[Annotated]]) -> Task
         validate=validate,
         validate_every=config.validate_every,
     )
-    metadata = {"images": len(splits["train"])}
+    metadata = {"images": len(splits.get("train", ()))}
     return Task(jax.jit(lambda: params_of(make_model())), [phase], evaluate, metadata)
 
 
