@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from jaxvqa.configs.base import experiment, paper_data
 from ml_collections import ConfigDict
+
+from jaxvqa.configs.base import experiment, paper_data
 
 _FINE_TUNING = {
     "epochs": 10.0,

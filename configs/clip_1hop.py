@@ -5,8 +5,9 @@ jaxvqa train --config=clip_1hop
 Downloads the checkpoint, and needs an accelerator.
 """
 
-from jaxvqa.configs.classifier_base import clip
 from ml_collections import ConfigDict
+
+from jaxvqa.configs.classifier_base import clip
 
 
 def get_config() -> ConfigDict:

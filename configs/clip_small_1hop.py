@@ -5,8 +5,9 @@ jaxvqa train --config=clip_small_1hop
 Takes a few minutes on one core.
 """
 
-from jaxvqa.configs.classifier_base import clip_small
 from ml_collections import ConfigDict
+
+from jaxvqa.configs.classifier_base import clip_small
 
 
 def get_config() -> ConfigDict:

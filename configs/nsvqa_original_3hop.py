@@ -3,9 +3,10 @@
 jaxvqa train --config=nsvqa_original_3hop
 """
 
+from ml_collections import ConfigDict
+
 from jaxvqa.configs.base import paper_data
 from jaxvqa.configs.parser_base import nsvqa, with_original_schedule
-from ml_collections import ConfigDict
 
 
 def get_config() -> ConfigDict:

@@ -3,9 +3,10 @@
 jaxvqa train --config=nsvqa_small_large_scenes
 """
 
+from ml_collections import ConfigDict
+
 from jaxvqa.configs.base import large_scene_data
 from jaxvqa.configs.parser_base import small_nsvqa
-from ml_collections import ConfigDict
 
 
 def get_config() -> ConfigDict:

@@ -1,7 +1,8 @@
 """The two parsers and how each is trained. docs/parsers.md explains every field."""
 
-from jaxvqa.configs.base import experiment
 from ml_collections import ConfigDict
+
+from jaxvqa.configs.base import experiment
 
 
 def nsvqa(data: ConfigDict) -> ConfigDict:

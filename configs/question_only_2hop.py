@@ -5,8 +5,9 @@ jaxvqa train --config=question_only_2hop
 Takes under a minute on one core, once the images are rendered.
 """
 
-from jaxvqa.configs.classifier_base import question_only
 from ml_collections import ConfigDict
+
+from jaxvqa.configs.classifier_base import question_only
 
 
 def get_config() -> ConfigDict:

@@ -3,9 +3,10 @@
 jaxvqa train --config=recursive_question_first
 """
 
+from ml_collections import ConfigDict
+
 from jaxvqa.configs.base import large_scene_data
 from jaxvqa.configs.parser_base import recursive
-from ml_collections import ConfigDict
 
 
 def get_config() -> ConfigDict:

@@ -5,8 +5,9 @@
 About two hours on one core, rendering included, in 9 GB. docs/perception.md has the scores.
 """
 
-from jaxvqa.configs import base
 from ml_collections import ConfigDict
+
+from jaxvqa.configs import base
 
 
 def get_config() -> ConfigDict:

@@ -3,8 +3,9 @@
 jaxvqa reproduce --config=study_curricula
 """
 
-from jaxvqa.configs.base import runs, sweep
 from ml_collections import ConfigDict
+
+from jaxvqa.configs.base import runs, sweep
 
 
 def get_config() -> ConfigDict:

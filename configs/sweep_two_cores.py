@@ -3,8 +3,9 @@
 jaxvqa reproduce --config=sweep_two_cores
 """
 
-from jaxvqa.configs.base import PAPER_SPLITS, runs, sweep
 from ml_collections import ConfigDict
+
+from jaxvqa.configs.base import PAPER_SPLITS, runs, sweep
 
 
 def get_config() -> ConfigDict:

@@ -5,8 +5,9 @@ jaxvqa train --config=vilt_no_red_cubes
 Downloads the checkpoint, and needs an accelerator.
 """
 
-from jaxvqa.configs.classifier_base import vilt
 from ml_collections import ConfigDict
+
+from jaxvqa.configs.classifier_base import vilt
 
 
 def get_config() -> ConfigDict:

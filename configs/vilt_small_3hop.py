@@ -5,8 +5,9 @@ jaxvqa train --config=vilt_small_3hop
 Takes a few minutes on one core.
 """
 
-from jaxvqa.configs.classifier_base import vilt_small
 from ml_collections import ConfigDict
+
+from jaxvqa.configs.classifier_base import vilt_small
 
 
 def get_config() -> ConfigDict:
