@@ -3,7 +3,6 @@
 import dataclasses
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from jaxvqa.datasets import chunks
 from jaxvqa.errors import InputError
@@ -13,9 +12,6 @@ from jaxvqa.parser import Parser
 from jaxvqa.symbolic.questions import Example, Prediction
 from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.weights import Weights
-
-if TYPE_CHECKING:
-    pass
 
 Predict = Callable[[Iterable[Example]], Iterable[Prediction]]
 _WINDOW = 256  # images held at once

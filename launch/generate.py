@@ -6,13 +6,12 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
+from data_pipelines.experiments import CLEVR_IMAGE_SIZE
 from data_pipelines.export import FORMATS, Benchmark, export
 from jaxvqa import cli
 from jaxvqa.config import load_config
 from jaxvqa.errors import InputError
 from jaxvqa.symbolic.attributes import ATTRIBUTES
-
-_CLEVR_IMAGE_SIZE = (480, 320)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +49,7 @@ def _data(config: ConfigDict, args: argparse.Namespace) -> ConfigDict:
     if "data" not in config:
         raise InputError(f"the config {config.name} has no `data` section to generate from")
     data = config.data
-    data.image_size = () if args.no_images else data.image_size or _CLEVR_IMAGE_SIZE
+    data.image_size = () if args.no_images else data.image_size or CLEVR_IMAGE_SIZE
     if args.scenes:
         data.clevr = ""
     # Nothing is trained here, so the data is all that a seed could mean.
