@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from data_pipelines import define_splits, generate
+from data_pipelines.splits import Split
 from jaxvqa import Example, Parser, cli, load_config, measure
 from jaxvqa.evaluation.metrics import flat_program
 from jaxvqa.symbolic.programs import Tokens
@@ -39,6 +40,10 @@ def fitting(parser: Parser, examples: list[Example], trained_hops: int) -> dict[
             all(any(hop >= wanted for wanted in true) for hop in said) for said, true in pairs
         ),
     }
+
+
+def held_out_on_any_scene(splits: dict[str, Split]) -> Split:
+    return dataclasses.replace(splits["test_held_out"], scenes=splits["test_iid"].scenes)
 
 
 def red_cubes(parser: Parser, anywhere: list[Example]) -> dict[str, Any]:
@@ -73,8 +78,7 @@ def main() -> None:
             for parser in parsers(f"nsvqa_{trained}hop")
         ]
     splits = define_splits(load_config("nsvqa_no_red_cubes", sizes).data)
-    split = dataclasses.replace(splits["test_held_out"], scenes=splits["test_iid"].scenes)
-    anywhere = list(generate(split, runs))
+    anywhere = list(generate(held_out_on_any_scene(splits), runs))
     results["red_cube_scenes_without_one"] = statistics.mean(
         not (e.scene and e.scene.objects_with["red"] & e.scene.objects_with["cube"])
         for e in anywhere

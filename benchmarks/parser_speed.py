@@ -1,6 +1,8 @@
 """Times the LSTM parser beside the same model in PyTorch, turn by turn in one process.
 
 python -m benchmarks.parser_speed > results/parser_speed.json
+
+Both run on a GPU if there is one, and then both multiply in TensorFloat-32.
 """
 
 import argparse
@@ -29,6 +31,8 @@ from jaxvqa.training.objectives import Reinforce
 from jaxvqa.training.tasks import Phase
 from jaxvqa.vocabulary import stack
 
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
 
 class Clock:
     def __init__(self) -> None:
@@ -37,26 +41,26 @@ class Clock:
     def __call__(self, name: str, function: Callable[..., Any], *arguments: Any) -> Any:
         start = time.perf_counter()
         result = jax.block_until_ready(function(*arguments))
+        if DEVICE == "cuda":
+            torch.cuda.synchronize()
         self.times[name].append(time.perf_counter() - start)
         return result
 
 
 class Baseline:
     def __init__(self, architecture: Architecture, params: Any, rate: float) -> None:
-        self.architecture, self.model = architecture, TorchParser(params)
+        self.architecture, self.model = architecture, TorchParser(params).to(DEVICE)
         self.optimizer = torch.optim.Adam(self.model.parameters(), rate)
 
     def supervised(self, batch: tuple[np.ndarray, np.ndarray]) -> None:
-        words, targets = (torch.tensor(a[:, : (a != 0).sum(1).max()]).long() for a in batch)
+        words, targets = (_tensor(a[:, : (a != 0).sum(1).max()]).long() for a in batch)
         self._descend(-self.model.log_probs(words, targets).mean())
 
     def reinforce(self, examples: list[Any], samples: int) -> None:
         repeated = [example for example in examples for _ in range(samples)]
         programs, log_probs = self._generate([e.question.text for e in repeated], sample=True)
         pairs = zip(programs, repeated, strict=True)
-        rewards = torch.tensor(
-            [float(try_execute(p, e.scene) == e.question.answer) for p, e in pairs]
-        )
+        rewards = _tensor([float(try_execute(p, e.scene) == e.question.answer) for p, e in pairs])
         rewards = rewards.reshape(-1, samples)
         advantages = rewards - (rewards.mean(1, keepdim=True) if samples > 1 else 0.9)
         self._descend(-(advantages.flatten() * log_probs).mean())
@@ -66,7 +70,7 @@ class Baseline:
             return [p for some in chunks(texts, 64) for p in self._generate(some, sample=False)[0]]
 
     def _generate(self, texts: list[str], sample: bool) -> tuple[list[Any], torch.Tensor]:
-        words = torch.tensor(stack([self.architecture.vocabulary.encode(t) for t in texts])).long()
+        words = _tensor(stack([self.architecture.vocabulary.encode(t) for t in texts])).long()
         symbols, log_probs = self.model.generate(words, sample)
         return list(map(self.architecture.abstract.program, symbols.tolist())), log_probs
 
@@ -74,6 +78,10 @@ class Baseline:
         self.optimizer.zero_grad()
         loss.backward()
         self.optimizer.step()
+
+
+def _tensor(array: Any) -> torch.Tensor:
+    return torch.tensor(array, device=DEVICE)
 
 
 def race(clock: Clock, phase: Phase, params: Any, rival: Callable, steps: int, every: int) -> Any:
@@ -93,9 +101,13 @@ def race(clock: Clock, phase: Phase, params: Any, rival: Callable, steps: int, e
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     cli.add_data_dir_flag(parser)
+    parser.add_argument("--in_memory", action="store_true", help="for a host without TensorFlow")
     args = parser.parse_args()
+    if (DEVICE == "cpu") != (jax.default_backend() == "cpu"):
+        raise SystemExit("only one of JAX and PyTorch sees a GPU; set CUDA_VISIBLE_DEVICES=")
+    torch.backends.cuda.matmul.allow_tf32 = True
     config = load_config("nsvqa_3hop")
-    splits = load_splits(config, args.data_dir)
+    splits = load_splits(config, args.data_dir, in_memory=args.in_memory)
     task = experiment.build_task(config, splits)
     architecture = Architecture(config.model.to_dict(), task.metadata)
     clock = Clock()
@@ -126,9 +138,14 @@ def main() -> None:
     ours, rival = Parser(architecture, params), Baseline(architecture, params, 0.0)
     texts = list(dict.fromkeys(example.question.text for example in splits["test_3hop"]))
     for _ in range(4):
-        if clock("parse", ours.parse, texts) != clock("torch parse", rival.parse, texts):
+        clock("parse", ours.parse, texts)
+        clock("torch parse", rival.parse, texts)
+    results = summarise(clock, compiling, len(texts)) | {"in_memory": args.in_memory}
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
+    with jax.default_matmul_precision("highest"):
+        if ours.parse(texts) != rival.parse(texts):
             raise SystemExit("the two parsers disagree")
-    print(json.dumps(summarise(clock, compiling, len(texts)), indent=2))
+    print(json.dumps(results, indent=2))
 
 
 def summarise(clock: Clock, compiling: dict[str, float], questions: int) -> dict[str, Any]:

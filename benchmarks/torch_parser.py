@@ -55,8 +55,8 @@ class TorchParser(nn.Module):
     def generate(self, words: Tensor, sample: bool) -> tuple[Tensor, Tensor]:
         """Symbols, and their total log-probability up to the end symbol."""
         memory, state = self._encode(words)
-        symbol = torch.zeros((len(words), 1), dtype=torch.long)
-        live, total, symbols = torch.ones(len(words)), torch.zeros(len(words)), []
+        symbol = words.new_zeros((len(words), 1))
+        live, total, symbols = memory.new_ones(len(words)), memory.new_zeros(len(words)), []
         for _ in range(DECODING_STEPS):
             log_probs, state = self._decode(symbol, state, memory, words)
             step = log_probs[:, 0]
@@ -68,7 +68,7 @@ class TorchParser(nn.Module):
 
     def _encode(self, words: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
         packed = nn.utils.rnn.pack_padded_sequence(
-            self.words(words), (words != 0).sum(1), batch_first=True, enforce_sorted=False
+            self.words(words), (words != 0).sum(1).cpu(), batch_first=True, enforce_sorted=False
         )
         memory, state = self.encoder(packed)
         padded, _ = nn.utils.rnn.pad_packed_sequence(memory, batch_first=True)
@@ -81,4 +81,4 @@ class TorchParser(nn.Module):
         scores = hidden @ memory.transpose(1, 2)
         attention = scores.masked_fill(words[:, None, : memory.shape[1]] == 0, -1e9).softmax(2)
         logits = self.output(self.mix(torch.cat([attention @ memory, hidden], 2)).tanh())
-        return logits.index_fill(2, torch.tensor([0]), -1e9).log_softmax(2), state
+        return logits.index_fill(2, words.new_zeros(1), -1e9).log_softmax(2), state

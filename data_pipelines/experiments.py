@@ -6,7 +6,8 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from data_pipelines.scene_sampler import CLEVR_MAX_OBJECTS
-from data_pipelines.splits import Split, define_splits
+from data_pipelines.splits import Split, define_splits, generate
+from jaxvqa.datasets import ExampleList
 from jaxvqa.errors import InputError
 from jaxvqa.files import PathLike, file_digest
 from jaxvqa.images import Pixels
@@ -27,8 +28,13 @@ def use_files(
         config.files.sha256 = _digests(config.files)
 
 
-def load_splits(config: ConfigDict, data_dir: PathLike, prefix: str = "") -> Any:
-    """The splits whose names begin with `prefix`; missing ones are built in `data_dir`."""
+def load_splits(
+    config: ConfigDict, data_dir: PathLike, prefix: str = "", *, in_memory: bool = False
+) -> Any:
+    """The splits whose names begin with `prefix`; missing ones are built in `data_dir`.
+
+    `in_memory` gives the same examples without shards or TensorFlow, but in other batches.
+    """
     if config.task == "scene_encoder":
         from data_pipelines import perception_data
 
@@ -38,7 +44,10 @@ def load_splits(config: ConfigDict, data_dir: PathLike, prefix: str = "") -> Any
             raise InputError(f"{files.questions} or its scenes have changed since training")
         splits = split_by_scene(read_examples(files.questions, files.scenes, files.images))
         return {name: data for name, data in splits.items() if name.startswith(prefix)}
-    define_splits(config.data)  # refuses a bad definition before TensorFlow's slow import
+    defined = define_splits(config.data)  # refuses a bad definition before TensorFlow's slow import
+    if in_memory:
+        wanted = {name: split for name, split in defined.items() if name.startswith(prefix)}
+        return {name: ExampleList(generate(s, Path(data_dir))) for name, s in wanted.items()}
     from data_pipelines import builder
 
     return builder.load_splits(config.data, Path(data_dir), prefix)
