@@ -38,16 +38,12 @@ def posed(name: str, split: Split, data_dir: Path) -> Iterator[Posed]:
         return _with_exhibits(generate(split, data_dir), _as_shown)
     if not split.scenes.image_size:
         return _with_exhibits(generate(split, data_dir), _as_shown, renumber_as=name)
-    from data_pipelines.image_store import rendered_scenes
-    from data_pipelines.renderer import RenderSettings
-
-    sampler, settings = split.scenes.sampler, RenderSettings(*split.scenes.image_size)
-    if sampler.max_objects > CLEVR_MAX_OBJECTS:
+    if split.scenes.sampler.max_objects > CLEVR_MAX_OBJECTS:
         raise InputError(f"an image holds at most {CLEVR_MAX_OBJECTS} objects; pass --no_images")
     latest_mask: dict[int, bytes] = {}
 
     def shown() -> Iterator[Shown]:
-        for item in rendered_scenes(sampler, max(split.size, 100), settings, data_dir):
+        for item in split.scenes.rendered(split.size, data_dir):
             latest_mask.clear()
             latest_mask[item.scene.image_index] = item.mask
             yield item.scene, item.image

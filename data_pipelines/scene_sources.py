@@ -4,6 +4,7 @@ import dataclasses
 import random
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from data_pipelines.scene_sampler import CLEVR_MAX_OBJECTS, SceneSampler
 from jaxvqa.errors import InputError
@@ -11,8 +12,12 @@ from jaxvqa.files import read_bytes
 from jaxvqa.symbolic.scene_files import read_scenes
 from jaxvqa.symbolic.scenes import Scene
 
+if TYPE_CHECKING:
+    from data_pipelines.image_store import RenderedScene
+
 Shown = tuple[Scene, bytes | None]  # a scene, and its encoded image if the split has images
 TFDS_PREFIX = "tfds:"
+_MIN_SCENES = 100  # spare scenes let even a tiny split find one that suits each template
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,16 +49,18 @@ class SceneSource:
         if self.clevr:
             return self._from_folder()
         if not self.image_size:
-            # A few spare scenes let even a tiny split find one that suits each template.
-            return ((self.sampler.sample(index), None) for index in range(max(count, 100)))
+            return ((self.sampler.sample(index), None) for index in range(max(count, _MIN_SCENES)))
+        return ((item.scene, item.image) for item in self.rendered(count, data_dir))
+
+    def rendered(self, count: int, data_dir: Path) -> Iterator["RenderedScene"]:
+        """The sampled scenes of `shown`, with their masks too."""
         if self.sampler.max_objects > CLEVR_MAX_OBJECTS:
             raise InputError(f"scenes of over {CLEVR_MAX_OBJECTS} objects do not fit in an image")
         from data_pipelines.image_store import rendered_scenes
         from data_pipelines.renderer import RenderSettings
 
         settings = RenderSettings(width=self.image_size[0], height=self.image_size[1])
-        rendered = rendered_scenes(self.sampler, max(count, 100), settings, data_dir)
-        return ((item.scene, item.image) for item in rendered)
+        return rendered_scenes(self.sampler, max(count, _MIN_SCENES), settings, data_dir)
 
     @property
     def _clevr_split(self) -> str:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import struct
 import warnings
 from pathlib import Path
@@ -87,3 +88,8 @@ def _rgb(image: Image.Image) -> Pixels:
         if image.getchannel("A").getextrema() != (255, 255):
             image = Image.alpha_composite(Image.new("RGBA", image.size, FLOOR_GRAY), image)
     return np.asarray(image.convert("RGB"))
+
+
+def image_number(path: Path) -> int | None:
+    """CLEVR's questions refer to an image by the number that ends its name."""
+    return int(found[0]) if (found := re.search(r"\d+$", path.stem)) else None

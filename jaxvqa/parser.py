@@ -11,7 +11,7 @@ import numpy as np
 from flax import nnx
 
 from jaxvqa.datasets import chunks
-from jaxvqa.errors import InputError, did_you_mean
+from jaxvqa.errors import InputError, did_you_mean, first_few
 from jaxvqa.files import PathLike
 from jaxvqa.models.lstm_parser import LstmParser
 from jaxvqa.models.parameters import Params, binder, params_of
@@ -102,9 +102,8 @@ class Parser:
         vocabulary = self._architecture.vocabulary
         encoded = {text: vocabulary.encode(text) for text in dict.fromkeys(questions)}
         if warn and (unknown := vocabulary.unknown(encoded)):
-            more = f" and {len(unknown) - _WORDS_SHOWN} more" * (len(unknown) > _WORDS_SHOWN)
-            named = ", ".join(map(repr, unknown[:_WORDS_SHOWN]))
-            warnings.warn(f"the parser has never seen {named}{more}", stacklevel=2)
+            named = first_few(list(map(repr, unknown)), _WORDS_SHOWN)
+            warnings.warn(f"the parser has never seen {named}", stacklevel=2)
         programs: dict[str, Tokens] = {}
         for texts in chunks(sorted(encoded, key=lambda text: len(encoded[text])), _BATCH):
             words = stack([encoded[text] for text in texts])

@@ -3,16 +3,15 @@
 import dataclasses
 import functools
 import random
-import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from jaxvqa.datasets import ExampleList
-from jaxvqa.errors import InputError
+from jaxvqa.errors import InputError, first_few
 from jaxvqa.files import PathLike, read_bytes
-from jaxvqa.images import SUFFIXES
+from jaxvqa.images import SUFFIXES, image_number
 from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.failures import IllTypedProgram, MalformedProgram
 from jaxvqa.symbolic.question_files import scene_of, stream_questions
@@ -22,7 +21,6 @@ from jaxvqa.vocabulary import words_of
 
 _HELD_OUT_SHARE = 0.1
 _MIN_SCENES = 10
-_NAMED = 5
 
 
 def read_examples(
@@ -51,7 +49,7 @@ def read_examples(
         )
         yield folder.attach(example) if folder else example
     if ill_typed:
-        named = ", ".join(map(str, ill_typed[:_NAMED])) + ", ..." * (len(ill_typed) > _NAMED)
+        named = first_few(ill_typed)
         warnings.warn(
             f"{questions}: {len(ill_typed)} ill-typed programs are ignored (question {named})",
             stacklevel=2,
@@ -71,8 +69,8 @@ class _ImageFolder:
         for path in sorted(folder.rglob("[!.]*")):
             if path.suffix.lower() in SUFFIXES:
                 self._by_stem[path.stem].append(path)
-                if number := re.search(r"\d+$", path.stem):
-                    self._by_number[int(number[0])].append(path)
+                if (number := image_number(path)) is not None:
+                    self._by_number[number].append(path)
 
     def attach(self, example: Example) -> Example:
         path = self._find(example.question)

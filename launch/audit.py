@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxvqa import cli
-from jaxvqa.errors import InputError
+from jaxvqa.errors import InputError, first_few
 from jaxvqa.evaluation.audit import VERDICTS, SplitFiles, audit_files
 from jaxvqa.evaluation.audit_leaks import HeldOut
 
@@ -104,8 +104,7 @@ def _leaks(leaks: dict[str, Any]) -> list[str]:
 
 
 def _examples(ids: list[int]) -> str:
-    shown = ", ".join(map(str, ids[:_SHOWN])) + ", ..." * (len(ids) > _SHOWN)
-    return f" ({shown})" if ids else ""
+    return f" ({first_few(ids, _SHOWN)})" if ids else ""
 
 
 if __name__ == "__main__":

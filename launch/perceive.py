@@ -2,7 +2,6 @@
 
 import argparse
 import dataclasses
-import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,13 +10,12 @@ from typing import Any
 import tqdm
 
 from jaxvqa import cli
-from jaxvqa.errors import InputError
+from jaxvqa.errors import InputError, first_few
 from jaxvqa.files import atomic_path, refuse_overwrite
 from jaxvqa.symbolic.scene_files import write_scenes
 from jaxvqa.symbolic.scenes import Scene
 
 _DOUBTFUL = 0.9
-_NAMED = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -74,13 +72,14 @@ def _image_files(images: Path) -> list[Path]:
     if not paths:
         raise InputError(f"{images}: the folder holds no {', '.join(SUFFIXES)} file")
     if others := [path.name for path in files if path.suffix.lower() not in SUFFIXES]:
-        warnings.warn(f"{images}: passing over {_some(others)}", stacklevel=1)
+        warnings.warn(f"{images}: passing over {first_few(others)}", stacklevel=1)
     return paths
 
 
 def _indices(paths: Sequence[Path]) -> Sequence[int]:
-    """CLEVR's questions refer to an image by the number that ends its name."""
-    numbers = [int(found[0]) for path in paths if (found := re.search(r"\d+$", path.stem))]
+    from jaxvqa.images import image_number
+
+    numbers = [number for number in map(image_number, paths) if number is not None]
     if len(set(numbers)) == len(paths):
         return numbers
     if numbers:
@@ -105,15 +104,10 @@ def _is_doubtful(scene: Scene) -> bool:
     return min((item.confidence or 0.0 for item in scene.objects), default=0.0) < _DOUBTFUL
 
 
-def _some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + more
-
-
 def describe(result: dict[str, Any]) -> str:
     lines = [f"{result['objects']} objects in {result['images']} images: {result['output']}"]
     if doubtful := result["doubtful"]:
-        lines.append(f"No object, or one below confidence {_DOUBTFUL}, in {_some(doubtful)}")
+        lines.append(f"No object, or one below confidence {_DOUBTFUL}, in {first_few(doubtful)}")
     return "\n".join(lines)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxvqa import cli
+from jaxvqa.errors import first_few
 from jaxvqa.evaluation.scoring import score_files
 from jaxvqa.files import refuse_overwrite, write_text
 
@@ -55,7 +56,7 @@ def describe(result: dict[str, Any]) -> str:
     lines.append(f"\nAlways giving the most common answer would score {result['majority']:.1%}.")
     for name, meaning in _PROBLEMS.items():
         if ids := result[f"{name}_ids"]:
-            shown = ", ".join(map(repr, ids[:_IDS_SHOWN])) + ", ..." * (len(ids) > _IDS_SHOWN)
+            shown = first_few(list(map(repr, ids)), _IDS_SHOWN)
             lines.append(f"{name}: {len(ids)} ({meaning}): {shown}")
         elif name == "unparsed":
             lines.append("unparsed: 0")

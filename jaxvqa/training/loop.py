@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 import math
 import signal
 import threading
@@ -98,64 +99,94 @@ def train(task: Task, config: dict[str, Any], workdir: Path) -> tuple[Params, Pr
         raise InputError(f"{workdir} was trained on other data; choose another --workdir")
     progress = Progress(**saved.progress) if saved else Progress()
     params = devices.replicate(saved.load("params") if saved else task.init())
-    started = time.monotonic() - progress.seconds
-    saved_step = progress.step if saved else None
+    saver = _Saver(workdir, {"config": config, "metadata": task.metadata}, progress, bool(saved))
+    with contextlib.closing(MetricsLog(workdir, progress.step)) as log, _stop_requests() as stop:
+        for phase in task.phases[progress.phase :]:
+            state = _optimizer_state(phase, params, devices, saved if progress.phase_step else None)
+            step = make_step(phase, devices, config["seed"])
+            batches = prefetched(phase.batches(progress.phase_step))
+            with _progress_bar(phase, progress) as show, contextlib.closing(batches):
+                while not progress.ends(phase):
+                    params, state, carry, metrics = step(
+                        params, state, next(batches), progress.step, progress.carry
+                    )
+                    progress = _advanced(progress, phase, carry, metrics)
+                    progress, scores = _validated(progress, phase, params)
+                    log.write(progress.step, phase.name, metrics | scores)
+                    show(metrics, scores)
+                    if process_mean(float(stop.is_set())) > 0:
+                        saver.save(params, state, progress)
+                        raise KeyboardInterrupt(f"saved step {progress.step}; run again to resume")
+                    if progress.step % config["checkpoint_every"] == 0:
+                        saver.save(params, state, progress)
+            progress = progress.next_phase()
+        saver.save(params, (), progress)
+    return local(params), saver.timed(progress)
 
-    def save(params: Params, state: Any, progress: Progress) -> None:
-        nonlocal saved_step
-        if progress.step == saved_step:
+
+class _Saver:
+    """Saves each step at most once, with the time that the run has taken, over all its starts."""
+
+    def __init__(
+        self, workdir: Path, about: dict[str, Any], progress: Progress, resumed: bool
+    ) -> None:
+        self._workdir, self._about = workdir, about
+        self._started = time.monotonic() - progress.seconds
+        self._saved_step = progress.step if resumed else None
+
+    def timed(self, progress: Progress) -> Progress:
+        return dataclasses.replace(progress, seconds=time.monotonic() - self._started)
+
+    def save(self, params: Params, state: Any, progress: Progress) -> None:
+        if progress.step == self._saved_step:
             return
-        progress = dataclasses.replace(progress, seconds=time.monotonic() - started)
         optimizer = {str(i): leaf for i, leaf in enumerate(jax.tree.leaves(state))}
         parts = jax.device_get(local({"params": params, "optimizer": optimizer}))
         if not all(np.isfinite(array).all() for array in parts["params"].values()):
             raise _diverged("a parameter", progress)
-        about = {"config": config, "metadata": task.metadata}
-        checkpoints.save(workdir, progress.step, parts, about | {"progress": vars(progress)})
-        saved_step = progress.step
+        about = self._about | {"progress": vars(self.timed(progress))}
+        checkpoints.save(self._workdir, progress.step, parts, about)
+        self._saved_step = progress.step
 
-    with contextlib.closing(MetricsLog(workdir, progress.step)) as log, _stop_requests() as stop:
-        for phase in task.phases[progress.phase :]:
-            state = jax.jit(phase.optimizer.init, out_shardings=devices.replicated)(params)
-            if saved and progress.phase_step:
-                leaves = saved.load("optimizer")
-                ordered = [leaves[str(i)] for i in range(len(leaves))]
-                state = devices.replicate(jax.tree.unflatten(jax.tree.structure(state), ordered))
-            step = make_step(phase, devices, config["seed"])
-            batches = prefetched(phase.batches(progress.phase_step))
-            bar = tqdm.tqdm(
-                desc=phase.name,
-                total=phase.steps,
-                initial=progress.phase_step,
-                mininterval=1,
-                disable=jax.process_index() > 0,
-            )
-            shown: Metrics = {}
-            with bar, contextlib.closing(batches):
-                while not progress.ends(phase):
-                    batch = next(batches)
-                    params, state, carry, metrics = step(
-                        params, state, batch, progress.step, progress.carry
-                    )
-                    progress = _advanced(progress, phase, carry, metrics)
-                    last = progress.phase_step == phase.steps
-                    if phase.validate and (last or progress.phase_step % phase.validate_every == 0):
-                        scores = {f"val_{k}": v for k, v in phase.validate(local(params)).items()}
-                        progress = progress.validated(next(iter(scores.values())))
-                        metrics |= scores
-                        shown |= dict([next(iter(scores.items()))])
-                    log.write(progress.step, phase.name, metrics)
-                    shown |= {k: metrics[k] for k in ("loss", "reward") if k in metrics}
-                    bar.set_postfix(shown, refresh=False)
-                    bar.update()
-                    if process_mean(float(stop.is_set())) > 0:
-                        save(params, state, progress)
-                        raise KeyboardInterrupt(f"saved step {progress.step}; run again to resume")
-                    if progress.step % config["checkpoint_every"] == 0:
-                        save(params, state, progress)
-            progress = progress.next_phase()
-        save(params, (), progress)
-    return local(params), dataclasses.replace(progress, seconds=time.monotonic() - started)
+
+def _optimizer_state(
+    phase: Phase, params: Params, devices: Devices, saved: checkpoints.Checkpoint | None
+) -> Any:
+    fresh = jax.jit(phase.optimizer.init, out_shardings=devices.replicated)(params)
+    if saved is None:
+        return fresh
+    leaves = saved.load("optimizer")
+    ordered = [leaves[str(i)] for i in range(len(leaves))]
+    return devices.replicate(jax.tree.unflatten(jax.tree.structure(fresh), ordered))
+
+
+def _validated(progress: Progress, phase: Phase, params: Params) -> tuple[Progress, Metrics]:
+    """Validates if it is due; the first of the scores decides when the phase ends."""
+    due = progress.phase_step == phase.steps or progress.phase_step % phase.validate_every == 0
+    if not (phase.validate and due):
+        return progress, {}
+    scores = {f"val_{name}": score for name, score in phase.validate(local(params)).items()}
+    return progress.validated(next(iter(scores.values()))), scores
+
+
+@contextlib.contextmanager
+def _progress_bar(phase: Phase, progress: Progress) -> Iterator[Callable[[Metrics, Metrics], None]]:
+    shown: Metrics = {}
+
+    def show(metrics: Metrics, scores: Metrics) -> None:
+        shown.update({name: metrics[name] for name in ("loss", "reward") if name in metrics})
+        shown.update(itertools.islice(scores.items(), 1))
+        bar.set_postfix(shown, refresh=False)
+        bar.update()
+
+    with tqdm.tqdm(
+        desc=phase.name,
+        total=phase.steps,
+        initial=progress.phase_step,
+        mininterval=1,
+        disable=jax.process_index() > 0,
+    ) as bar:
+        yield show
 
 
 def _advanced(progress: Progress, phase: Phase, carry: Carry, metrics: Metrics) -> Progress:
