@@ -3,13 +3,15 @@ import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
-from data_pipelines import builder
+from data_pipelines import builder, load_splits
 from data_pipelines.scene_sampler import SceneSampler
 from data_pipelines.scene_sources import SceneSource
 from data_pipelines.splits import Split, generate
+from jaxvqa import load_config
 from jaxvqa.errors import InputError
 
 SPLIT = Split(200, SceneSource(SceneSampler()), hops=(1, 2))
@@ -78,3 +80,20 @@ def test_a_killed_build_leaves_nothing_and_two_builds_at_once_leave_one_whole(tm
     assert rival.returncode == 0
     assert list(builder.Shards(folder)) == list(generate(split, tmp_path))
     assert not any(tmp_path.glob("splits/.partial*"))
+
+
+def test_splits_in_memory_are_the_shards_examples_and_train_without_tensorflow(tmp_path):
+    tiny = Path(__file__).parents[1] / "tiny.py"
+    config = load_config(tiny)
+    shards, held = (load_splits(config, tmp_path, in_memory=flag) for flag in (False, True))
+    assert {k: list(v) for k, v in held.items()} == {k: list(v) for k, v in shards.items()}
+    script = f"""
+import sys
+sys.modules["tensorflow"] = None
+import data_pipelines, jaxvqa
+config = jaxvqa.load_config({str(tiny)!r}, {{"reinforce.steps": 0, "supervised.steps": 1}})
+splits = data_pipelines.load_splits(config, "data", in_memory=True)
+jaxvqa.train_and_evaluate(config, splits, "workdir")
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert (tmp_path / "workdir/results.json").exists()
