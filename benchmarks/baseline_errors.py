@@ -68,7 +68,7 @@ def main() -> None:
     results: dict[str, Any] = {}
     for kind, split in itertools.product(("clip", "vilt"), ("1hop", "no_red_cubes")):
         name = f"{kind}_small_{split}"
-        splits = load_splits(load_config(name), args.data_dir, "test", in_memory=True)
+        splits = load_splits(load_config(name), args.data_dir, "test")
         tests = {key: list(examples) for key, examples in splits.items()}
         images = next(iter(tests.values()))[:_IMAGES]
         for folder in sorted((args.workdir / "runs" / name).glob("seed*")):

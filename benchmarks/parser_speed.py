@@ -106,8 +106,8 @@ def main() -> None:
     if (DEVICE == "cpu") != (jax.default_backend() == "cpu"):
         raise SystemExit("only one of JAX and PyTorch sees a GPU; set CUDA_VISIBLE_DEVICES=")
     torch.backends.cuda.matmul.allow_tf32 = True
-    config = load_config("nsvqa_3hop")
-    splits = load_splits(config, args.data_dir, in_memory=args.in_memory)
+    config = load_config("nsvqa_3hop", {"data.in_memory": args.in_memory})
+    splits = load_splits(config, args.data_dir)
     task = experiment.build_task(config, splits)
     architecture = Architecture(config.model.to_dict(), task.metadata)
     clock = Clock()

@@ -21,7 +21,7 @@ from jaxvqa.training import experiment, loop
 from jaxvqa.training.devices import Devices
 from jaxvqa.training.tasks import Carry, Phase
 
-_SIZES = {"train_size": 256, "val_size": 8, "test_size": 8, "occluded_size": 0}
+_DATA = {"in_memory": True, "train_size": 256, "val_size": 8, "test_size": 8, "occluded_size": 0}
 
 
 def time_phase(phase: Phase, params: Any, steps: int) -> tuple[Any, dict[str, Any]]:
@@ -50,9 +50,9 @@ def measure(name: str, args: argparse.Namespace) -> dict[str, Any]:
     if config.model.get("pretrained") and args.checkpoints:
         config.model.pretrained = str(args.checkpoints / config.model.kind)
     if config.task == "classifier":  # the schedule must last as long as the steps
-        config.train.epochs = args.steps * config.train.batch_size / _SIZES["train_size"]
-    config.data.update({key: size for key, size in _SIZES.items() if key in config.data})
-    task = experiment.build_task(config, load_splits(config, args.data_dir, in_memory=True))
+        config.train.epochs = args.steps * config.train.batch_size / _DATA["train_size"]
+    config.data.update({key: value for key, value in _DATA.items() if key in config.data})
+    task = experiment.build_task(config, load_splits(config, args.data_dir))
     params = Devices().replicate(task.init())
     phases = {}
     for phase in task.phases:

@@ -59,5 +59,6 @@ def paper_data(split: str) -> ConfigDict:
             "test_objects": (),
             "image_size": (),
             "clevr": "",
+            "in_memory": False,
         }
     )

@@ -10,6 +10,7 @@ def nsvqa(data: ConfigDict) -> ConfigDict:
     config = experiment("parser")
     config.data = data
     config.model = ConfigDict({"name": "lstm", "embedding": 300, "width": 256, "layers": 2})
+    config.model.tokenizer = "plain"
     config.curriculum = "uniform"
     config.stop_early = True
     config.validation_examples = 1000

@@ -9,8 +9,12 @@ from jaxvqa.configs.base import PAPER_SPLITS, runs, sweep
 
 
 def get_config() -> ConfigDict:
-    models = ("nsvqa_original", "clip", "vilt")
+    models = {"nsvqa_original": {"model.tokenizer": "original"}, "clip": {}, "vilt": {}}
     return sweep(
-        [runs(f"{model}_{split}", seeds=5) for model in models for split in PAPER_SPLITS],
+        [
+            runs(f"{m}_{split}", 5, changes)
+            for m, changes in models.items()
+            for split in PAPER_SPLITS
+        ],
         ["table3", "table4", "other_hops", "every_split", "hops", "heat_map"],
     )

@@ -28,13 +28,8 @@ def use_files(
         config.files.sha256 = _digests(config.files)
 
 
-def load_splits(
-    config: ConfigDict, data_dir: PathLike, prefix: str = "", *, in_memory: bool = False
-) -> Any:
-    """The splits whose names begin with `prefix`; missing ones are built in `data_dir`.
-
-    `in_memory` gives the same examples without shards or TensorFlow, but in other batches.
-    """
+def load_splits(config: ConfigDict, data_dir: PathLike, prefix: str = "") -> Any:
+    """The splits whose names begin with `prefix`; missing ones are built in `data_dir`."""
     if config.task == "scene_encoder":
         from data_pipelines import perception_data
 
@@ -45,7 +40,7 @@ def load_splits(
         splits = split_by_scene(read_examples(files.questions, files.scenes, files.images))
         return {name: data for name, data in splits.items() if name.startswith(prefix)}
     defined = define_splits(config.data)  # refuses a bad definition before TensorFlow's slow import
-    if in_memory:
+    if config.data.get("in_memory"):
         wanted = {name: split for name, split in defined.items() if name.startswith(prefix)}
         return {name: ExampleList(generate(s, Path(data_dir))) for name, s in wanted.items()}
     from data_pipelines import builder

@@ -3,6 +3,8 @@
 from jaxvqa.errors import InputError
 
 FORMAT_VERSION = 1
+# Keys that a stored config may lack, each with the value that such a run behaves as.
+IMPLIED_KEYS = {"data.in_memory": False, "model.tokenizer": "plain"}
 
 
 def check_format(found: object, source: object) -> None:

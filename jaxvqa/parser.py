@@ -21,7 +21,7 @@ from jaxvqa.symbolic.executor import execute
 from jaxvqa.symbolic.failures import ProgramError
 from jaxvqa.symbolic.programs import Tokens
 from jaxvqa.symbolic.questions import Example, Prediction
-from jaxvqa.vocabulary import Vocabulary, stack
+from jaxvqa.vocabulary import Vocabulary, stack, tokenizer_of
 from jaxvqa.weights import PRETRAINED, Weights, load_weights
 
 _BATCH = 64
@@ -52,7 +52,7 @@ class Architecture:
     def __init__(self, model: Mapping[str, Any], metadata: Mapping[str, Any]) -> None:
         if (name := model["name"]) not in NETWORKS:
             raise InputError(f"unknown parser {name!r}{did_you_mean(name, NETWORKS)}")
-        self.vocabulary = Vocabulary(metadata["words"])
+        self.vocabulary = Vocabulary(metadata["words"], tokenizer_of(model))
         self._make = functools.partial(NETWORKS[name], len(self.vocabulary), model, metadata)
         self.abstract: ParserNetwork = nnx.eval_shape(lambda: self._make(nnx.Rngs(0)))
         self.bind = binder(lambda: self._make(nnx.Rngs(0)))

@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from jaxtyping import Int
 
-from jaxvqa.errors import InputError
+from jaxvqa.errors import InputError, did_you_mean
 
 PADDING, UNKNOWN = 0, 1
 MAX_WORDS = 2500
@@ -16,15 +17,36 @@ _WORD = re.compile(r"\w+|[^\w\s]")
 
 def words_of(text: str) -> list[str]:
     """Lower-case words. A punctuation mark is a word like any other."""
+    return _split(text, str.lower)
+
+
+def original_words_of(text: str) -> list[str]:
+    """As NS-VQA's own code reads: capitals stay, "." and "?" go, and both ends are marked."""
+    return ["<start>", *(word for word in _split(text, str) if word not in (".", "?")), "<end>"]
+
+
+def _split(text: str, case: Callable[[str], str]) -> list[str]:
     visible = unicodedata.normalize("NFKC", text)
     if not visible.isascii():
         visible = "".join(c for c in visible if unicodedata.category(c) != "Cf")
-    words = _WORD.findall(visible.lower())
+    words = _WORD.findall(case(visible))
     if not 1 <= len(words) <= MAX_WORDS:
         raise InputError(
             f"a question has 1 to {MAX_WORDS} words, but {text[:60]!r} has {len(words)}"
         )
     return words
+
+
+Tokenizer = Callable[[str], list[str]]
+TOKENIZERS: dict[str, Tokenizer] = {"plain": words_of, "original": original_words_of}
+
+
+def tokenizer_of(model: Mapping[str, Any]) -> Tokenizer:
+    """The one that `config.model` names, if it names one."""
+    if (name := model.get("tokenizer", "plain")) not in TOKENIZERS:
+        hint = did_you_mean(name, TOKENIZERS) or f"; choose from {', '.join(TOKENIZERS)}"
+        raise InputError(f"unknown tokenizer {name!r}{hint}")
+    return TOKENIZERS[name]
 
 
 def bucket(length: int) -> int:
@@ -43,14 +65,15 @@ def stack(rows: Sequence[np.ndarray]) -> Int[np.ndarray, "rows length ..."]:
 
 
 class Vocabulary:
-    def __init__(self, words: Iterable[str]) -> None:
+    def __init__(self, words: Iterable[str], tokenize: Tokenizer = words_of) -> None:
+        self._tokenize = tokenize
         self._numbers = {word: number for number, word in enumerate(words, start=UNKNOWN + 1)}
 
     def __len__(self) -> int:
         return len(self._numbers) + UNKNOWN + 1
 
     def encode(self, text: str) -> Int[np.ndarray, " words"]:
-        return np.array([self._numbers.get(word, UNKNOWN) for word in words_of(text)], np.int32)
+        return np.array([self._numbers.get(w, UNKNOWN) for w in self._tokenize(text)], np.int32)
 
     def unknown(self, texts: Iterable[str]) -> list[str]:
-        return sorted({word for text in texts for word in words_of(text)} - self._numbers.keys())
+        return sorted({w for text in texts for w in self._tokenize(text)} - self._numbers.keys())

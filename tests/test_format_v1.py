@@ -44,3 +44,8 @@ def test_a_newer_version_is_refused(old, refusal, files, verb):
     for path in old.glob(files):
         path.write_text(path.read_text().replace('"format": 1', '"format": 99'))
     assert "format version 99" in refusal(*verb, *flags(old))
+
+
+def test_a_key_that_the_workdir_lacks_may_only_have_the_value_that_it_implies(old, refusal):
+    message = refusal("train", TINY, *flags(old), "--config.model.tokenizer=original")
+    assert 'model.tokenizer: "plain" in the workdir, "original" now' in message

@@ -43,7 +43,10 @@ class Group:
 
     @property
     def label(self) -> str:
-        return MODELS.get(self.model, self.model)
+        tokenizer = self.overrides.get("model.tokenizer")
+        return MODELS.get(self.model, self.model) + (
+            f", {tokenizer} tokenizer" if tokenizer else ""
+        )
 
     def values(self, split: str, metric: str = ANSWERS) -> list[float]:
         found = (record["splits"].get(split, {}).get(metric) for record in self.records)

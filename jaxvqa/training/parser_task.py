@@ -17,12 +17,13 @@ from jaxvqa.training.curricula import Curriculum
 from jaxvqa.training.objectives import ADVANTAGES, Reinforce, Supervised
 from jaxvqa.training.search import Search
 from jaxvqa.training.tasks import Phase, Task
-from jaxvqa.vocabulary import words_of
+from jaxvqa.vocabulary import Tokenizer, tokenizer_of
 
 
 def build(config: ConfigDict, splits: Splits) -> Task:
     check(config)
-    metadata, annotated, answered = _survey(splits["train"], config.supervised.programs)
+    tokenize = tokenizer_of(config.model)
+    metadata, annotated, answered = _survey(splits["train"], tokenize, config.supervised.programs)
     architecture = architecture_for(config.model.to_dict(), metadata)
     validation = list(itertools.islice(splits["val"], config.validation_examples))
 
@@ -89,14 +90,16 @@ def build(config: ConfigDict, splits: Splits) -> Task:
     return Task(lambda: architecture.init(config.seed), phases, evaluate, metadata)
 
 
-def _survey(train: Dataset, programs: int) -> tuple[dict[str, Any], list[Example], bool]:
+def _survey(
+    train: Dataset, tokenize: Tokenizer, programs: int
+) -> tuple[dict[str, Any], list[Example], bool]:
     """The vocabularies, the first examples with programs, and whether all have answers."""
     words: set[str] = set()
     tokens: set[str] = set()
     annotated: list[Example] = []
     longest, answered = 0, True
     for example in train:
-        words.update(words_of(example.question.text))
+        words.update(tokenize(example.question.text))
         answered &= example.question.answer is not None
         if program := flat_program(example.question):
             tokens.update(program)
@@ -107,6 +110,7 @@ def _survey(train: Dataset, programs: int) -> tuple[dict[str, Any], list[Example
 
 
 def check(config: ConfigDict) -> None:
+    tokenizer_of(config.model)
     if (advantage := config.reinforce.advantage) not in ADVANTAGES:
         raise InputError(f"unknown advantage {advantage!r}{did_you_mean(advantage, ADVANTAGES)}")
     least = {

@@ -11,7 +11,7 @@ import jax
 
 from jaxvqa.errors import InputError
 from jaxvqa.files import read_json, read_text, write_json, write_text
-from jaxvqa.formats import FORMAT_VERSION, check_format
+from jaxvqa.formats import FORMAT_VERSION, IMPLIED_KEYS, check_format
 from jaxvqa.training.devices import barrier
 
 _OUTPUTS = ("checkpoints", "metrics.jsonl", "results.json")
@@ -51,7 +51,7 @@ def check_config(workdir: Path, config: Mapping[str, Any]) -> None:
     check_format(stored.pop("format", None) if isinstance(stored, dict) else None, path)
     if not has_outputs:  # a run that was refused before its first step has no claim
         return
-    before, now = _flat(stored), _flat(config)
+    before, now = (_flat(IMPLIED_KEYS) | _flat(each) for each in (stored, config))
     if differences := [
         f"  {key}: {before.get(key, 'absent')} in the workdir, {now.get(key, 'absent')} now"
         for key in sorted(before.keys() | now.keys())

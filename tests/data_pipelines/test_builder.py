@@ -84,16 +84,15 @@ def test_a_killed_build_leaves_nothing_and_two_builds_at_once_leave_one_whole(tm
 
 def test_splits_in_memory_are_the_shards_examples_and_train_without_tensorflow(tmp_path):
     tiny = Path(__file__).parents[1] / "tiny.py"
-    config = load_config(tiny)
-    shards, held = (load_splits(config, tmp_path, in_memory=flag) for flag in (False, True))
+    configs = (load_config(tiny, {"data.in_memory": flag}) for flag in (False, True))
+    shards, held = (load_splits(config, tmp_path) for config in configs)
     assert {k: list(v) for k, v in held.items()} == {k: list(v) for k, v in shards.items()}
     script = f"""
 import sys
 sys.modules["tensorflow"] = None
-import data_pipelines, jaxvqa
-config = jaxvqa.load_config({str(tiny)!r}, {{"reinforce.steps": 0, "supervised.steps": 1}})
-splits = data_pipelines.load_splits(config, "data", in_memory=True)
-jaxvqa.train_and_evaluate(config, splits, "workdir")
+from jaxvqa import cli
+flags = ["--config.data.in_memory=true", "--config.reinforce.steps=0"]
+assert cli.main(["train", "--config", {str(tiny)!r}, "--workdir=workdir", *flags]) == 0
+assert cli.main(["evaluate", "--workdir=workdir"]) == 0
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
-    assert (tmp_path / "workdir/results.json").exists()

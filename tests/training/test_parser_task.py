@@ -115,3 +115,15 @@ def test_a_curriculum_admits_a_level_at_each_stage_and_resumes():
     pair = re.compile(r"all \w+ (?!things|objects)\w+s[.,]")
     stages = batches("attributes", 0)[:3]
     assert [any(pair.search(e.question.text) for e in b) for b in stages] == [False, False, True]
+
+
+def test_a_parser_keeps_the_tokenizer_that_it_was_trained_with(tmp_path):
+    overrides = {"data.hops": (1,), "data.test_hops": (1,), "data.strict_test_hops": ()}
+    overrides |= {"model.layers": 1, "model.tokenizer": "original", "reinforce.steps": 0}
+    config, splits = prepare("nsvqa_small_3hop", overrides)
+    results = jaxvqa.train_and_evaluate(config, splits, tmp_path)["splits"]["test_1hop"]
+    parser, examples = jaxvqa.Parser.load(tmp_path), list(splits["test_1hop"])
+    assert jaxvqa.measure(examples, parser.predict(examples)) == results
+    assert results["program_accuracy"] >= 0.8
+    with pytest.warns(UserWarning, match="never seen 'REMOVE'$"):
+        parser.parse(["REMOVE all cubes. How many objects are left?"])
