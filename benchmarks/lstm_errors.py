@@ -1,6 +1,8 @@
-"""What the LSTM parser emits out of distribution, from the workdir of `sweep_two_cores`.
+"""What the LSTM parser emits out of distribution.
 
-python -m benchmarks.lstm_errors WORKDIR > results/lstm_errors.json
+    python -m benchmarks.lstm_errors SWEEP STUDY > results/lstm_errors.json
+
+The two are the workdirs of `sweep_two_cores` and `study_other_hops`.
 """
 
 import argparse
@@ -13,7 +15,6 @@ from pathlib import Path
 from typing import Any
 
 from data_pipelines import define_splits, generate
-from data_pipelines.splits import Split
 from jaxvqa import Example, Parser, cli, load_config, measure
 from jaxvqa.evaluation.metrics import flat_program
 from jaxvqa.symbolic.programs import Tokens
@@ -36,14 +37,14 @@ def fitting(parser: Parser, examples: list[Example], trained_hops: int) -> dict[
     return {
         "has_training_length": statistics.mean(len(said) == trained_hops for said, _ in pairs),
         "has_every_true_hop": statistics.mean(all(h in said for h in true) for said, true in pairs),
+        "has_a_broader_hop": statistics.mean(
+            any(hop < wanted for hop in said if hop not in true for wanted in true)
+            for said, true in pairs
+        ),
         "removes_nothing_else": statistics.mean(
             all(any(hop >= wanted for wanted in true) for hop in said) for said, true in pairs
         ),
     }
-
-
-def held_out_on_any_scene(splits: dict[str, Split]) -> Split:
-    return dataclasses.replace(splits["test_held_out"], scenes=splits["test_iid"].scenes)
 
 
 def red_cubes(parser: Parser, anywhere: list[Example]) -> dict[str, Any]:
@@ -58,10 +59,12 @@ def red_cubes(parser: Parser, anywhere: list[Example]) -> dict[str, Any]:
 
 def main() -> None:
     flags = argparse.ArgumentParser(description=__doc__)
-    flags.add_argument("workdir", type=Path)
-    runs = flags.parse_args().workdir / "runs"
+    flags.add_argument("sweep", type=Path)
+    flags.add_argument("study", type=Path)
+    args = flags.parse_args()
+    runs = args.sweep / "runs"
 
-    def parsers(config: str) -> list[Parser]:
+    def parsers(config: str, runs: Path = runs) -> list[Parser]:
         return [Parser.load(folder) for folder in sorted(runs.glob(f"{config}/seed*"))]
 
     results: dict[str, Any] = {}
@@ -71,6 +74,10 @@ def main() -> None:
         examples = list(generate(splits[f"test_{tested}hop"], runs))
         found = [fitting(parser, examples, trained) for parser in parsers(f"nsvqa_{trained}hop")]
         results[f"{trained}hop_on_{tested}hop"] = {k: [f[k] for f in found] for k in found[0]}
+    for folder, tested in itertools.product(sorted(args.study.glob("runs/nsvqa_3hop*")), (1, 2)):
+        examples = list(generate(splits[f"test_{tested}hop"], runs))
+        found = [fitting(parser, examples, 3) for parser in parsers(folder.name, folder.parent)]
+        results[f"{folder.name}_on_{tested}hop"] = {k: [f[k] for f in found] for k in found[0]}
     strict = list(generate(splits["test_3hop_strict"], runs))
     for trained in (1, 2):
         results[f"{trained}hop_on_3hop"]["strict_answer_accuracy"] = [
@@ -78,7 +85,8 @@ def main() -> None:
             for parser in parsers(f"nsvqa_{trained}hop")
         ]
     splits = define_splits(load_config("nsvqa_no_red_cubes", sizes).data)
-    anywhere = list(generate(held_out_on_any_scene(splits), runs))
+    split = dataclasses.replace(splits["test_held_out"], scenes=splits["test_iid"].scenes)
+    anywhere = list(generate(split, runs))
     results["red_cube_scenes_without_one"] = statistics.mean(
         not (e.scene and e.scene.objects_with["red"] & e.scene.objects_with["cube"])
         for e in anywhere

@@ -21,6 +21,11 @@ MODELS = {
     "vilt_small": "ViLT, small, from scratch",
     "question_only": "Question only",
 }
+# Overrides that a label mentions.
+_NOTES = (
+    ("model.tokenizer", "original", "original tokenizer"),
+    ("data.strict", True, "strict splits"),
+)
 _NAME = re.compile(r"(.*)_(\dhop|1to3hops|no_red_cubes)")
 
 
@@ -43,10 +48,8 @@ class Group:
 
     @property
     def label(self) -> str:
-        tokenizer = self.overrides.get("model.tokenizer")
-        return MODELS.get(self.model, self.model) + (
-            f", {tokenizer} tokenizer" if tokenizer else ""
-        )
+        notes = [note for key, value, note in _NOTES if self.overrides.get(key) == value]
+        return ", ".join([MODELS.get(self.model, self.model), *notes])
 
     def values(self, split: str, metric: str = ANSWERS) -> list[float]:
         found = (record["splits"].get(split, {}).get(metric) for record in self.records)

@@ -41,11 +41,11 @@ class Progress:
     scores: list[list[float]] = dataclasses.field(default_factory=list)  # [step, validation score]
     seconds: float = 0.0
 
-    def validated(self, score: float) -> "Progress":
+    def validated(self, score: float, fitted: bool = True) -> "Progress":
         noted = dataclasses.replace(self, scores=[*self.scores, [self.step, float(score)]])
         if self.best_score is None or score > self.best_score:
             return dataclasses.replace(noted, best_score=float(score), stale_validations=0)
-        return dataclasses.replace(noted, stale_validations=self.stale_validations + 1)
+        return dataclasses.replace(noted, stale_validations=self.stale_validations + fitted)
 
     def ends(self, phase: Phase) -> bool:
         best = -math.inf if self.best_score is None else self.best_score
@@ -111,7 +111,7 @@ def train(task: Task, config: dict[str, Any], workdir: Path) -> tuple[Params, Pr
                         params, state, next(batches), progress.step, progress.carry
                     )
                     progress = _advanced(progress, phase, carry, metrics)
-                    progress, scores = _validated(progress, phase, params)
+                    progress, scores = _validated(progress, phase, params, metrics)
                     log.write(progress.step, phase.name, metrics | scores)
                     show(metrics, scores)
                     if process_mean(float(stop.is_set())) > 0:
@@ -160,13 +160,16 @@ def _optimizer_state(
     return devices.replicate(jax.tree.unflatten(jax.tree.structure(fresh), ordered))
 
 
-def _validated(progress: Progress, phase: Phase, params: Params) -> tuple[Progress, Metrics]:
+def _validated(
+    progress: Progress, phase: Phase, params: Params, metrics: Metrics
+) -> tuple[Progress, Metrics]:
     """Validates if it is due; the first of the scores decides when the phase ends."""
     due = progress.phase_step == phase.steps or progress.phase_step % phase.validate_every == 0
     if not (phase.validate and due):
         return progress, {}
     scores = {f"val_{name}": score for name, score in phase.validate(local(params)).items()}
-    return progress.validated(next(iter(scores.values()))), scores
+    fitted = metrics.get("loss", -math.inf) <= phase.fitted_loss
+    return progress.validated(next(iter(scores.values())), fitted), scores
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """Training a parser: supervised on a few programs, then REINFORCE on answers."""
 
+import dataclasses
 import functools
 import itertools
 from typing import Any
@@ -18,6 +19,9 @@ from jaxvqa.training.objectives import ADVANTAGES, Reinforce, Supervised
 from jaxvqa.training.search import Search
 from jaxvqa.training.tasks import Phase, Task
 from jaxvqa.vocabulary import Tokenizer, tokenizer_of
+
+# Nats for each program. Above this, answers are right by luck and accuracy often falls for a while.
+_FITTED_LOSS = 1.0
 
 
 def build(config: ConfigDict, splits: Splits) -> Task:
@@ -61,9 +65,8 @@ def build(config: ConfigDict, splits: Splits) -> Task:
     phases = []
     if annotated and config.supervised.steps:
         supervised = Supervised(architecture, [example.question for example in annotated])
-        phases.append(
-            phase("supervised", ExampleList(annotated), supervised.loss, supervised.batch)
-        )
+        fitting = phase("supervised", ExampleList(annotated), supervised.loss, supervised.batch)
+        phases.append(dataclasses.replace(fitting, fitted_loss=_FITTED_LOSS))
     if (config.search.steps or config.reinforce.steps) and not answered:
         raise InputError(
             "learning from answers needs one for every training question; "

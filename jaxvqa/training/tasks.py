@@ -1,6 +1,7 @@
 """What the training loop needs to know about a model: a `Task`, made of `Phase`s."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -41,6 +42,7 @@ class Phase:
     # The phase ends at a score of `target`, or after `patience` validations without a gain.
     target: float | None = None
     patience: int | None = None
+    fitted_loss: float = math.inf  # while the loss is above this, validations use up no patience
 
 
 @dataclasses.dataclass(frozen=True)

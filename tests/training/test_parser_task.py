@@ -127,3 +127,15 @@ def test_a_parser_keeps_the_tokenizer_that_it_was_trained_with(tmp_path):
     assert results["program_accuracy"] >= 0.8
     with pytest.warns(UserWarning, match="never seen 'REMOVE'$"):
         parser.parse(["REMOVE all cubes. How many objects are left?"])
+
+
+def test_patience_does_not_end_supervision_before_the_programs_are_fitted(tmp_path):
+    overrides = {"data.test_hops": (), "data.strict_test_hops": (), "reinforce.steps": 0}
+    overrides |= {"supervised.validate_every": 5, "supervised.steps": 300, "supervised.target": 2}
+
+    def steps(rate):
+        run = prepare("recursive_1hop", overrides | {"supervised.learning_rate": rate})
+        return jaxvqa.train_and_evaluate(*run, tmp_path / str(rate))["steps"]["supervised"]
+
+    assert steps(0.0) == 300
+    assert steps(0.1) < 300

@@ -1,0 +1,24 @@
+"""What decides NS-VQA's accuracy at lengths that it was not trained on?
+
+jaxvqa reproduce --config=study_other_hops
+
+Two things that its accuracy at the training length does not depend on are varied: the tokenizer,
+and whether hops may be idle. `sweep_two_cores` has the runs with neither change.
+"""
+
+from ml_collections import ConfigDict
+
+from jaxvqa.configs.base import runs, sweep
+
+
+def get_config() -> ConfigDict:
+    tokenizer: dict = {"model.tokenizer": "original"}
+    strict: dict = {"data.strict": True}
+    return sweep(
+        [
+            runs(config, seeds, changes)
+            for changes, seeds in ((tokenizer, 5), (strict, 2), (tokenizer | strict, 2))
+            for config in ("nsvqa_2hop", "nsvqa_3hop")
+        ],
+        ["table3", "other_hops"],
+    )
