@@ -18,7 +18,7 @@ from jaxvqa import Classifier, Example, Question, cli, load_config
 from jaxvqa.symbolic.attributes import ATTRIBUTES
 
 _IMAGES = 200
-_DESCRIPTIONS = {
+_DESCRIPTIONS: dict[str, list[tuple]] = {
     "color": [(color,) for color in ATTRIBUTES["color"]],
     "shape": [(shape,) for shape in ATTRIBUTES["shape"]],
     "color and shape": list(itertools.product(ATTRIBUTES["color"], ATTRIBUTES["shape"])),
