@@ -18,7 +18,7 @@ def get_config() -> ConfigDict:
                 for m in parsers
                 for split in PAPER_SPLITS
             ),
-            *(runs(f"{m}_{split}", seeds=1) for m in baselines for split in PAPER_SPLITS),
+            *(runs(f"{m}_{split}", seeds=2) for m in baselines for split in PAPER_SPLITS),
             runs("nsvqa_original_3hop", seeds=1),
         ],
         [
