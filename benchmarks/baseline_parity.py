@@ -22,9 +22,9 @@ import torch
 import transformers
 from flax import nnx
 
-from jaxvqa.models import clip, vilt
-from jaxvqa.models.hub_weights import TensorNames, load_tensors
-from jaxvqa.models.transformer import Inputs
+from jaxvqa.models.baselines import clip, vilt
+from jaxvqa.nn.hub_weights import TensorNames, load_tensors
+from jaxvqa.nn.transformer import Inputs
 from jaxvqa.symbolic.attributes import ATTRIBUTE_OF
 
 TOLERANCE = 1e-4

@@ -48,7 +48,7 @@ def ask(folder: Path) -> dict[str, Any]:
     from data_pipelines.image_store import visible_scene
     from data_pipelines.renderer import render
     from data_pipelines.scene_sampler import SceneSampler
-    from jaxvqa.images import encode_png
+    from jaxvqa.data.images import encode_png
 
     image = folder / "scene.png"
     image.write_bytes(encode_png(render(visible_scene(SceneSampler(), 0)).image))
@@ -95,7 +95,7 @@ def main() -> None:
     parser.add_argument("job", choices=jobs)
     with tempfile.TemporaryDirectory() as folder:
         results = jobs[parser.parse_args().job](Path(folder))
-    from jaxvqa.training.experiment import hardware, versions
+    from jaxvqa.models.experiment import hardware, versions
 
     print(json.dumps(results | {"versions": versions(), "hardware": hardware()}, indent=2))
 

@@ -22,14 +22,15 @@ from benchmarks.torch_parser import TorchParser
 from data_pipelines.experiments import load_splits
 from jaxvqa import cli
 from jaxvqa.config import load_config
-from jaxvqa.datasets import chunks
-from jaxvqa.parser import Architecture, Parser
+from jaxvqa.data.datasets import chunks
+from jaxvqa.data.vocabulary import stack
+from jaxvqa.models import experiment
+from jaxvqa.models.parsers.objectives import Reinforce
+from jaxvqa.models.parsers.parser import Architecture, Parser
 from jaxvqa.symbolic.executor import try_execute
-from jaxvqa.training import experiment, loop
+from jaxvqa.training import loop
 from jaxvqa.training.devices import Devices
-from jaxvqa.training.objectives import Reinforce
 from jaxvqa.training.tasks import Phase
-from jaxvqa.vocabulary import stack
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 

@@ -21,13 +21,13 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from data_pipelines.annotated_images import clevr_images
 from data_pipelines.image_store import rendered_scenes, visible_scene
-from data_pipelines.perception_data import clevr_images
 from data_pipelines.renderer import RenderSettings, render
 from data_pipelines.scene_sampler import SceneSampler
 from jaxvqa import cli
-from jaxvqa.images import load_image
-from jaxvqa.training.experiment import hardware
+from jaxvqa.data.images import load_image
+from jaxvqa.models.experiment import hardware
 
 BLENDER_SECONDS = 90
 SAMPLER = SceneSampler(partition="benchmark")

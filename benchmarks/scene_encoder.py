@@ -19,25 +19,25 @@ from typing import Any
 
 from PIL import Image
 
+from data_pipelines.annotated_images import Annotated, clevr_images, rendered_split
 from data_pipelines.image_store import render_scenes
-from data_pipelines.instantiation import Rules
-from data_pipelines.perception_data import Annotated, clevr_images, rendered_split
+from data_pipelines.questions.instantiation import Rules
 from data_pipelines.renderer import RenderSettings
 from data_pipelines.scene_sampler import SceneSampler
 from data_pipelines.scene_sources import SceneSource
 from data_pipelines.splits import Split, pose_questions
 from jaxvqa import cli
 from jaxvqa.config import load_config
+from jaxvqa.data.images import load_image
 from jaxvqa.evaluation.intervals import Accuracy
 from jaxvqa.evaluation.scene_metrics import scene_metrics
-from jaxvqa.files import file_digest, write_json
-from jaxvqa.images import load_image
-from jaxvqa.parser import Parser
-from jaxvqa.perception import Perceiver
+from jaxvqa.models.experiment import hardware, versions
+from jaxvqa.models.parsers.parser import Parser
+from jaxvqa.models.perception.perceiver import Perceiver
+from jaxvqa.storage.files import file_digest, write_json
+from jaxvqa.storage.weights import PRETRAINED
 from jaxvqa.symbolic.attributes import ATTRIBUTES
 from jaxvqa.symbolic.scenes import Scene
-from jaxvqa.training.experiment import hardware, versions
-from jaxvqa.weights import PRETRAINED
 
 QUESTIONS = 1000
 OTHER_SHAPE_SCENES = 300

@@ -17,7 +17,8 @@ import jax
 
 from data_pipelines import load_splits
 from jaxvqa import cli, load_config
-from jaxvqa.training import experiment, loop
+from jaxvqa.models import experiment
+from jaxvqa.training import loop
 from jaxvqa.training.devices import Devices
 from jaxvqa.training.tasks import Carry, Phase
 

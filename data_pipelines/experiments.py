@@ -7,12 +7,12 @@ from ml_collections import ConfigDict
 
 from data_pipelines.scene_sampler import CLEVR_MAX_OBJECTS
 from data_pipelines.splits import Split, define_splits, generate
-from jaxvqa.datasets import ExampleList
+from jaxvqa.data.datasets import ExampleList
+from jaxvqa.data.images import Pixels
+from jaxvqa.data.user_files import read_examples, split_by_scene
 from jaxvqa.errors import InputError
-from jaxvqa.files import PathLike, file_digest
-from jaxvqa.images import Pixels
+from jaxvqa.storage.files import PathLike, file_digest
 from jaxvqa.symbolic.scenes import Scene
-from jaxvqa.user_files import read_examples, split_by_scene
 
 CLEVR_IMAGE_SIZE = (480, 320)
 
@@ -31,7 +31,7 @@ def use_files(
 def load_splits(config: ConfigDict, data_dir: PathLike, prefix: str = "") -> Any:
     """The splits whose names begin with `prefix`; missing ones are built in `data_dir`."""
     if config.task == "scene_encoder":
-        from data_pipelines import perception_data
+        from data_pipelines import annotated_images as perception_data
 
         return perception_data.load_splits(config, data_dir, prefix)
     if files := config.get("files"):
@@ -43,7 +43,7 @@ def load_splits(config: ConfigDict, data_dir: PathLike, prefix: str = "") -> Any
     if config.data.get("in_memory"):
         wanted = {name: split for name, split in defined.items() if name.startswith(prefix)}
         return {name: ExampleList(generate(s, Path(data_dir))) for name, s in wanted.items()}
-    from data_pipelines import builder
+    from data_pipelines import shards as builder
 
     return builder.load_splits(config.data, Path(data_dir), prefix)
 

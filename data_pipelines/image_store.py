@@ -16,11 +16,11 @@ from data_pipelines.renderer import MIN_VISIBLE_PIXELS, RenderSettings, render, 
 from data_pipelines.renderer.look import Look
 from data_pipelines.renderer.staging import positions
 from data_pipelines.scene_sampler import SceneSampler
-from jaxvqa.camera import project
+from jaxvqa.data.camera import project
+from jaxvqa.data.images import encode_png
 from jaxvqa.errors import InputError
-from jaxvqa.files import PathLike, atomic_path
-from jaxvqa.formats import FORMAT_VERSION
-from jaxvqa.images import encode_png
+from jaxvqa.storage.files import PathLike, atomic_path
+from jaxvqa.storage.formats import FORMAT_VERSION
 from jaxvqa.symbolic.scene_files import scene_from_json, scene_to_json
 from jaxvqa.symbolic.scenes import Scene
 

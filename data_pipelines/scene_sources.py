@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from data_pipelines.scene_sampler import CLEVR_MAX_OBJECTS, SceneSampler
 from jaxvqa.errors import InputError
-from jaxvqa.files import read_bytes
+from jaxvqa.storage.files import read_bytes
 from jaxvqa.symbolic.scene_files import read_scenes
 from jaxvqa.symbolic.scenes import Scene
 

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from ml_collections import ConfigDict
 
-from data_pipelines.families import FAMILIES
-from data_pipelines.instantiation import Rejected, Rules, instantiate
+from data_pipelines.questions.families import FAMILIES
+from data_pipelines.questions.instantiation import Rejected, Rules, instantiate
+from data_pipelines.questions.templates import Template, read_templates, template_files
 from data_pipelines.scene_sampler import Combination, SceneSampler
 from data_pipelines.scene_sources import SceneSource, Shown
-from data_pipelines.templates import Template, read_templates, template_files
 from jaxvqa.errors import InputError, did_you_mean
-from jaxvqa.files import file_digest
+from jaxvqa.storage.files import file_digest
 from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.attributes import ATTRIBUTE_OF, ATTRIBUTES
 from jaxvqa.symbolic.questions import Example, Question

@@ -17,8 +17,8 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 import jaxvqa
-from jaxvqa.allocator import reuse_memory
 from jaxvqa.errors import InputError, did_you_mean
+from jaxvqa.training.allocator import reuse_memory
 
 VERBS = {
     "train": "train a model, resuming if interrupted, and evaluate it",

@@ -2,6 +2,7 @@
 
 import ast
 import importlib.resources
+import os
 import runpy
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,7 +11,6 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from jaxvqa.errors import InputError, did_you_mean
-from jaxvqa.files import PathLike
 
 
 def shipped_configs() -> dict[str, Path]:
@@ -19,7 +19,9 @@ def shipped_configs() -> dict[str, Path]:
     return {path.stem: path for path in paths if not path.stem.endswith(("base", "__"))}
 
 
-def load_config(name: PathLike, overrides: Mapping[str, Any] | None = None) -> ConfigDict:
+def load_config(
+    name: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None
+) -> ConfigDict:
     """The config of a file or a shipped name, such as "nsvqa_3hop".
 
     `overrides` maps dotted keys to values, or to text as it would be typed on a command line.

@@ -7,7 +7,7 @@ from typing import Any
 
 from jaxvqa import cli
 from jaxvqa.errors import InputError
-from jaxvqa.files import atomic_path, refuse_overwrite
+from jaxvqa.storage.files import atomic_path, refuse_overwrite
 from jaxvqa.symbolic import executor
 from jaxvqa.symbolic.failures import ProgramError
 from jaxvqa.symbolic.scene_files import read_scenes
@@ -25,15 +25,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from jaxvqa.images import read_image
-    from jaxvqa.parser import Parser
+    from jaxvqa.data.images import read_image
+    from jaxvqa.models.parsers.parser import Parser
 
     refuse_overwrite(args.picture, [args.image, args.scenes, args.workdir])
     image = read_image(args.image) if args.image else None
     if image is None:
         scene = _annotated_scene(args.scenes, args.image_index)
     else:
-        from jaxvqa.perception import Perceiver
+        from jaxvqa.models.perception.perceiver import Perceiver
 
         (scene,) = Perceiver.load(args.encoder).perceive([image])
     (program,) = Parser.load(args.workdir).parse([args.question])

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from jaxvqa import cli
+from jaxvqa.audit.findings import VERDICTS, SplitFiles, audit_files
+from jaxvqa.audit.leaks import HeldOut
 from jaxvqa.errors import InputError, first_few
-from jaxvqa.evaluation.audit import VERDICTS, SplitFiles, audit_files
-from jaxvqa.evaluation.audit_leaks import HeldOut
 
 _SHOWN = 20
 _COLUMNS = {

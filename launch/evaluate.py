@@ -11,7 +11,7 @@ from jaxvqa import cli
 from jaxvqa.errors import InputError
 from jaxvqa.evaluation.metrics import measure_model
 from jaxvqa.evaluation.summary import describe_splits
-from jaxvqa.files import refuse_overwrite, write_text
+from jaxvqa.storage.files import refuse_overwrite, write_text
 from jaxvqa.symbolic.questions import Example, Prediction
 
 
@@ -38,9 +38,9 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         refuse_overwrite(output, [args.questions, args.scenes, args.workdir])
 
     from data_pipelines import experiments
-    from jaxvqa.answering import Eyes, predictor
     from jaxvqa.evaluation.report import Report
-    from jaxvqa.weights import PRETRAINED, load_weights
+    from jaxvqa.models.answering import Eyes, predictor
+    from jaxvqa.storage.weights import PRETRAINED, load_weights
 
     weights = load_weights(args.workdir or PRETRAINED / "parser.safetensors")
     if weights.config["task"] == "scene_encoder":
@@ -80,7 +80,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 def _splits(stored: dict[str, Any], args: argparse.Namespace) -> dict[str, Any]:
     from data_pipelines import experiments, generate
     from jaxvqa.config import config_from_json
-    from jaxvqa.user_files import read_examples
+    from jaxvqa.data.user_files import read_examples
 
     if args.questions:
         return {"questions": read_examples(args.questions, args.scenes, args.images)}
@@ -94,7 +94,7 @@ def _splits(stored: dict[str, Any], args: argparse.Namespace) -> dict[str, Any]:
 def _evaluate_encoder(weights: Any, args: argparse.Namespace) -> dict[str, Any]:
     from data_pipelines import experiments
     from jaxvqa.config import config_from_json
-    from jaxvqa.training.experiment import build_task
+    from jaxvqa.models.experiment import build_task
 
     if args.questions or args.predictions or args.report:
         raise InputError(

@@ -7,7 +7,7 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from data_pipelines.experiments import CLEVR_IMAGE_SIZE
-from data_pipelines.export import FORMATS, Benchmark, export
+from data_pipelines.export.benchmark import FORMATS, Benchmark, export
 from jaxvqa import cli
 from jaxvqa.config import load_config
 from jaxvqa.errors import InputError

@@ -11,7 +11,7 @@ import tqdm
 
 from jaxvqa import cli
 from jaxvqa.errors import InputError, first_few
-from jaxvqa.files import atomic_path, refuse_overwrite
+from jaxvqa.storage.files import atomic_path, refuse_overwrite
 from jaxvqa.symbolic.scene_files import write_scenes
 from jaxvqa.symbolic.scenes import Scene
 
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from jaxvqa.perception import Perceiver
+    from jaxvqa.models.perception.perceiver import Perceiver
 
     paths = _image_files(args.images)
     refuse_overwrite(args.output, [*paths, args.workdir])
@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _image_files(images: Path) -> list[Path]:
-    from jaxvqa.images import SUFFIXES
+    from jaxvqa.data.images import SUFFIXES
 
     if images.is_file():
         return [images]
@@ -77,7 +77,7 @@ def _image_files(images: Path) -> list[Path]:
 
 
 def _indices(paths: Sequence[Path]) -> Sequence[int]:
-    from jaxvqa.images import image_number
+    from jaxvqa.data.images import image_number
 
     numbers = [number for number in map(image_number, paths) if number is not None]
     if len(set(numbers)) == len(paths):
@@ -92,8 +92,8 @@ def _indices(paths: Sequence[Path]) -> Sequence[int]:
 
 
 def _draw(paths: Sequence[Path], scenes: Sequence[Scene], folder: Path) -> None:
+    from jaxvqa.data.images import read_image
     from jaxvqa.evaluation.trace_picture import draw_trace
-    from jaxvqa.images import read_image
 
     for path, scene in zip(paths, scenes, strict=True):
         with atomic_path(folder / f"{scene.image_filename}.png") as temporary:

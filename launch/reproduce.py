@@ -12,11 +12,11 @@ from typing import Any
 from jaxvqa import cli
 from jaxvqa.config import load_config
 from jaxvqa.errors import InputError, did_you_mean
-from jaxvqa.evaluation import sweeps
-from jaxvqa.evaluation.groups import gather
 from jaxvqa.evaluation.metrics import measure_model
-from jaxvqa.evaluation.result_tables import CUBE_SPLITS, HOP_SPLITS, TABLES
-from jaxvqa.files import atomic_path, read_json, write_json, write_text
+from jaxvqa.storage.files import atomic_path, read_json, write_json, write_text
+from jaxvqa.sweeps import runs as sweeps
+from jaxvqa.sweeps.groups import gather
+from jaxvqa.sweeps.result_tables import CUBE_SPLITS, HOP_SPLITS, TABLES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,8 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from jaxvqa.evaluation.plots import PLOTS
-    from jaxvqa.training import experiment, workdir
+    from jaxvqa.models import experiment
+    from jaxvqa.sweeps.plots import PLOTS
+    from jaxvqa.training import workdir
 
     if not 0 <= args.task_index < args.task_count:
         raise InputError("--task_index must be at least 0 and below --task_count")
@@ -60,8 +61,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 def _finish(run: sweeps.Run, data_dir: Path) -> None:
     from data_pipelines import experiments
-    from jaxvqa.parser import Parser
-    from jaxvqa.training.experiment import check, train_and_evaluate
+    from jaxvqa.models.experiment import check, train_and_evaluate
+    from jaxvqa.models.parsers.parser import Parser
 
     results = run.folder / "results.json"
     if not results.exists():
@@ -87,13 +88,13 @@ def _perceived(split: Any, data_dir: Path) -> list[Any]:
 
 @functools.cache
 def _eyes() -> Any:
-    from jaxvqa.answering import Eyes
+    from jaxvqa.models.answering import Eyes
 
     return Eyes()
 
 
 def _write_outputs(records: list[sweeps.Record], names: Sequence[str], folder: Path) -> list[str]:
-    from jaxvqa.evaluation.plots import PLOTS
+    from jaxvqa.sweeps.plots import PLOTS
 
     files = [folder / "runs.jsonl"]
     sweeps.write_records(files[0], records)

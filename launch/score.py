@@ -7,8 +7,8 @@ from typing import Any
 
 from jaxvqa import cli
 from jaxvqa.errors import first_few
-from jaxvqa.evaluation.scoring import score_files
-from jaxvqa.files import refuse_overwrite, write_text
+from jaxvqa.scoring.verdicts import score_files
+from jaxvqa.storage.files import refuse_overwrite, write_text
 
 _IDS_SHOWN = 8
 _PROBLEMS = {

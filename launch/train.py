@@ -40,8 +40,9 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
             raise InputError("a parser learns from annotated scenes; pass --scenes")
         experiments.use_files(config, args.questions, args.scenes, args.images)
 
-    from jaxvqa.training import devices, experiment, workdir
-    from jaxvqa.weights import export_weights, load_weights
+    from jaxvqa.models import experiment
+    from jaxvqa.storage.weights import export_weights, load_weights
+    from jaxvqa.training import devices, workdir
 
     if args.distributed or args.coordinator:
         devices.join(args.coordinator, args.num_processes, args.process_id)

@@ -7,10 +7,10 @@ import argparse
 import re
 from pathlib import Path
 
-from jaxvqa.evaluation.groups import Group, gather
-from jaxvqa.evaluation.result_tables import TABLES
-from jaxvqa.evaluation.sweeps import read_records
-from jaxvqa.files import write_text
+from jaxvqa.storage.files import write_text
+from jaxvqa.sweeps.groups import Group, gather
+from jaxvqa.sweeps.result_tables import TABLES
+from jaxvqa.sweeps.runs import read_records
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -40,7 +40,7 @@ def main() -> None:
     for page in PAGES:
         write_text(page, refreshed(page.read_text(encoding="utf-8")))
     if plots:
-        from jaxvqa.evaluation.plots import PLOTS
+        from jaxvqa.sweeps.plots import PLOTS
 
         for name, records in _PLOTS.items():
             PLOTS[name](_groups(records)).savefig(ROOT / f"docs/images/{name}.png")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from jaxvqa.weights import load_weights
+from jaxvqa.storage.weights import load_weights
 
 TINY = f"--config={Path(__file__).parent / 'tiny.py'}"
 

@@ -23,7 +23,7 @@ from data_pipelines.renderer.shading import Stage
 from data_pipelines.renderer.solids import NOTHING
 from data_pipelines.renderer.staging import build_stage, choose_view, positions
 from data_pipelines.renderer.vectors import Vec
-from jaxvqa.camera import FOCAL_LENGTH, HEIGHT, WIDTH, axes, project
+from jaxvqa.data.camera import FOCAL_LENGTH, HEIGHT, WIDTH, axes, project
 from jaxvqa.errors import InputError
 from jaxvqa.symbolic.scenes import RADIUS, Scene, View
 

@@ -11,7 +11,7 @@ from jaxtyping import Float
 from data_pipelines.renderer.look import COLORS, LAMPS, Look
 from data_pipelines.renderer.shading import Stage
 from data_pipelines.renderer.solids import Solid, Solids
-from jaxvqa.camera import CAMERA, locate_camera
+from jaxvqa.data.camera import CAMERA, locate_camera
 from jaxvqa.errors import InputError
 from jaxvqa.symbolic.scenes import RADIUS, Scene, SceneObject, Vector, View
 

@@ -1,1 +1,1 @@
-"""Metrics, the scorer, tables and plots."""
+"""Metrics, and their display as text, a page or a picture."""

@@ -11,9 +11,9 @@ from typing import Any
 
 from PIL import Image
 
+from jaxvqa.data.images import Pixels, decode_image
 from jaxvqa.evaluation.metrics import flat_program, programs_disagree
 from jaxvqa.evaluation.summary import describe_splits
-from jaxvqa.images import Pixels, decode_image
 from jaxvqa.symbolic import executor
 from jaxvqa.symbolic.failures import ProgramError
 from jaxvqa.symbolic.questions import Example, Prediction

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from jaxvqa import camera
-from jaxvqa.images import Pixels
+from jaxvqa.data import camera
+from jaxvqa.data.images import Pixels
 from jaxvqa.symbolic.scenes import DIRECTIONS, RADIUS, Scene, SceneObject
 
 PANEL = (camera.WIDTH, camera.HEIGHT)

@@ -1,1 +1,1 @@
-"""The networks, in Flax NNX."""
+"""A folder for each model family, and what trains and evaluates any of them."""

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from jaxvqa.errors import InputError
-from jaxvqa.files import PathLike
-from jaxvqa.json_records import parse_records, plain_word, whole_number, write_records
+from jaxvqa.storage.files import PathLike
+from jaxvqa.storage.json_records import parse_records, plain_word, whole_number, write_records
 from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.failures import ProgramError
 from jaxvqa.symbolic.programs import Node, Program

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from jaxvqa.errors import InputError, did_you_mean
-from jaxvqa.files import PathLike
-from jaxvqa.json_records import plain_word, read_records, whole_number, write_records
+from jaxvqa.storage.files import PathLike
+from jaxvqa.storage.json_records import plain_word, read_records, whole_number, write_records
 from jaxvqa.symbolic.attributes import ATTRIBUTES, RELATIONS
 from jaxvqa.symbolic.scenes import DIRECTIONS, Relationships, Scene, SceneObject, Vector, View
 

@@ -1,1 +1,1 @@
-"""One training loop, the objectives that it optimises, and its checkpoints."""
+"""The training loop, its devices and its workdir. It knows no model."""

@@ -18,8 +18,8 @@ import optax
 import tqdm
 
 from jaxvqa.errors import InputError
-from jaxvqa.models.parameters import Params
-from jaxvqa.training import checkpoints
+from jaxvqa.nn.parameters import Params
+from jaxvqa.storage import checkpoints
 from jaxvqa.training.devices import Devices, local, process_mean
 from jaxvqa.training.tasks import Batch, Carry, Phase, Prepared, Task
 from jaxvqa.training.workdir import MetricsLog

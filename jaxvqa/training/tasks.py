@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import jax
 import optax
 
-from jaxvqa.models.parameters import Params
+from jaxvqa.nn.parameters import Params
 from jaxvqa.training.devices import Devices
 
 Batch = Any  # a pytree of NumPy arrays with this process's rows along the first axis

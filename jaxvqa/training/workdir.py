@@ -10,8 +10,8 @@ import filelock
 import jax
 
 from jaxvqa.errors import InputError
-from jaxvqa.files import read_json, read_text, write_json, write_text
-from jaxvqa.formats import FORMAT_VERSION, IMPLIED_KEYS, check_format
+from jaxvqa.storage.files import read_json, read_text, write_json, write_text
+from jaxvqa.storage.formats import FORMAT_VERSION, IMPLIED_KEYS, check_format
 from jaxvqa.training.devices import barrier
 
 _OUTPUTS = ("checkpoints", "metrics.jsonl", "results.json")

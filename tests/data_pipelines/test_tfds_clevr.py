@@ -9,8 +9,8 @@ from tensorflow_datasets.datasets.clevr import clevr_dataset_builder
 from data_pipelines import splits, tfds_clevr
 from data_pipelines.scene_sampler import SceneSampler
 from jaxvqa.config import load_config
+from jaxvqa.data.images import encode_png
 from jaxvqa.errors import InputError
-from jaxvqa.images import encode_png
 from jaxvqa.symbolic.scene_files import scene_to_json
 
 SCENES = {

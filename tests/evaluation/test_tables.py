@@ -1,8 +1,8 @@
 import csv
 
-from jaxvqa.evaluation.groups import gather
-from jaxvqa.evaluation.result_tables import TABLES
 from jaxvqa.evaluation.tables import Table
+from jaxvqa.sweeps.groups import gather
+from jaxvqa.sweeps.result_tables import TABLES
 
 
 def test_table3_has_mean_spread_and_seeds_beside_the_paper():

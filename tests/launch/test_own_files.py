@@ -9,7 +9,7 @@ import pytest
 
 from data_pipelines import picture
 from jaxvqa import read_scenes
-from jaxvqa.images import encode_png, read_image
+from jaxvqa.data.images import encode_png, read_image
 
 OBJECTS = [
     ("large", "blue", "metal", "cube", [-2, -1.5, 0.7]),

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jaxvqa import json_records
 from jaxvqa.errors import InputError
+from jaxvqa.storage import json_records
 from jaxvqa.symbolic.programs import Node
 from jaxvqa.symbolic.question_files import read_questions, scene_of, write_questions
 from jaxvqa.symbolic.questions import Question

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from jaxvqa.weights import load_weights
+from jaxvqa.storage.weights import load_weights
 
 ROOT = Path(__file__).parents[2]
 

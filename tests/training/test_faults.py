@@ -8,7 +8,8 @@ import filelock
 import pytest
 
 from jaxvqa import cli
-from jaxvqa.training import checkpoints, workdir
+from jaxvqa.storage import checkpoints
+from jaxvqa.training import workdir
 
 
 def logged(folder):

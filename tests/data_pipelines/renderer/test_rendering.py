@@ -5,11 +5,11 @@ import math
 import numpy as np
 import pytest
 
-from data_pipelines.perception_data import clevr_images
+from data_pipelines.annotated_images import clevr_images
 from data_pipelines.renderer import MIN_VISIBLE_PIXELS, RenderSettings, render, visible_pixels
 from data_pipelines.scene_sampler import SceneSampler
+from jaxvqa.data.images import read_image
 from jaxvqa.errors import InputError
-from jaxvqa.images import read_image
 from jaxvqa.symbolic.scene_files import scene_from_json, scene_to_json
 from jaxvqa.symbolic.scenes import Scene, SceneObject, View
 

@@ -1,0 +1,144 @@
+"""Writes a config's splits as a benchmark for use outside this project."""
+
+import dataclasses
+import os
+import re
+import shutil
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import tqdm
+from ml_collections import ConfigDict
+
+import jaxvqa
+from data_pipelines.export.card import dataset_card
+from data_pipelines.export.harnesses import write_lmms_task, write_vlmevalkit_table
+from data_pipelines.export.layout import Layout
+from data_pipelines.export.scenes import divide_scenes, posed, posed_about
+from data_pipelines.questions.templates import read_templates, template_files
+from data_pipelines.splits import GENERATOR_VERSION, Split, define_splits
+from jaxvqa.errors import InputError, did_you_mean
+from jaxvqa.storage.files import atomic_path, file_digest, write_json, write_text
+from jaxvqa.storage.formats import FORMAT_VERSION
+
+FORMATS = ("clevr", "parquet")
+_QUESTIONS_PER_SCENE = 10  # as in CLEVR
+
+
+@dataclasses.dataclass(frozen=True)
+class Benchmark:
+    """What to write. It has images if `data.image_size` is set."""
+
+    name: str
+    data: ConfigDict
+    format: str = "clevr"
+    splits: Sequence[str] = ()  # names, or "test" for every test split; () for all
+    scenes: Path | None = None  # a CLEVR scenes file, in place of the config's scenes
+    images: Path | None = None  # the pictures of those scenes, in place of rendered ones
+
+
+def export(benchmark: Benchmark, output: Path, data_dir: Path) -> dict[str, Any]:
+    """Writes the folder `output`, whole or not at all, and returns its manifest."""
+    output = output.resolve()
+    _check_output(output)
+    splits = _chosen(define_splits(benchmark.data), benchmark.splits)
+    given = divide_scenes(benchmark.scenes, splits) if benchmark.scenes else {}
+    manifest = _provenance(benchmark, splits)
+    info = {key: manifest[key] for key in ("generator", "version", "name", "seed")}
+    with atomic_path(output) as root:
+        for name, split in splits.items():
+            layout = Layout(root, name)
+            if given:
+                items = posed_about(split, given[name], benchmark.images)
+            else:
+                items = posed(name, split, data_dir)
+            try:
+                with tqdm.tqdm(items, name, split.size, mininterval=1) as progress:
+                    manifest["splits"][name] = summary = layout.write(progress, info)
+            except InputError as error:
+                no_image = (
+                    isinstance(error.__cause__, FileNotFoundError) and split.scenes.image_size
+                )
+                hint = "; --no_images needs no pictures" if no_image else ""
+                raise InputError(f"split {name}: {error}{hint}") from None
+            _warn_if_crowded(name, summary)
+            _convert(layout, manifest["name"], benchmark.format)
+        write_text(root / "README.md", dataset_card(root, manifest))
+        files = sorted(path for path in root.rglob("*") if path.is_file())
+        manifest["files"] = {path.relative_to(root).as_posix(): file_digest(path) for path in files}
+        write_json(root / "manifest.json", manifest)
+    return manifest
+
+
+def _check_output(output: Path) -> None:
+    try:
+        if output.exists() and not (output.is_dir() and not any(output.iterdir())):
+            raise InputError(f"{output} exists and is not an empty folder; choose another --output")
+        if output == Path.cwd() or os.path.ismount(output):
+            raise InputError(f"{output} cannot be replaced in one step; name a folder inside it")
+    except OSError as error:
+        raise InputError(f"cannot write {output}: {error.strerror}") from error
+
+
+def _chosen(splits: dict[str, Split], wanted: Sequence[str]) -> dict[str, Split]:
+    for word in wanted:
+        if word != "test" and word not in splits:
+            hint = did_you_mean(word, splits)
+            raise InputError(f"no split {word!r}{hint}; the config has {', '.join(splits)}")
+    chosen = {
+        name: split
+        for name, split in splits.items()
+        if not wanted or name in wanted or split.scenes.sampler.partition in wanted
+    }
+    if not chosen:
+        raise InputError("the config has no test split; set data.test_hops")
+    return chosen
+
+
+def _provenance(benchmark: Benchmark, splits: dict[str, Split]) -> dict[str, Any]:
+    data = benchmark.data
+    if benchmark.scenes:
+        inputs = [benchmark.scenes]
+    else:
+        inputs = [path for split in splits.values() for path in split.scenes.files()]
+    if data.templates:
+        read_templates(data.templates)  # A fault in them is no fault of the first split.
+        inputs += template_files(data.templates)
+    return {
+        "format": FORMAT_VERSION,
+        "generator": "jaxvqa",
+        "version": jaxvqa.__version__,
+        "generator_version": GENERATOR_VERSION,
+        # It becomes part of file names and of the harnesses' task names.
+        "name": re.sub(r"\W+", "_", benchmark.name, flags=re.ASCII),
+        "layout": benchmark.format,
+        "seed": data.seed,
+        "data": data.to_dict(),
+        "inputs": {str(path): file_digest(path) for path in inputs},
+        "splits": {},
+    }
+
+
+def _warn_if_crowded(name: str, summary: dict[str, Any]) -> None:
+    if summary["questions"] > _QUESTIONS_PER_SCENE * summary["scenes"]:
+        warnings.warn(
+            f"split {name} has {summary['questions']} questions about only {summary['scenes']} "
+            "scenes, so some may repeat; lower its size, or write fewer splits with --splits",
+            stacklevel=3,
+        )
+
+
+def _convert(layout: Layout, benchmark: str, format: str) -> None:
+    parquet = []
+    if format == "parquet":
+        from data_pipelines.export.parquet import write_parquet
+
+        parquet = write_parquet(layout)
+    if layout.name.startswith("test") and layout.pictures:
+        write_lmms_task(layout, benchmark, parquet)
+        write_vlmevalkit_table(layout, benchmark)
+    if parquet:
+        for folder in layout.pictures.values():
+            shutil.rmtree(folder.parent)

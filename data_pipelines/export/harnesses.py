@@ -1,0 +1,107 @@
+"""What lmms-eval and VLMEvalKit need to run a test split."""
+
+import base64
+import csv
+import hashlib
+import importlib.resources
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from data_pipelines.export.layout import Layout
+
+INSTRUCTION = "\nAnswer with a single word or number."
+# All that lmms_task.py imports from jaxvqa. They need only the standard library.
+_ANSWER_READER = (
+    "scoring/free_text.py",
+    "scoring/mentions.py",
+    "scoring/prose.py",
+    "symbolic/attributes.py",
+)
+_TASK = """\
+task: {task}
+tag: {benchmark}
+dataset_path: {builder}
+dataset_kwargs:
+  data_files:
+    test: {files}
+test_split: test
+output_type: generate_until
+doc_to_visual: !function task.doc_to_visual
+doc_to_text: !function task.doc_to_text
+doc_to_target: answer
+process_results: !function task.process_results
+generation_kwargs:
+  max_new_tokens: 1024
+  temperature: 0
+  do_sample: false
+  # The default stops at the first blank line, which cuts reasoning off before its answer.
+  until: ["<|endoftext|>"]
+lmms_eval_specific_kwargs:
+  default:
+    pre_prompt: ""
+    post_prompt: {instruction}
+metric_list:
+  - metric: accuracy
+    aggregation: mean
+    higher_is_better: true
+  - metric: unparsed
+    aggregation: mean
+    higher_is_better: false
+metadata:
+  version: 1
+"""
+
+
+def write_lmms_task(layout: Layout, benchmark: str, parquet: Sequence[Path]) -> None:
+    """A task that reads the parquet files if there are any, and else the loose images."""
+    folder = layout.root / "lmms_eval"
+    if not folder.exists():
+        _copy_task_code(folder)
+    files = [f"../{path.relative_to(layout.root).as_posix()}" for path in parquet]
+    if not files:
+        files = [f"{layout.name}.jsonl"]
+        images = layout.pictures["image"].relative_to(layout.root).as_posix()
+        with (folder / files[0]).open("w", encoding="utf-8") as stream:
+            for question in layout.questions():
+                row = {"question_index": question.question_index, "question": question.text}
+                row["answer"] = str(question.answer)
+                row["image_path"] = f"{images}/{question.image_filename}"
+                stream.write(json.dumps(row) + "\n")
+    task = _TASK.format(
+        task=json.dumps(f"{benchmark}_{layout.name}"),
+        benchmark=json.dumps(benchmark),
+        builder="parquet" if parquet else "json",
+        files=json.dumps(files),
+        instruction=json.dumps(INSTRUCTION),
+    )
+    (folder / f"{layout.name}.yaml").write_text(task, encoding="utf-8")
+
+
+def write_vlmevalkit_table(layout: Layout, benchmark: str) -> None:
+    path = layout.root / "vlmevalkit" / f"{benchmark}_{layout.name}.tsv"
+    path.parent.mkdir(exist_ok=True)
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        table = csv.writer(stream, delimiter="\t", lineterminator="\n")
+        table.writerow(["index", "image", "image_path", "question", "answer", "hops"])
+        for question in layout.questions():
+            image = layout.picture("image", question)
+            # VLMEvalKit caches an image under this name, and would otherwise show the model one
+            # from an earlier benchmark of the same name.
+            name = (
+                hashlib.sha256(image).hexdigest()[:16] + Path(str(question.image_filename)).suffix
+            )
+            encoded, prompt = base64.b64encode(image).decode(), question.text + INSTRUCTION
+            row = [question.question_index, encoded, name, prompt, question.answer, question.hops]
+            table.writerow(row)
+
+
+def _copy_task_code(folder: Path) -> None:
+    for name in _ANSWER_READER:
+        copy = folder / "jaxvqa" / name
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(importlib.resources.files("jaxvqa").joinpath(name).read_bytes())
+        for package in copy.parents[:2]:
+            (package / "__init__.py").touch()
+    task = importlib.resources.files(__package__).joinpath("lmms_task.py")
+    (folder / "task.py").write_bytes(task.read_bytes())

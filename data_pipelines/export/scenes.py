@@ -1,0 +1,139 @@
+"""The questions of an exported split, each with its scene and pictures when they first appear."""
+
+import dataclasses
+import itertools
+import random
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path, PureWindowsPath
+from typing import Any, NamedTuple
+
+from data_pipelines.scene_sampler import CLEVR_MAX_OBJECTS
+from data_pipelines.scene_sources import Shown
+from data_pipelines.splits import Split, generate, pose_questions
+from jaxvqa.errors import InputError
+from jaxvqa.storage.files import read_bytes
+from jaxvqa.symbolic.questions import Example, Question
+from jaxvqa.symbolic.scene_files import read_scenes
+from jaxvqa.symbolic.scenes import Scene
+
+
+class Exhibit(NamedTuple):
+    scene: Scene
+    image: bytes | None = None
+    mask: bytes | None = None  # only rendered images have one
+
+
+# The exhibit is None if an earlier question was about the same scene.
+Posed = tuple[Question, Exhibit | None]
+
+
+def posed(name: str, split: Split, data_dir: Path) -> Iterator[Posed]:
+    """The examples that training would see.
+
+    Sampled scenes are numbered from 0 in order of use, because much code for CLEVR finds a scene by
+    its position in the file. Real scenes keep their indices and file names.
+    """
+    if split.scenes.clevr:
+        return _with_exhibits(generate(split, data_dir), _as_shown)
+    if not split.scenes.image_size:
+        return _with_exhibits(generate(split, data_dir), _as_shown, renumber_as=name)
+    if split.scenes.sampler.max_objects > CLEVR_MAX_OBJECTS:
+        raise InputError(f"an image holds at most {CLEVR_MAX_OBJECTS} objects; pass --no_images")
+    latest_mask: dict[int, bytes] = {}
+
+    def shown() -> Iterator[Shown]:
+        for item in split.scenes.rendered(split.size, data_dir):
+            latest_mask.clear()
+            latest_mask[item.scene.image_index] = item.mask
+            yield item.scene, item.image
+
+    def exhibit(scene: Scene, image: bytes | None) -> Exhibit:
+        return Exhibit(scene, image, latest_mask[scene.image_index])
+
+    return _with_exhibits(pose_questions(split, shown), exhibit, renumber_as=name)
+
+
+def posed_about(split: Split, scenes: Sequence[Scene], images: Path | None) -> Iterator[Posed]:
+    """Examples about the user's scenes, whose pictures are in `images` or else are rendered."""
+
+    def exhibit(scene: Scene, _: bytes | None) -> Exhibit:
+        if not split.scenes.image_size:
+            return Exhibit(scene)
+        name = _image_name(scene)
+        if images:
+            return _as_shown(scene, read_bytes(images / name))
+        from data_pipelines.image_store import render_scenes
+        from data_pipelines.renderer import RenderSettings
+
+        if any(item.position is None for item in scene.objects):
+            raise InputError(
+                f"scene {scene.image_index} has no '3d_coords' to render it from; "
+                "pass --images or --no_images"
+            )
+        scene = dataclasses.replace(scene, image_filename=f"{Path(name).stem}.png")
+        return Exhibit(*next(render_scenes([scene], RenderSettings(*split.scenes.image_size))))
+
+    return _with_exhibits(pose_questions(split, lambda: ((s, None) for s in scenes)), exhibit)
+
+
+def divide_scenes(path: Path, splits: Mapping[str, Split]) -> dict[str, list[Scene]]:
+    """The scenes of each split. Training, validation and test share them out by their sizes."""
+    samplers = {name: split.scenes.sampler for name, split in splits.items()}
+    every = [scene for _, scene in sorted(read_scenes(path).items())]
+    scenes = [scene for scene in every if any(s.admits(scene) for s in samplers.values())]
+    if unused := len(every) - len(scenes):
+        warnings.warn(
+            f"{path}: {unused} of {len(every)} scenes are left out by the config's "
+            "min_objects, max_objects or held_out",
+            stacklevel=2,
+        )
+    sizes = {split.scenes.sampler.partition: split.size for split in splits.values()}
+    if len(scenes) < len(sizes):
+        raise InputError(
+            f"{path}: {len(scenes)} usable scenes cannot be divided among {', '.join(sizes)}; "
+            "choose fewer with --splits"
+        )
+    random.Random(next(iter(samplers.values())).seed).shuffle(scenes)
+    # One scene each, and the rest in proportion.
+    spare, total = len(scenes) - len(sizes), sum(sizes.values())
+    running = enumerate(itertools.accumulate(sizes.values(), initial=0))
+    edges = itertools.pairwise(count + spare * size // total for count, size in running)
+    shares = {name: scenes[begin:end] for name, (begin, end) in zip(sizes, edges, strict=True)}
+    return {name: list(filter(s.admits, shares[s.partition])) for name, s in samplers.items()}
+
+
+def _as_shown(scene: Scene, image: bytes | None) -> Exhibit:
+    if image is None:
+        return Exhibit(scene)
+    return Exhibit(dataclasses.replace(scene, image_filename=_image_name(scene)), image)
+
+
+def _image_name(scene: Scene) -> str:
+    """A bare file name, so that no scenes file can direct a write outside the output."""
+    name = PureWindowsPath(scene.image_filename or "").name  # splits at either kind of slash
+    return name if name.strip(".") else f"CLEVR_{scene.image_index:06d}.png"
+
+
+def _with_exhibits(
+    examples: Iterable[Example],
+    exhibit_of: Callable[[Scene, bytes | None], Exhibit],
+    renumber_as: str | None = None,
+) -> Iterator[Posed]:
+    labels: dict[int, dict[str, Any]] = {}
+    for example in examples:
+        assert example.scene is not None
+        index, exhibit = example.scene.image_index, None
+        if index not in labels:
+            exhibit = exhibit_of(example.scene, example.image)
+            label: dict[str, Any] = {"image_filename": exhibit.scene.image_filename}
+            if renumber_as:
+                filename = f"CLEVR_{renumber_as}_{len(labels):06d}.png"
+                label = {
+                    "image_index": len(labels),
+                    "image_filename": filename,
+                    "split": renumber_as,
+                }
+            labels[index] = label
+            exhibit = exhibit._replace(scene=dataclasses.replace(exhibit.scene, **label))
+        yield dataclasses.replace(example.question, **labels[index]), exhibit

@@ -1,0 +1,1 @@
+"""Templates, and how one becomes a question."""

@@ -1,0 +1,230 @@
+"""One attempt to fill in a template for a scene, by drawing its parameters node by node."""
+
+import dataclasses
+import functools
+import itertools
+import random
+from collections import Counter
+from typing import Any
+
+from data_pipelines.questions import wording
+from data_pipelines.questions.templates import (
+    CHOSEN,
+    EXPANDING,
+    Bindings,
+    Constraint,
+    Template,
+    expand,
+)
+from data_pipelines.scene_sampler import Combination
+from jaxvqa.symbolic import executor, programs
+from jaxvqa.symbolic.attributes import ATTRIBUTES, RELATIONS, Kind
+from jaxvqa.symbolic.failures import ProgramError
+from jaxvqa.symbolic.operators import OPERATORS
+from jaxvqa.symbolic.programs import Node, Program
+from jaxvqa.symbolic.questions import Answer
+from jaxvqa.symbolic.scenes import Scene
+from jaxvqa.symbolic.selections import Selection, indices
+
+# How often a description is drawn blindly and not from the scene, so that it may match nothing.
+# The first rate gives the share of idle hops that CLEVR's own generator has.
+_BLIND = {None: 0.25, "count": 0.3, "exist": 0.6, "unique": 0.0}
+_MAX_NUMBER = 10
+_COLUMN = {attribute: column for column, attribute in enumerate(ATTRIBUTES)}
+
+
+class Rejected(Exception):
+    """The attempt broke a rule, which the message names."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Rules:
+    """What a split asks of its questions, beyond the constraints of their templates."""
+
+    attributes: tuple[str, ...] = tuple(ATTRIBUTES)  # those that a question may mention
+    synonyms: bool = True
+    strict: bool = False  # dropping any hop changes the answer
+    excluded: tuple[Combination, ...] = ()  # never mentioned
+    required: tuple[Combination, ...] = ()  # one of these is always mentioned
+
+
+def instantiate(
+    template: Template, scene: Scene, rules: Rules, rng: random.Random
+) -> tuple[str, Program, Answer]:
+    """A question's text, program and answer. Raises `Rejected` if this attempt fails."""
+    attempt = _Attempt(template, scene, rules, rng)
+    try:
+        for node in template.nodes:
+            attempt.add(node)
+    except ProgramError as error:
+        raise Rejected(f"the need for a single answer ({type(error).__name__})") from None
+    program, answer = tuple(attempt.nodes), executor.as_answer(attempt.outputs[-1])
+    for constraint in template.constraints:
+        if not _holds(constraint, attempt.bindings, attempt.outputs):
+            raise Rejected(str(constraint))
+    if rules.excluded or rules.required:
+        phrases = wording.mentions(template, attempt.bindings)
+        if any(phrase.issuperset(c) for c in rules.excluded for phrase in phrases):
+            raise Rejected(f"the rule never to mention {rules.excluded}")
+        if rules.required and not any(p.issuperset(c) for c in rules.required for p in phrases):
+            raise Rejected(f"the rule always to mention {rules.required}")
+    if rules.strict and not attempt.hops_matter(answer):
+        raise Rejected("strictness")
+    return wording.realise(template, attempt.bindings, rng, rules.synonyms), program, answer
+
+
+class _Attempt:
+    def __init__(self, template: Template, scene: Scene, rules: Rules, rng: random.Random) -> None:
+        self.template, self.scene, self.rules, self.rng = template, scene, rules, rng
+        self.bindings: Bindings = {
+            c.arguments[0]: "" for c in template.constraints if c.type == "NULL"
+        }
+        self.nodes: list[Node] = []
+        # For each node of the template: its output, and the program's node that gives it.
+        self.outputs: list[Any] = []
+        self.places: list[int] = []
+        # Strict splits: for each removal so far, the objects that no other one matches.
+        self.witnesses: list[int] = []
+        self.removing = {n.inputs[1] for n in template.nodes if n.operator == "subtraction_set"}
+
+    def add(self, node: Node) -> None:
+        inputs = [self.outputs[source] for source in node.inputs]
+        places = tuple(self.places[source] for source in node.inputs)
+        if node.operator in EXPANDING:
+            self._bind_description(node, inputs[0])
+        else:
+            self._bind_values(node, inputs)
+        for name, values in expand(node, self.template, self.bindings):
+            self.nodes.append(Node(name, places, values))
+            inputs = [OPERATORS[name].apply(self.scene, *inputs, *values)]
+            places = (len(self.nodes) - 1,)
+        self.outputs.append(inputs[0])
+        self.places.append(places[0])
+
+    def hops_matter(self, answer: Answer) -> bool:
+        program = tuple(self.nodes)
+        if not (hops := programs.hop_positions(program)):
+            return True
+        only_removes = len(self.witnesses) == len(hops) and all(self.witnesses)
+        if only_removes and program[-1] == Node("count", (hops[-1],)) and _chained(program, hops):
+            return True
+        return all(
+            executor.try_execute(programs.without_hops(program, [hop]), self.scene) != answer
+            for hop in hops
+        )
+
+    def _bind_values(self, node: Node, inputs: list[Any]) -> None:
+        if node.operator == "choose" and not node.values:
+            self.bindings[CHOSEN] = self._number(inputs[0].bounds()[0])
+        for name in node.values:
+            if name in self.bindings or not (kind := self.template.parameters.get(name)):
+                continue
+            if kind == "number":
+                adds = node.operator == "add_objects"
+                self.bindings[name] = self._number(_MAX_NUMBER if adds else inputs[-1].bounds()[0])
+            elif kind == "relation":
+                self.bindings[name] = self.rng.choice(RELATIONS)
+            else:
+                allowed = kind in self.rules.attributes
+                self.bindings[name] = self.rng.choice(ATTRIBUTES[kind]) if allowed else ""
+
+    def _number(self, most: int) -> str:
+        return str(self.rng.randint(1, min(most, _MAX_NUMBER)) if most else 0)
+
+    def _bind_description(self, node: Node, source: Selection) -> None:
+        free: dict[int, str] = {}
+        for name in sorted(node.values, key=lambda n: self.template.parameters[n] != "relation"):
+            kind = self.template.parameters[name]
+            if kind == "relation":
+                relation = self.bindings.setdefault(name, self.rng.choice(RELATIONS))
+                source = OPERATORS["relate"].apply(self.scene, source, relation)
+            elif name not in self.bindings and kind in self.rules.attributes:
+                free[_COLUMN[kind]] = name
+            elif value := self.bindings.setdefault(name, ""):
+                source = source.having(self.scene, value)
+        if free:
+            description = self._draw(node.operator, source, tuple(sorted(free)))
+            self.bindings |= {name: description[column] for column, name in free.items()}
+
+    def _draw(self, operator: str, source: Selection, columns: tuple[int, ...]) -> Kind:
+        """A value, or "", for each attribute. A bare `filter` names at least one."""
+        last, named = EXPANDING[operator], operator == "filter"
+        careful = self.rules.strict and len(self.outputs) in self.removing
+        if not careful and self.rng.random() < _BLIND[last]:
+            kind = tuple(self.rng.choice(values) for values in ATTRIBUTES.values())
+            descriptions = _descriptions(kind, columns, named)
+            return descriptions[0] if named else self.rng.choice(descriptions)
+        # As in CLEVR's generator, a hop may name objects that an earlier hop removed.
+        objects = self.scene.objects
+        pool = range(len(objects)) if named and not careful else indices(source.members)
+        if careful:
+            return self._draw_strict(list(pool), source, columns)
+        counts = Counter(d for i in pool for d in _descriptions(objects[i].kind, columns, named))
+        options = [d for d, count in counts.items() if last != "unique" or count == 1]
+        if not options:
+            raise Rejected(f"the need for objects that fit {operator}")
+        return self.rng.choice(options)
+
+    def _draw_strict(self, pool: list[int], source: Selection, columns: tuple[int, ...]) -> Kind:
+        """A removal that takes something, leaves every earlier one a witness, and leaves room."""
+        objects = self.scene.objects
+        later = sum(index > len(self.outputs) for index in self.removing)
+        spare = len({_descriptions(objects[i].kind, columns, True)[0] for i in pool}) - later
+        # Without a fair share for each removal, the first would be greedy and the answer zero.
+        share = 1 + 2 * (spare - 1) / (later + 3)
+        for _ in range(30 if pool else 0):
+            kind = objects[self.rng.choice(pool)].kind
+            description = self.rng.choice(_descriptions(kind, columns, True))
+            matching = (1 << len(objects)) - 1
+            for value in filter(None, description):
+                matching &= self.scene.objects_with[value]
+            taken = matching & source.members
+            width = len({_descriptions(objects[i].kind, columns, True)[0] for i in indices(taken)})
+            if width <= share and all(witness & ~matching for witness in self.witnesses):
+                self.witnesses = [witness & ~matching for witness in self.witnesses] + [taken]
+                return description
+        raise Rejected("strictness")
+
+
+def _chained(program: Program, hops: list[int]) -> bool:
+    """Whether each hop works on the whole scene that the one before it left."""
+    return [program[hop].inputs[0] for hop in hops] == [0, *hops[:-1]]
+
+
+@functools.cache
+def _descriptions(kind: Kind, columns: tuple[int, ...], named: bool) -> list[Kind]:
+    """Every way to describe a kind by some of these attributes, the fullest first."""
+    choices = [(value, "") if column in columns else ("",) for column, value in enumerate(kind)]
+    return [description for description in itertools.product(*choices) if any(description) >= named]
+
+
+def _holds(constraint: Constraint, bindings: Bindings, outputs: list[Any]) -> bool:
+    """A constraint on a parameter or node that does not exist has no effect, as in CLEVR-Math."""
+
+    def output(index: Any) -> Any:
+        if not isinstance(index, int) or not 0 <= index < len(outputs):
+            return None
+        value = outputs[index]
+        return (value.members, value.changes) if isinstance(value, Selection) else value
+
+    def size(index: Any) -> Any:
+        return outputs[index].count() if isinstance(output(index), tuple) else output(index)
+
+    first, second = constraint.arguments[0], constraint.arguments[-1]
+    match constraint.type:
+        case "NEQ" if first in bindings and second in bindings:
+            return bindings[first] != bindings[second]
+        case "TYPE_NEQ" if first in bindings and second in bindings:
+            # An absent value covers every other, so "things" does not differ from "cubes".
+            return len({bindings[first], bindings[second], ""}) == 3
+        case "CONST_TYPE_NEQ" if first in bindings:
+            return bindings[first] != str(second)
+        case "OUT_NEQ" if output(first) is not None and output(second) is not None:
+            return output(first) != output(second)
+        case "CONST_NEQ" if output(first) is not None:
+            return str(executor.as_answer(size(first))) != str(executor.as_answer(second))
+        case "CONST_LEQ" if isinstance(size(first), int):
+            return size(first) <= second
+        case "CONST_GT" if isinstance(size(first), int):  # despite its name, "at least"
+            return size(first) >= second
+    return True

@@ -1,0 +1,193 @@
+"""TFDS shards for a split, and the tf.data streams that read them."""
+
+import contextlib
+import dataclasses
+import itertools
+import json
+import math
+import shutil
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+import tensorflow as tf
+import tensorflow_datasets as tfds
+import tqdm
+from ml_collections import ConfigDict
+
+from data_pipelines.splits import Split, define_splits, generate
+from jaxvqa.data.datasets import chunks
+from jaxvqa.errors import InputError
+from jaxvqa.storage.files import atomic_path, read_json, write_json
+from jaxvqa.storage.formats import FORMAT_VERSION, check_format
+from jaxvqa.symbolic.question_files import question_from_json, question_to_json
+from jaxvqa.symbolic.questions import Example
+from jaxvqa.symbolic.scene_files import scene_from_json, scene_to_json
+
+tf.config.set_visible_devices([], "GPU")  # accelerators belong to JAX
+tfds.disable_progress_bar()
+
+# A batch takes equal parts from up to this many contiguous streams. Each process reads only its
+# own streams, and the batch is the same however many processes there are.
+_STREAMS = 8
+_SHUFFLE_BUFFER = 2048
+_MANIFEST = "jaxvqa.json"
+
+
+class Jaxvqa(tfds.core.dataset_builder.ShardBasedBuilder):
+    """The examples of one split, in order, as CLEVR's JSON records and an optional image."""
+
+    VERSION = tfds.core.Version(f"{FORMAT_VERSION}.0.0")
+
+    def __init__(self, split: Split, examples: Iterator[Example], data_dir: Path) -> None:
+        self._split, self._examples = split, examples
+        super().__init__(data_dir=data_dir)
+
+    def _info(self) -> tfds.core.DatasetInfo:
+        text = tfds.features.Tensor(shape=(), dtype=tf.string)
+        features = tfds.features.FeaturesDict({"question": text, "scene": text, "image": text})
+        return tfds.core.DatasetInfo(builder=self, features=features, disable_shuffling=True)
+
+    def _shard_iterators_per_split(self, dl_manager: Any) -> dict[str, list[Callable[[], Any]]]:
+        # TFDS holds a shard in memory while it writes it.
+        size, most = self._split.size, 200 if self._split.scenes.image_size else 2000
+        shards = min(size, _STREAMS * math.ceil(size / most / _STREAMS))
+        records = enumerate(map(_to_record, self._examples))
+
+        def shard(length: int) -> Callable[[], Any]:
+            return lambda: itertools.islice(records, length)
+
+        return {"examples": [shard(len(range(i, size, shards))) for i in range(shards)]}
+
+
+def _to_record(example: Example) -> dict[str, bytes]:
+    assert example.scene is not None
+    return {
+        "question": json.dumps(question_to_json(example.question)).encode(),
+        "scene": json.dumps(scene_to_json(example.scene, derived=False)).encode(),
+        "image": example.image or b"",
+    }
+
+
+def _from_record(record: dict[str, bytes]) -> Example:
+    question = question_from_json(json.loads(record["question"]))
+    return Example(question, scene_from_json(json.loads(record["scene"])), record["image"] or None)
+
+
+def build(split: Split, data_dir: Path, name: str = "split") -> Path:
+    """The folder of a split's shards, written first if need be. It is whole or absent."""
+    folder = data_dir / "splits" / split.fingerprint()
+    if folder.exists():
+        return folder
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot use {data_dir} for data: {error.strerror}") from error
+    with filelock.FileLock(folder.with_suffix(".lock")):
+        if folder.exists():  # another run built it while this one waited
+            return folder
+        for abandoned in folder.parent.glob(f".partial-*-{folder.name}"):
+            shutil.rmtree(abandoned)
+        examples = tqdm.tqdm(generate(split, data_dir), f"making {name}", split.size, mininterval=1)
+        with atomic_path(folder) as temporary, examples:
+            builder = Jaxvqa(split, iter(examples), temporary)
+            try:
+                with contextlib.redirect_stdout(None):  # TFDS announces a download
+                    builder.download_and_prepare(
+                        download_config=tfds.download.DownloadConfig(try_download_gcs=False)
+                    )
+            except tf.errors.OpError as error:
+                raise InputError(f"cannot write {folder}: {error.message}") from error
+            examples.update(split.size - examples.n)
+            shards = Path(builder.data_dir).relative_to(temporary)
+            manifest = {
+                "format": FORMAT_VERSION,
+                "split": dataclasses.asdict(split),
+                "shards": str(shards),
+                "bytes": {
+                    path.name: path.stat().st_size for path in (temporary / shards).iterdir()
+                },
+            }
+            write_json(temporary / _MANIFEST, manifest)
+    return folder
+
+
+class Shards:
+    """A `jaxvqa.data.datasets.Dataset` that streams from a folder written by `build`."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        manifest = read_json(folder / _MANIFEST)
+        check_format(manifest.get("format"), folder)
+        for name, size in manifest["bytes"].items():
+            path = folder / manifest["shards"] / name
+            if not path.is_file() or path.stat().st_size != size:
+                raise self._damaged(f"{name} is missing or cut off")
+        self._builder = tfds.builder_from_directory(folder / manifest["shards"])
+
+    def __len__(self) -> int:
+        return int(self._builder.info.splits["examples"].num_examples)
+
+    def __iter__(self) -> Iterator[Example]:
+        return self._decoded(self._records(0, len(self)))
+
+    def batches(
+        self, size: int, seed: int, start: int = 0, part: tuple[int, int] = (0, 1)
+    ) -> Iterator[list[Example]]:
+        index, parts = part
+        streams = math.gcd(size, _STREAMS if len(self) >= _STREAMS else 1)
+        if size < 1 or streams % parts:
+            raise InputError(
+                f"the number of processes, {parts}, must divide both {_STREAMS} and "
+                f"a positive batch size, which is {size}"
+            )
+        own = range(index * streams // parts, (index + 1) * streams // parts)
+        rows = size // streams
+        pieces = [chunks(self._stream(k, streams, seed, start * rows), rows) for k in own]
+        return (list(itertools.chain(*batch)) for batch in zip(*pieces, strict=True))
+
+    def _stream(self, number: int, streams: int, seed: int, start: int) -> Iterator[Example]:
+        begin, end = (len(self) * k // streams for k in (number, number + 1))
+        records = self._records(begin, end)
+        first_epoch, offset = divmod(start, end - begin)
+        for epoch in itertools.count(first_epoch):
+            order = zlib.crc32(f"{seed}/{number}/{epoch}".encode()) + 1
+            shuffled = records.shuffle(_SHUFFLE_BUFFER // streams, order, False)
+            yield from self._decoded(shuffled.skip(offset if epoch == first_epoch else 0))
+
+    def _records(self, begin: int, end: int) -> tf.data.Dataset:
+        # The loop reads ahead by itself. tf.data's tuning thread would only make closing a
+        # stream wait for it, at times for a minute.
+        options = tf.data.Options()
+        options.autotune.enabled = False
+        reading = tfds.ReadConfig(
+            options=options,
+            interleave_cycle_length=1,
+            num_parallel_calls_for_decode=None,
+            num_parallel_calls_for_interleave_files=1,
+            try_autocache=False,
+            skip_prefetch=True,
+        )
+        return self._builder.as_dataset(f"examples[{begin}:{end}]", read_config=reading)
+
+    def _decoded(self, records: tf.data.Dataset) -> Iterator[Example]:
+        try:
+            for block in records.batch(32).as_numpy_iterator():
+                for values in zip(*block.values(), strict=True):
+                    yield _from_record(dict(zip(block, values, strict=True)))
+        except tf.errors.DataLossError as error:
+            raise self._damaged("a record fails its checksum") from error
+
+    def _damaged(self, cause: str) -> InputError:
+        return InputError(f"{self._folder}: {cause}; delete that folder and it will be made again")
+
+
+def load_splits(data: ConfigDict, data_dir: Path, prefix: str = "") -> dict[str, Shards]:
+    """Streams of the splits whose names begin with `prefix`, built first where they are missing."""
+    return {
+        name: Shards(build(split, Path(data_dir), name))
+        for name, split in define_splits(data).items()
+        if name.startswith(prefix)
+    }

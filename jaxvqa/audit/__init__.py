@@ -1,0 +1,1 @@
+"""Checks a set of questions: its programs, shortcuts and leaks."""

@@ -1,0 +1,108 @@
+"""Checks a questions file against its scenes, in one pass and without holding the questions."""
+
+import collections
+import dataclasses
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from jaxvqa.audit.leaks import HeldOut, Leaks
+from jaxvqa.audit.profile import Profile
+from jaxvqa.evaluation.hop_counts import by_hop_order, hop_count, hop_label
+from jaxvqa.storage.files import PathLike
+from jaxvqa.storage.json_records import parse_records
+from jaxvqa.symbolic import executor, programs
+from jaxvqa.symbolic.failures import ProgramError
+from jaxvqa.symbolic.question_files import question_despite_program, scene_of
+from jaxvqa.symbolic.questions import Question
+from jaxvqa.symbolic.scene_files import read_scenes
+from jaxvqa.symbolic.scenes import Scene
+
+# Every question has exactly one of these.
+VERDICTS = ("agree", "disagree", "invalid", "no_program", "no_answer")
+
+
+@dataclasses.dataclass(frozen=True)
+class SplitFiles:
+    questions: PathLike
+    scenes: PathLike
+
+
+@dataclasses.dataclass(frozen=True)
+class _Entry:
+    question: Question
+    scene: Scene
+    unreadable: str | None  # why its program could not be read
+
+
+def audit_files(
+    files: SplitFiles, training: SplitFiles | None = None, held_out: HeldOut | None = None
+) -> dict[str, Any]:
+    """Runs the stored programs, describes the data, and looks for leaks from training.
+
+    Without `training`, the questions whose `split` is "train" stand for the training split.
+    """
+    verdicts = dict.fromkeys(VERDICTS, 0)
+    problems: list[dict[str, Any]] = []
+    profiles: dict[int | None, Profile] = collections.defaultdict(Profile)
+    uses: collections.Counter[int] = collections.Counter()
+    leaks = Leaks(held_out)
+    scenes = read_scenes(files.scenes)
+    for entry in _entries(files, scenes):
+        question, scene = entry.question, entry.scene
+        verdict, trace, cause = _judge(entry)
+        verdicts[verdict] += 1
+        if cause:
+            problems.append(_problem(question, verdict, cause))
+        profiles[hop_count(question)].add(question, scene, trace)
+        uses[question.question_index] += 1
+        leaks.add(question, scene, trains=training is None and question.split == "train")
+    if training:
+        scenes = scenes if training.scenes == files.scenes else read_scenes(training.scenes)
+        for entry in _entries(training, scenes):
+            leaks.add(entry.question, entry.scene, trains=True)
+    return {
+        **verdicts,
+        **sum(profiles.values(), Profile()).to_json(),
+        "by_hops": {
+            hop_label(hops): profiles[hops].to_json() for hops in sorted(profiles, key=by_hop_order)
+        },
+        "duplicate_ids": [index for index, count in uses.items() if count > 1],
+        "leaks": leaks.to_json(),
+        "problems": problems,
+    }
+
+
+def _entries(files: SplitFiles, scenes: Mapping[int, Scene]) -> Iterator[_Entry]:
+    for question, unreadable in parse_records(
+        files.questions, "questions", question_despite_program
+    ):
+        yield _Entry(question, scene_of(question, scenes, files.scenes), unreadable)
+
+
+def _judge(entry: _Entry) -> tuple[str, executor.Trace | None, str | None]:
+    """The verdict, the program's trace if it ran, and what is wrong if anything is."""
+    program, stored = entry.question.program, entry.question.answer
+    if program is None:
+        return ("invalid" if entry.unreadable else "no_program"), None, entry.unreadable
+    try:
+        if programs.hop_positions(program):
+            trace = executor.trace(program, entry.scene)
+        else:
+            trace = executor.Trace(executor.execute(program, entry.scene), (), ())
+    except ProgramError as error:
+        return "invalid", None, str(error)
+    if stored is None:
+        return "no_answer", trace, None
+    if trace.answer == stored:
+        return "agree", trace, None
+    return "disagree", trace, f"the file says {stored!r}, but the program gives {trace.answer!r}"
+
+
+def _problem(question: Question, verdict: str, cause: str) -> dict[str, Any]:
+    return {
+        "question_index": question.question_index,
+        "image_index": question.image_index,
+        "question": question.text,
+        "verdict": verdict,
+        "cause": cause,
+    }

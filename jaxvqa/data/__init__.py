@@ -1,0 +1,1 @@
+"""Datasets, a user's files, images, the camera and vocabularies."""

@@ -1,0 +1,95 @@
+"""Reading images as people save them."""
+
+import io
+import os
+import re
+import struct
+import warnings
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from jaxtyping import UInt8
+from PIL import Image, ImageOps
+
+from jaxvqa.errors import InputError
+from jaxvqa.storage.files import PathLike
+
+Pixels = UInt8[np.ndarray, "height width 3"]
+ImageSource = PathLike | bytes | np.ndarray
+
+MAX_PIXELS = 50_000_000
+SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp")
+FLOOR_GRAY = (118, 117, 116)
+_FORMATS = ("PNG", "JPEG", "WEBP", "BMP")
+
+
+def read_image(path: PathLike) -> Pixels:
+    """The upright RGB pixels of a file. Transparent parts show the gray of CLEVR's floor."""
+    try:
+        with Path(path).open("rb") as stream:
+            return _decode(stream, str(path))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+def decode_image(data: bytes, name: str) -> Pixels:
+    """As `read_image`, from a file's bytes; `name` is what an error calls them."""
+    return _decode(io.BytesIO(data), name)
+
+
+def load_image(source: ImageSource, name: str) -> Pixels:
+    """The pixels of a path, of a file's bytes, or of a gray, RGB or RGBA array of bytes."""
+    if isinstance(source, str | os.PathLike):
+        return read_image(source)
+    if isinstance(source, bytes):
+        return decode_image(source, name)
+    array = np.asarray(source)
+    shaped = array.ndim >= 2 and array.shape[2:] in ((), (3,), (4,))
+    if array.dtype != np.uint8 or not shaped or not array.size:
+        raise InputError(
+            f"{name}: expected uint8 pixels of shape (height, width, 3), "
+            f"not {array.dtype} of shape {array.shape}"
+        )
+    return _rgb(Image.fromarray(array))
+
+
+def encode_png(pixels: UInt8[np.ndarray, "height width *channels"]) -> bytes:
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, "PNG", compress_level=1)
+    return buffer.getvalue()
+
+
+def _decode(stream: BinaryIO, name: str) -> Pixels:
+    too_large = InputError(f"{name}: the image is larger than the limit of {MAX_PIXELS:,} pixels")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+            image = Image.open(stream, formats=_FORMATS)
+        if image.width * image.height > MAX_PIXELS:
+            raise too_large
+        return _rgb(ImageOps.exif_transpose(image))
+    except InputError:
+        raise
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except Image.UnidentifiedImageError:
+        raise InputError(f"{name}: not a PNG, JPEG, WebP or BMP image") from None
+    except (OSError, SyntaxError, ValueError, EOFError, struct.error) as error:
+        raise InputError(f"{name}: the image is corrupt: {error}") from error
+
+
+def _rgb(image: Image.Image) -> Pixels:
+    if image.mode.startswith("I"):
+        # Pillow's own conversion clips 16-bit gray at 255.
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.has_transparency_data:
+        image = image.convert("RGBA")
+        if image.getchannel("A").getextrema() != (255, 255):
+            image = Image.alpha_composite(Image.new("RGBA", image.size, FLOOR_GRAY), image)
+    return np.asarray(image.convert("RGB"))
+
+
+def image_number(path: Path) -> int | None:
+    """CLEVR's questions refer to an image by the number that ends its name."""
+    return int(found[0]) if (found := re.search(r"\d+$", path.stem)) else None

@@ -1,0 +1,1 @@
+"""Neural baselines, which choose an answer from pixels, and how they learn."""

@@ -1,0 +1,71 @@
+"""Answers from pixels with a neural baseline: CLIP, ViLT or the question-only control."""
+
+import copy
+from collections.abc import Iterable, Iterator
+
+import jax
+import numpy as np
+from flax import nnx
+from jaxtyping import Array, Float
+
+from jaxvqa.data.datasets import chunks
+from jaxvqa.errors import InputError
+from jaxvqa.models.baselines.blueprint import Blueprint
+from jaxvqa.models.baselines.preprocessing import Preprocessor
+from jaxvqa.nn.parameters import Params, binder
+from jaxvqa.nn.transformer import Inputs
+from jaxvqa.storage.files import PathLike
+from jaxvqa.storage.weights import Weights, load_weights
+from jaxvqa.symbolic.questions import Example, Prediction
+
+_BATCH_SIZE = 32
+_TEXT_MULTIPLE = 16
+
+
+class Classifier:
+    """A baseline with its tokenizer and image processor. It chooses among fixed answers."""
+
+    def __init__(self, blueprint: Blueprint, params: Params, dtype: str = "auto") -> None:
+        self.answers = blueprint.answers
+        self.preprocessor = Preprocessor(blueprint)
+        self._params = params
+        self._bind = binder(lambda: blueprint.make_model(dtype=dtype))
+        self._jitted_logits = jax.jit(self.logits)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Classifier":
+        """The baseline in a workdir, or in a file of exported weights."""
+        return cls.from_weights(load_weights(path))
+
+    @classmethod
+    def from_weights(cls, weights: Weights) -> "Classifier":
+        if "blueprint" not in weights.metadata:
+            task = weights.config.get("task")
+            raise InputError(f"these weights are of the task {task!r}, not of a classifier")
+        blueprint = Blueprint(**weights.metadata["blueprint"])
+        return cls(blueprint, jax.device_put(weights.params), weights.config["model"]["dtype"])
+
+    def with_params(self, params: Params) -> "Classifier":
+        """The same model with other weights. The two share compiled code and resized images."""
+        other = copy.copy(self)
+        other._params = params
+        return other
+
+    def logits(
+        self, params: Params, inputs: Inputs, key: Array | None = None
+    ) -> Float[Array, "batch answers"]:
+        """A pure function of the preprocessor's output. A key turns dropout on."""
+        rngs = None if key is None else nnx.Rngs(key)
+        return self._bind(params)(self.preprocessor.normalise(inputs), rngs)
+
+    def predict(self, examples: Iterable[Example]) -> list[Prediction]:
+        return list(self.stream(examples))
+
+    def stream(self, examples: Iterable[Example]) -> Iterator[Prediction]:
+        """As `predict`, reading no more than a batch ahead."""
+        for number, batch in enumerate(chunks(examples, _BATCH_SIZE)):
+            # Filling up the last of several batches is cheaper than compiling for its size.
+            filler = batch[:1] * (_BATCH_SIZE - len(batch)) if number else []
+            inputs = self.preprocessor(batch + filler, _TEXT_MULTIPLE)
+            logits = np.asarray(self._jitted_logits(self._params, inputs))[: len(batch)]
+            yield from (Prediction(self.answers[best]) for best in logits.argmax(axis=1))

@@ -1,0 +1,1 @@
+"""Parsers, which turn a question into a program, and how they learn."""

@@ -1,0 +1,130 @@
+"""Training a parser: supervised on a few programs, then REINFORCE on answers."""
+
+import dataclasses
+import functools
+import itertools
+from typing import Any
+
+import optax
+from ml_collections import ConfigDict
+
+from jaxvqa.data.datasets import Dataset, ExampleList, Splits
+from jaxvqa.data.vocabulary import Tokenizer, tokenizer_of
+from jaxvqa.errors import InputError, did_you_mean
+from jaxvqa.evaluation.metrics import flat_program, measure_model
+from jaxvqa.models.parsers.curricula import Curriculum
+from jaxvqa.models.parsers.objectives import ADVANTAGES, Reinforce, Supervised
+from jaxvqa.models.parsers.parser import Parser, architecture_for
+from jaxvqa.models.parsers.search import Search
+from jaxvqa.nn.parameters import Params
+from jaxvqa.symbolic.questions import Example
+from jaxvqa.training.tasks import Phase, Task
+
+# Nats for each program. Above this, answers are right by luck and accuracy often falls for a while.
+_FITTED_LOSS = 1.0
+
+
+def build(config: ConfigDict, splits: Splits) -> Task:
+    check(config)
+    tokenize = tokenizer_of(config.model)
+    metadata, annotated, answered = _survey(splits["train"], tokenize, config.supervised.programs)
+    architecture = architecture_for(config.model.to_dict(), metadata)
+    validation = list(itertools.islice(splits["val"], config.validation_examples))
+
+    def validate(params: Params) -> dict[str, float]:
+        predictions = Parser(architecture, params).predict(validation, warn=False)
+        right = [
+            # Programs are looked at only where a user's question has no answer to go by.
+            prediction.program == flat_program(example.question)
+            if example.question.answer is None
+            else prediction.answer == example.question.answer
+            for example, prediction in zip(validation, predictions, strict=True)
+        ]
+        return {"accuracy": sum(right) / len(right)}
+
+    def phase(
+        name: str, data: Dataset, loss: Any, encode: Any = list, prepare: Any = None
+    ) -> Phase:
+        options = config[name]
+        curriculum = Curriculum(config.curriculum, options.stage_steps)
+        return Phase(
+            name=name,
+            steps=options.steps,
+            optimizer=optax.adam(options.learning_rate),
+            loss=loss,
+            batches=lambda step: map(
+                encode, curriculum.batches(data, options.batch_size, config.seed, step)
+            ),
+            prepare=prepare,
+            validate=validate,
+            validate_every=options.validate_every,
+            target=options.target if config.stop_early else None,
+            patience=options.patience if config.stop_early else None,
+        )
+
+    phases = []
+    if annotated and config.supervised.steps:
+        supervised = Supervised(architecture, [example.question for example in annotated])
+        fitting = phase("supervised", ExampleList(annotated), supervised.loss, supervised.batch)
+        phases.append(dataclasses.replace(fitting, fitted_loss=_FITTED_LOSS))
+    if (config.search.steps or config.reinforce.steps) and not answered:
+        raise InputError(
+            "learning from answers needs one for every training question; "
+            "to learn from programs alone, pass --config.reinforce.steps=0"
+        )
+    if config.search.steps:
+        searched = list(itertools.islice(splits["train"], config.search.questions))
+        search = Search(architecture, searched)
+        phases.append(phase("search", ExampleList(search.examples), search.loss, search.batch))
+    if config.reinforce.steps:
+        advantage = ADVANTAGES[config.reinforce.advantage]
+        policy = Reinforce(architecture, config.reinforce.samples, advantage)
+        phases.append(phase("reinforce", splits["train"], policy.loss, prepare=policy.prepare))
+    if not phases:
+        raise InputError("there is nothing to train on: no annotated programs and no REINFORCE")
+
+    def evaluate(params: Params) -> dict[str, Any]:
+        parser = Parser(architecture, params)
+        tests = {name: data for name, data in splits.items() if name.startswith("test")}
+        predict = functools.partial(parser.predict, warn=False)
+        results = {name: measure_model(predict, data) for name, data in tests.items()}
+        return {"input": "annotated scenes", "splits": results}
+
+    return Task(lambda: architecture.init(config.seed), phases, evaluate, metadata)
+
+
+def _survey(
+    train: Dataset, tokenize: Tokenizer, programs: int
+) -> tuple[dict[str, Any], list[Example], bool]:
+    """The vocabularies, the first examples with programs, and whether all have answers."""
+    words: set[str] = set()
+    tokens: set[str] = set()
+    annotated: list[Example] = []
+    longest, answered = 0, True
+    for example in train:
+        words.update(tokenize(example.question.text))
+        answered &= example.question.answer is not None
+        if program := flat_program(example.question):
+            tokens.update(program)
+            longest = max(longest, len(program))
+            annotated += [example] * (len(annotated) < programs)
+    metadata = {"words": sorted(words), "tokens": sorted(tokens), "longest_program": longest}
+    return metadata, annotated, answered
+
+
+def check(config: ConfigDict) -> None:
+    tokenizer_of(config.model)
+    if (advantage := config.reinforce.advantage) not in ADVANTAGES:
+        raise InputError(f"unknown advantage {advantage!r}{did_you_mean(advantage, ADVANTAGES)}")
+    least = {
+        "validation_examples": 1,
+        "supervised.programs": 0,
+        "search.questions": 1,
+        "reinforce.samples": 1 if advantage == "batch_mean" else 2,
+    }
+    for phase in ("supervised", "search", "reinforce"):
+        least |= {f"{phase}.{key}": 1 for key in ("batch_size", "validate_every", "patience")}
+        least |= {f"{phase}.{key}": 0 for key in ("steps", "stage_steps", "learning_rate")}
+    for key, bound in least.items():
+        if config[key] < bound:
+            raise InputError(f"config.{key} must be at least {bound}, not {config[key]}")

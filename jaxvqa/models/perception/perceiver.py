@@ -1,0 +1,193 @@
+"""Reads the scene off an image, with the shipped scene encoder or one of your own."""
+
+import functools
+import math
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+from jax import Array
+from jaxtyping import Float
+from PIL import Image
+
+from jaxvqa.data import camera
+from jaxvqa.data.images import ImageSource, Pixels, load_image
+from jaxvqa.errors import InputError
+from jaxvqa.models.perception import scene_encoder as network
+from jaxvqa.models.perception.scene_encoder import CLASSIFIED, FRAME, RADII
+from jaxvqa.nn.parameters import Params, binder
+from jaxvqa.storage.files import PathLike
+from jaxvqa.storage.weights import PRETRAINED, load_weights
+from jaxvqa.symbolic.attributes import ATTRIBUTES
+from jaxvqa.symbolic.scenes import DIRECTIONS, RADIUS, Relationships, Scene, SceneObject
+
+MAX_PROPOSALS = 256
+_GROUP = 4  # proposals inspected in one call
+_WORTH_A_LOOK = 0.08
+_PRESENT = 0.5
+_OVERLAP = 0.8  # two detections closer than this share of their summed radii are one object
+_ASPECT_TOLERANCE, _MAX_REFRAMING = 1.02, 1.6
+
+
+class _Reading(NamedTuple):
+    objects: list[SceneObject]
+    distortion: float
+
+
+class Perceiver:
+    """`Perceiver.load().perceive(["a.png", "b.jpg"])` yields a scene for each image."""
+
+    def __init__(self, model: Mapping[str, Sequence[int]], params: Params) -> None:
+        self._detect, self._inspect = _compiled(
+            tuple(model["detector_widths"]), tuple(model["inspector_widths"])
+        )
+        self._params = jax.device_put(params)
+
+    @classmethod
+    def load(cls, workdir: PathLike | None = None) -> "Perceiver":
+        """From a workdir or a file of weights; by default, the shipped weights."""
+        path = PRETRAINED / "scene_encoder.safetensors" if workdir is None else workdir
+        weights = load_weights(path)
+        if (task := weights.config.get("task")) != "scene_encoder":
+            raise InputError(f"{path} holds a {task}, not a scene encoder")
+        return cls(weights.config["model"], weights.params)
+
+    def perceive(self, images: Iterable[ImageSource]) -> Iterator[Scene]:
+        """Scenes numbered from 0, with their objects from left to right."""
+        one_array = isinstance(images, np.ndarray) and images.ndim < 4
+        if one_array or isinstance(images, str | bytes | os.PathLike):
+            raise InputError("perceive takes a list of images; put a single one in a list")
+        for index, source in enumerate(images):
+            path = Path(source) if isinstance(source, str | os.PathLike) else None
+            name = str(path or f"image {index}")
+            pixels = load_image(source, name)
+            readings = [self._read(pixels, rows, name) for rows in _framings(pixels)]
+            found = min(readings, key=lambda reading: reading.distortion).objects
+            objects = tuple(sorted(found, key=lambda item: item.pixel_coords or ()))
+            filename = path.name if path else None
+            yield Scene(objects, index, filename, stated_relationships=_relationships(objects))
+
+    def _read(self, pixels: Pixels, rows: int, name: str) -> _Reading:
+        height, width, _ = pixels.shape
+        pyramid, proposals = self._detect(self._params, _frame(pixels, rows))
+        centre, size, score = (np.asarray(array)[0] for array in proposals)
+        count = int((score > _WORTH_A_LOOK).sum())
+        if count >= MAX_PROPOSALS:
+            raise InputError(
+                f"{name}: not a CLEVR scene, or one of too many objects: "
+                f"the limit is {MAX_PROPOSALS - 1} candidates"
+            )
+        if not count:
+            return _Reading([], math.inf)
+        groups = [
+            self._inspect(self._params, pyramid, centre[i : i + _GROUP], size[i : i + _GROUP])
+            for i in range(0, count, _GROUP)
+        ]
+        present, centre, stretch, certainty, classes = (
+            np.concatenate(parts)[:count] for parts in zip(*groups, strict=True)
+        )
+        size = size[:count]
+        position = camera.unproject(centre * camera.WIDTH / FRAME[0], RADII[size])
+        kept = _distinct(present * certainty, present > _PRESENT, position, RADII[size])
+        in_image = centre / FRAME * (width, rows) + (0, (height - rows) // 2)
+        coords = np.column_stack([in_image, camera.project(position)[:, 2]])
+        objects = [
+            _object(size[i], classes[i], position[i], coords[i], present[i] * certainty[i])
+            for i in kept
+        ]
+        return _Reading(objects, abs(stretch[kept].mean()) if kept else math.inf)
+
+
+@functools.cache
+def _compiled(detector_widths: tuple[int, ...], inspector_widths: tuple[int, ...]) -> Any:
+    bind = binder(lambda: network.SceneEncoder(detector_widths, inspector_widths, rngs=nnx.Rngs(0)))
+
+    def detect(params: Params, frame: Array) -> tuple[network.Pyramid, network.Proposals]:
+        pyramid = network.Pyramid.of(frame[None])
+        return pyramid, network.propose(bind(params).detector(pyramid), MAX_PROPOSALS)
+
+    def inspect(
+        params: Params, pyramid: network.Pyramid, centre: Array, size: Array
+    ) -> tuple[Array, ...]:
+        radius = network.apparent_radius(centre, size)
+        crops = network.crop(pyramid, centre[None], size[None], radius[None])
+        # Each crop is also read in a mirror, and the two readings are averaged.
+        both = bind(params).inspector(jnp.concatenate([crops, crops[..., ::-1, :]]))
+        offset = (both.offset[0] + both.offset[1] * np.array([-1, 1])) / 2
+        log_probs = network.class_log_probs(both.classes.mean(0))
+        return (
+            jax.nn.sigmoid(both.present.mean(0)),
+            centre + offset * radius[:, None],
+            both.stretch.mean(0),
+            jnp.exp(jnp.stack([part.max(-1) for part in log_probs]).sum(0)),
+            jnp.stack([part.argmax(-1) for part in log_probs], axis=-1),
+        )
+
+    return jax.jit(detect), jax.jit(inspect)
+
+
+def _framings(pixels: Pixels) -> list[int]:
+    """How many rows, about the middle one, might correspond to CLEVR's 3:2 picture.
+
+    An image of another shape was either resized, so that all its rows do, or rendered at that
+    shape. The inspector can tell, as the wrong framing makes objects too tall or too flat.
+    """
+    height, width, _ = pixels.shape
+    rows = max(1, round(width * FRAME[1] / FRAME[0]))
+    mismatch = max(rows / height, height / rows)
+    return [height, rows] if _ASPECT_TOLERANCE < mismatch < _MAX_REFRAMING else [height]
+
+
+def _frame(pixels: Pixels, rows: int) -> Pixels:
+    if rows != len(pixels):
+        pixels = pixels.take(np.arange(rows) + (len(pixels) - rows) // 2, axis=0, mode="clip")
+    return np.asarray(Image.fromarray(pixels).resize(FRAME, Image.Resampling.BILINEAR))
+
+
+def _distinct(
+    confidence: np.ndarray,
+    present: np.ndarray,
+    position: Float[np.ndarray, "proposals 3"],
+    radius: np.ndarray,
+) -> list[int]:
+    """The most confident proposals that could all stand on the floor at once."""
+    apart = np.linalg.norm(position[:, None, :2] - position[:, :2], axis=-1)
+    clash = apart < _OVERLAP * (radius[:, None] + radius)
+    kept: list[int] = []
+    for index in np.argsort(-confidence, kind="stable").tolist():
+        if present[index] and not clash[index, kept].any():
+            kept.append(index)
+    return kept
+
+
+def _object(
+    size: int, classes: np.ndarray, position: np.ndarray, coords: np.ndarray, confidence: float
+) -> SceneObject:
+    names = {
+        a: ATTRIBUTES[a][i] for a, i in zip(("size", *CLASSIFIED), (size, *classes), strict=True)
+    }
+    x, y, _ = position.round(3).tolist()
+    return SceneObject(
+        names["size"],
+        names["color"],
+        names["material"],
+        names["shape"],
+        position=(x, y, RADIUS[names["size"]]),
+        pixel_coords=tuple(coords.round(2).tolist()),
+        confidence=round(float(confidence), 4),
+    )
+
+
+def _relationships(objects: Sequence[SceneObject]) -> Relationships:
+    """By order alone: CLEVR keeps objects apart, so a narrow gap is an error of measurement."""
+    positions = np.array([item.position for item in objects]).reshape(-1, 3)
+    table = {}
+    for relation, direction in DIRECTIONS.items():
+        along = positions @ direction
+        table[relation] = tuple(tuple(np.flatnonzero(along > own).tolist()) for own in along)
+    return table

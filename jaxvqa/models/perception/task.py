@@ -1,0 +1,88 @@
+"""Trains the scene encoder on annotated images."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import jax
+import optax
+from flax import nnx
+from ml_collections import ConfigDict
+
+from jaxvqa.errors import InputError
+from jaxvqa.evaluation.scene_metrics import scene_metrics
+from jaxvqa.models.perception.batches import Annotated, SceneBatch, scene_batches
+from jaxvqa.models.perception.loss import MAX_CROPS, scene_encoder_loss
+from jaxvqa.models.perception.perceiver import Perceiver
+from jaxvqa.models.perception.scene_encoder import SceneEncoder
+from jaxvqa.nn.parameters import Params, binder, params_of
+from jaxvqa.training.tasks import Phase, Task
+
+_WARMUP, _DECAY = 0.02, 0.7  # as shares of the steps
+
+
+def build(config: ConfigDict, splits: Mapping[str, Sequence[Annotated]]) -> Task:
+    """`splits` has "train" and "val"; all but "train" are evaluated."""
+    for key in ("steps", "validate_every", "crops_per_image"):
+        if config[key] < 1:
+            raise InputError(f"config.{key} must be at least 1")
+    if config.crops_per_image > MAX_CROPS:
+        raise InputError(f"config.crops_per_image must be at most {MAX_CROPS}")
+
+    def make_model() -> SceneEncoder:
+        # The default generator takes several seconds longer to compile.
+        key = jax.random.key(config.seed, impl="unsafe_rbg")
+        return SceneEncoder(**config.model, rngs=nnx.Rngs(key))
+
+    bind = binder(make_model)
+
+    def loss(params: Params, batch: SceneBatch, key: jax.Array) -> Any:
+        return scene_encoder_loss(bind(params), batch, key, config.crops_per_image)
+
+    def measure(params: Params, split: str) -> dict[str, Any]:
+        scenes, images = zip(*splits[split], strict=True)
+        return scene_metrics(scenes, Perceiver(config.model, params).perceive(images))
+
+    def validate(params: Params) -> dict[str, float]:
+        metrics = measure(params, "val")
+        return {name: metrics[name] for name in ("scene_accuracy", "precision", "recall")}
+
+    def evaluate(params: Params) -> dict[str, Any]:
+        return {"splits": {name: measure(params, name) for name in splits if name != "train"}}
+
+    phase = Phase(
+        "scene_encoder",
+        config.steps,
+        _optimizer(config),
+        loss,
+        lambda start: scene_batches(
+            splits["train"], config.batch_size, config.seed, start, config.cached_images
+        ),
+        validate=validate,
+        validate_every=config.validate_every,
+    )
+    metadata = {"images": len(splits.get("train", ()))}
+    return Task(jax.jit(lambda: params_of(make_model())), [phase], evaluate, metadata)
+
+
+def _optimizer(config: ConfigDict) -> optax.GradientTransformation:
+    """Muon for the hidden kernels and Adam for the rest, at a rate that ends at zero."""
+    warmup, decay = (max(1, round(share * config.steps)) for share in (_WARMUP, _DECAY))
+    rising = optax.linear_schedule(config.learning_rate / warmup, config.learning_rate, warmup)
+    falling = optax.linear_schedule(config.learning_rate, 0, decay)
+    schedule = optax.join_schedules([rising, falling], [config.steps - decay])
+
+    def layouts(params: Params) -> dict[str, Any]:
+        return {
+            name: optax.contrib.MuonDimensionNumbers(tuple(range(array.ndim - 1)), array.ndim - 1)
+            if name.endswith("kernel") and ".head." not in name
+            else None
+            for name, array in params.items()
+        }
+
+    muon = optax.contrib.muon(
+        schedule,
+        weight_decay=config.weight_decay,
+        muon_weight_dimension_numbers=layouts,
+        consistent_rms=0.2,
+    )
+    return optax.chain(optax.clip_by_global_norm(2.0), muon)

@@ -1,0 +1,1 @@
+"""What the models share: parameters, layers and hub weights."""

@@ -1,0 +1,188 @@
+"""Checkpoints in transformers' format: finding their files and filling a Flax model from them.
+
+transformers is imported where it is used: that takes seconds, and brings in torch if installed.
+"""
+
+import dataclasses
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import huggingface_hub
+import jax.numpy as jnp
+import numpy as np
+import safetensors.numpy
+import tokenizers
+from flax import nnx
+
+from jaxvqa.errors import InputError
+from jaxvqa.storage.files import read_json
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedConfig
+
+_WEIGHT_FILES = (
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+)
+_VOCABULARY_FILES = ("tokenizer.json", "vocab.json", "vocab.txt")
+
+
+@dataclasses.dataclass(frozen=True)
+class HubCheckpoint:
+    """A folder written by `save_pretrained`, or the name of one on the Hugging Face hub."""
+
+    source: str
+
+    def config(self, model_type: str) -> "PreTrainedConfig":
+        import transformers
+
+        path = self._file("config.json")
+        fields = _read_object(path)
+        if fields.get("model_type") != model_type:
+            raise InputError(
+                f"{path}: model_type is {fields.get('model_type')!r}, not {model_type!r}"
+            )
+        try:
+            return transformers.CONFIG_MAPPING[model_type].from_dict(fields)
+        except Exception as error:  # its validators have no base class in common
+            raise InputError(f"{path}: {error}") from error
+
+    def tokenizer(self) -> tokenizers.Tokenizer:
+        """The checkpoint's tokenizer, without any truncation or padding that was saved with it."""
+        import transformers
+
+        # Without a vocabulary, transformers makes a tokenizer that knows no words, and is silent.
+        self._file(*_VOCABULARY_FILES)
+        try:
+            wrapper = transformers.AutoTokenizer.from_pretrained(self._folder() or self.source)
+        except Exception as error:  # the Rust tokenizers raise Exception itself
+            raise InputError(f"{self.source}: cannot read the tokenizer: {error}") from error
+        tokenizer = tokenizers.Tokenizer.from_str(wrapper.backend_tokenizer.to_str())
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
+        return tokenizer
+
+    def image_processor(self) -> dict[str, Any]:
+        """The settings of the checkpoint's image processor."""
+        # A whole processor saved by transformers 5 nests them in the second file.
+        fields = _read_object(self._file("preprocessor_config.json", "processor_config.json"))
+        return fields.get("image_processor", fields)
+
+    def tensors(self) -> dict[str, np.ndarray]:
+        path = self._file(*_WEIGHT_FILES)
+        if path.suffix != ".json":
+            return _read_tensors(path)
+        shards = sorted(set(_read_object(path).get("weight_map", {}).values()))
+        return {k: v for shard in shards for k, v in _read_tensors(self._file(shard)).items()}
+
+    def _folder(self) -> Path | None:
+        folder = Path(self.source).expanduser()
+        if folder.is_file():
+            raise InputError(f"{folder} is a file; give the folder that holds it and config.json")
+        return folder if folder.is_dir() else None
+
+    def _file(self, *names: str) -> Path:
+        """The first of `names` that the checkpoint has."""
+        if folder := self._folder():
+            for name in names:
+                if (folder / name).is_file():
+                    return folder / name
+            raise InputError(f"{folder}: has no {' or '.join(names)}")
+        for name in names:
+            try:
+                return Path(huggingface_hub.hf_hub_download(self.source, name))
+            except huggingface_hub.errors.HFValidationError as error:
+                raise InputError(f"{self.source}: no such folder, and not a hub name") from error
+            except huggingface_hub.errors.EntryNotFoundError as error:
+                cause = error.__cause__ or error  # offline, a later name may be in the cache
+            except Exception as error:  # the hub's errors and those of its HTTP library
+                cause = error
+                break
+        raise InputError(
+            f"{self.source}: no such folder, and {' or '.join(names)} could not be fetched from "
+            f"the Hugging Face hub ({' '.join(str(cause).split())}). Check the name; or run "
+            f"`hf download {self.source} --local-dir DIR` on a machine that reaches the hub, "
+            "copy DIR here and pass --config.model.pretrained=DIR. The *_small_* configs need "
+            "no download."
+        ) from cause
+
+
+def _read_object(path: Path) -> dict[str, Any]:
+    if not isinstance(fields := read_json(path), dict):
+        raise InputError(f"{path}: not a JSON object")
+    return fields
+
+
+def _read_tensors(path: Path) -> dict[str, np.ndarray]:
+    with path.open("rb") as stream:
+        if stream.read(64).startswith(b"version https://git-lfs"):
+            raise InputError(f"{path}: a Git LFS pointer, not the weights; run `git lfs pull`")
+    if path.suffix == ".safetensors":
+        try:
+            return safetensors.numpy.load_file(path)
+        except safetensors.SafetensorError as error:
+            raise InputError(f"{path}: damaged or cut off ({error}); fetch it again") from error
+    try:
+        import torch
+    except ImportError as error:
+        raise InputError(
+            f"{path}: reading this format needs PyTorch; run `pip install torch` "
+            "(its CPU build is enough), or save the checkpoint as safetensors"
+        ) from error
+    try:
+        state = torch.load(path, map_location="cpu", weights_only=True)
+        return {name: tensor.detach().float().numpy() for name, tensor in state.items()}
+    except Exception as error:  # unpickling fails in many ways
+        raise InputError(
+            f"{path}: damaged, cut off, or holds more than tensors ({type(error).__name__}); "
+            "fetch it again"
+        ) from error
+
+
+@dataclasses.dataclass(frozen=True)
+class TensorNames:
+    """How transformers names the parameters of one of our models."""
+
+    renames: tuple[tuple[str, str], ...]  # substitutions in a dotted path, applied in order
+    unused: str = ""  # matches the tensors that a checkpoint may hold and we have no use for
+    prefix: str = ""  # what a model with a head puts before its backbone's names
+
+    def of(self, path: tuple[Any, ...]) -> str:
+        name = re.sub(r"\.(kernel|scale|embedding)$", ".weight", ".".join(map(str, path)))
+        for pattern, replacement in self.renames:
+            name = re.sub(pattern, replacement, name)
+        return name
+
+
+def load_tensors(
+    model: nnx.Module, tensors: Mapping[str, np.ndarray], names: TensorNames, source: str
+) -> None:
+    """Sets every parameter of `model`, or none: then one error lists all that does not fit."""
+    left = {name.removeprefix(names.prefix): tensor for name, tensor in tensors.items()}
+    problems, found = [], []
+    for path, parameter in nnx.iter_graph(model):
+        if not isinstance(parameter, nnx.Param):
+            continue
+        name, shape = names.of(path), parameter.shape
+        # PyTorch orders a kernel's axes (out, in, *space), and Flax (*space, in, out).
+        axes = (*range(2, len(shape)), 1, 0) if path[-1] == "kernel" else range(len(shape))
+        expected = tuple(shape[axis] for axis in np.argsort(axes))
+        tensor = left.pop(name, None)
+        if tensor is None:
+            problems.append(f"missing: {name}")
+        elif tensor.shape != expected:
+            problems.append(f"misshapen: {name} is {tensor.shape}, not {expected}")
+        elif not np.isfinite(tensor).all():
+            problems.append(f"not finite: {name}")
+        else:
+            found.append((parameter, tensor.transpose(axes)))
+    problems += [f"unexpected: {name}" for name in left if not re.fullmatch(names.unused, name)]
+    if problems:
+        listing = "".join(f"\n  {problem}" for problem in sorted(problems))
+        raise InputError(f"{source}: the weights do not fit config.json:{listing}")
+    for parameter, tensor in found:
+        parameter.set_value(jnp.asarray(tensor, jnp.float32))

@@ -1,0 +1,1 @@
+"""Scores anybody's answers."""

@@ -1,0 +1,146 @@
+"""Other people's predictions, in whichever form their tools saved them."""
+
+import json
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from jaxvqa.errors import InputError
+from jaxvqa.scoring.prediction_records import (
+    ID_COLUMNS,
+    Columns,
+    Predictions,
+    column_name,
+    first_present,
+    from_pairs,
+    from_records,
+    in_order,
+    read_id,
+)
+from jaxvqa.scoring.prediction_tables import from_rows, from_workbook, split_table
+from jaxvqa.scoring.sheets import parquet_rows, workbook_sheets
+from jaxvqa.storage.files import PathLike, read_bytes, read_text
+
+_JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[\[\]{"\d-]|null|true|false))')
+_FENCED = re.compile(r"\s*```\w*\n(.*)\n```\s*", re.S)
+_SPACE = re.compile(r"\s*")
+
+
+def read_predictions(path: PathLike, answer_column: str | None = None) -> Predictions:
+    """Reads JSON, JSON Lines, CSV, TSV, xlsx, parquet, or text with one answer a line."""
+    try:
+        with Path(path).open("rb") as stream:
+            head = stream.read(4)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    if head == b"\xd0\xcf\x11\xe0" or head[:2] == b"\x1f\x8b":
+        raise InputError(f"{path}: xls and gzip files are not read; save it as xlsx or plain text")
+    text = None if head in (b"PK\x03\x04", b"PAR1") else _text(path)
+    columns = Columns(answer_column)
+    try:
+        if text is not None:
+            predictions = _from_text(text, Path(path).suffix.lower(), columns)
+        elif head == b"PAR1":
+            predictions = from_rows(parquet_rows(path), columns)
+        else:
+            predictions = from_workbook(workbook_sheets(path), columns)
+        if not predictions.items:
+            raise InputError("the file holds no predictions")
+        if answer_column and predictions.answer_column is None:
+            raise InputError(f"the file has no header, so no column {answer_column!r}")
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return predictions
+
+
+def _text(path: PathLike) -> str:
+    try:
+        return read_text(path)
+    except InputError as error:
+        if not isinstance(error.__cause__, UnicodeError):
+            raise
+    # Excel's plain "CSV" is in a legacy encoding, and they all agree on the letters of an answer.
+    warnings.warn(f"{path}: not UTF-8 or UTF-16; reading it as Windows-1252", stacklevel=3)
+    return re.sub(r"\r\n?", "\n", read_bytes(path).decode("cp1252", errors="replace"))
+
+
+def _from_text(text: str, suffix: str, columns: Columns) -> Predictions:
+    # Text pasted from a chat keeps its code fence. Line numbers count from inside it.
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1]
+    if not text.strip():
+        raise InputError("the file is empty")
+    if "\0" in text:
+        raise InputError("not a text file")
+    if _JSON_START.match(text) or suffix in (".json", ".jsonl", ".ndjson"):
+        return _from_json(list(_json_values(text)), columns)
+    if (rows := split_table(text, suffix in (".csv", ".tsv"), columns)) is not None:
+        return from_rows(rows, columns)
+    return in_order((f"line {n}", line) for n, line in enumerate(text.rstrip().split("\n"), 1))
+
+
+def _json_values(text: str) -> Iterator[tuple[str, Any]]:
+    decoder, at, line = json.JSONDecoder(strict=False), 0, 1
+    while (space := _SPACE.match(text, at)) and (start := space.end()) < len(text):
+        line += text.count("\n", at, start)
+        try:
+            value, at = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            place = f"line {error.lineno}, column {error.colno}"
+            raise InputError(f"{place}: invalid JSON: {error.msg}") from None
+        except (RecursionError, ValueError):
+            raise InputError(f"line {line}: nested too deeply, or a number is too long") from None
+        yield f"line {line}", value
+        line += text.count("\n", start, at)
+
+
+def _from_json(values: list[tuple[str, Any]], columns: Columns) -> Predictions:
+    if len(values) == 1 and isinstance(document := values[0][1], dict | list):
+        if isinstance(document, list):
+            values = [(f"item {n}", value) for n, value in enumerate(document)]
+        elif (inner := _unwrap(document, columns)) is not None:
+            return inner
+    if not any(isinstance(value, dict) for _, value in values):
+        if values and all(isinstance(v, list) and len(v) == 2 for _, v in values):
+            return from_pairs((place, key, reply) for place, (key, reply) in values)
+        return in_order(values)
+    records = []
+    for place, value in values:
+        if not isinstance(value, dict):
+            raise InputError(f"{place}: expected a JSON object like the others")
+        record = {column_name(key): item for key, item in value.items()}
+        # lmms-eval's older samples files keep the dataset's row under "doc".
+        if isinstance(doc := record.get("doc"), dict):
+            record |= {key: doc[key] for key in ("question_index", "question") if key in doc}
+        records.append((place, record))
+    return from_records(records, columns)
+
+
+def _unwrap(document: dict[str, Any], columns: Columns) -> Predictions | None:
+    """The predictions inside one JSON object, or None if it is itself one prediction."""
+    if document and all(isinstance(read_id(key), int) for key in document):
+        if all(isinstance(value, dict) for value in document.values()):
+            keyed = [(f"key {k}", {"question_index": k} | v) for k, v in document.items()]
+            return _from_json([("", [record for _, record in keyed])], columns)
+        return from_pairs([(f"key {key}", key, value) for key, value in document.items()])
+    named = {column_name(key): value for key, value in document.items()}
+    answer, id_column = columns.answer(named), first_present(ID_COLUMNS, named)
+    if answer and id_column:
+        ids, replies = named[id_column], named[answer]
+        # A data frame, saved column by column.
+        if isinstance(ids, dict) and isinstance(replies, dict):
+            ids, replies = list(ids.values()), [replies.get(key) for key in ids]
+        if not (isinstance(ids, list) and isinstance(replies, list)):
+            return None
+        if len(ids) != len(replies):
+            raise InputError(f"{len(ids)} values of {id_column!r} but {len(replies)} of {answer!r}")
+        rows = [(f"item {n}", list(pair)) for n, pair in enumerate(zip(ids, replies, strict=True))]
+        return from_rows([("", [id_column, answer]), *rows], columns)
+    lists = [key for key, value in named.items() if isinstance(value, list)]
+    key = answer or first_present(("result", "sample", "log", "data"), named)
+    key = key or (lists[0] if len(lists) == 1 else None)
+    if key and isinstance(named[key], list | dict):
+        return _from_json([(repr(key), named[key])], columns)
+    return None

@@ -1,0 +1,1 @@
+"""Files, JSON records, format versions, weights and checkpoints."""

@@ -1,0 +1,60 @@
+"""A trained model with everything needed to use it, from a workdir or from one file."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from jaxvqa.errors import InputError
+from jaxvqa.storage.files import PathLike, atomic_path
+from jaxvqa.storage.formats import FORMAT_VERSION, check_format
+
+PRETRAINED = Path(__file__).parents[1] / "pretrained"
+
+
+@dataclasses.dataclass(frozen=True)
+class Weights:
+    config: dict[str, Any]
+    metadata: dict[str, Any]  # what the task derived from its data, such as the vocabulary
+    params: dict[str, Any]
+
+
+def load_weights(path: PathLike) -> Weights:
+    """Reads the latest checkpoint of a workdir, or a file written by `export_weights`."""
+    if Path(path).is_file():
+        return _read_file(path)
+    from jaxvqa.storage import checkpoints  # Orbax is slow to import
+
+    if not Path(path).is_dir():
+        raise InputError(f"{path}: no such workdir")
+    if (saved := checkpoints.latest(Path(path))) is None:
+        raise InputError(f"{path}: the workdir holds no checkpoint; run `jaxvqa train` first")
+    return Weights(saved.config, saved.metadata, saved.load("params"))
+
+
+def export_weights(weights: Weights, path: PathLike, *, half_precision: bool = False) -> None:
+    """Writes one safetensors file, without the optimiser's state."""
+    arrays = {name: np.asarray(array) for name, array in weights.params.items()}
+    if half_precision:
+        arrays = {
+            k: v.astype(np.float16) if v.dtype == np.float32 else v for k, v in arrays.items()
+        }
+    about = {"format": FORMAT_VERSION, "config": weights.config, "metadata": weights.metadata}
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(safetensors.numpy.save(arrays, {"jaxvqa": json.dumps(about)}))
+
+
+def _read_file(path: PathLike) -> Weights:
+    try:
+        with safetensors.safe_open(str(path), "numpy") as file:
+            about = json.loads(file.metadata()["jaxvqa"])
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (safetensors.SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: damaged, or not a file of jaxvqa weights ({error})") from error
+    check_format(about.get("format"), path)
+    params = {k: v.astype(np.float32) if v.dtype == np.float16 else v for k, v in arrays.items()}
+    return Weights(about["config"], about["metadata"], params)

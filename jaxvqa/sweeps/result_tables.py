@@ -1,0 +1,156 @@
+"""The tables that a sweep can ask for by name."""
+
+import statistics
+from collections.abc import Callable, Sequence
+
+from jaxvqa.evaluation.tables import Table
+from jaxvqa.sweeps.groups import ANSWERS, PROGRAMS, Group
+
+# Tables 3 and 4 of the paper: for each training split, the accuracy on each test split.
+PAPER: dict[str, dict[str, tuple[float, ...]]] = {
+    "nsvqa": {
+        "1hop": (1.0, 0.0, 0.0),
+        "2hop": (0.48, 1.0, 0.03),
+        "3hop": (0.20, 0.82, 1.0),
+        "no_red_cubes": (1.0, 0.42),
+    },
+    "clip": {
+        "1hop": (0.50, 0.20, 0.0),
+        "2hop": (0.11, 0.31, 0.29),
+        "3hop": (0.05, 0.21, 0.33),
+        "no_red_cubes": (0.30, 0.20),
+    },
+    "vilt": {
+        "1hop": (0.61, 0.04, 0.04),
+        "2hop": (0.21, 0.52, 0.11),
+        "3hop": (0.05, 0.23, 0.52),
+        "no_red_cubes": (0.61, 0.44),
+    },
+}
+HOP_SPLITS = {f"test_{hops}hop": f"{hops}-hop" for hops in (1, 2, 3)}
+CUBE_SPLITS = {"test_iid": "No red cubes", "test_held_out": "Red cubes"}
+
+
+def _beside_paper(groups: Sequence[Group], splits: dict[str, str]) -> Table:
+    rows = []
+    for group in groups:
+        paper = PAPER.get(group.model.split("_")[0], {}).get(group.trained_on)
+        row = [group.label, group.input, group.trained_on, str(len(group.records))]
+        for place, split in enumerate(splits):
+            row += [group.cell(split), f"{paper[place]:.2f}" if paper else ""]
+        rows.append(row)
+    headings = [heading for name in splits.values() for heading in (name, "Paper")]
+    return Table(["Model", "Input", "Trained on", "Seeds", *headings], rows)
+
+
+def _table3(groups: Sequence[Group]) -> Table:
+    return _beside_paper([g for g in groups if g.trained_on.endswith("hop")], HOP_SPLITS)
+
+
+def _table4(groups: Sequence[Group]) -> Table:
+    return _beside_paper([g for g in groups if g.trained_on == "no_red_cubes"], CUBE_SPLITS)
+
+
+def _headline(groups: Sequence[Group]) -> Table:
+    """Answer accuracy after training on one hop, from pixels where that was measured."""
+    seeing = {(group.model, group.trained_on): group for group in groups}
+    rows = [
+        [
+            group.label,
+            group.input,
+            str(len(group.records)),
+            *(group.cell(split).partition(" ")[0] for split in HOP_SPLITS),
+            cubes.cell("test_held_out").partition(" ")[0],
+        ]
+        for (model, trained_on), group in seeing.items()
+        if trained_on == "1hop" and (cubes := seeing.get((model, "no_red_cubes")))
+    ]
+    return Table(["Model", "Input", "Seeds", *HOP_SPLITS.values(), "Unseen red cubes"], rows)
+
+
+def _other_hops(groups: Sequence[Group]) -> Table:
+    """What the LSTM parser's right answers are worth at lengths that training did not have."""
+    rows = [
+        [
+            f"{group.label}, {group.trained_on}",
+            f"{hops}hop",
+            group.cell(split := f"test_{hops}hop"),
+            group.cell(split, PROGRAMS),
+            group.cell(split, "right_from_wrong_program"),
+            group.cell(f"{split}_strict"),
+        ]
+        for group in groups
+        if group.input == "scenes" and group.model.startswith("nsvqa")
+        for hops in (1, 2, 3)
+        if group.trained_on.endswith("hop") and group.trained_on != f"{hops}hop"
+    ]
+    headings = ["Answers", "Programs", "Right answers from wrong programs", "Answers, strict split"]
+    return Table(["Model, trained on", "Tested on", *headings], rows)
+
+
+def _by_hops(groups: Sequence[Group]) -> Table:
+    """Program accuracy as the mean and, where a seed is below it, the worst seed."""
+    parsers = [group for group in groups if group.input == "scenes" and group.splits_by_hops()]
+    columns = sorted({hops for group in parsers for hops in group.splits_by_hops()})
+
+    def cell(group: Group, hops: int) -> str:
+        if not (values := group.values(group.splits_by_hops().get(hops, ""), PROGRAMS)):
+            return ""
+        mean, worst = f"{statistics.mean(values):.3f}", f"{min(values):.3f}"
+        return mean if mean == worst else f"{mean} ({worst})"
+
+    rows = [[g.config, str(len(g.records)), *(cell(g, hops) for hops in columns)] for g in parsers]
+    return Table(["Config", "Seeds", *(f"{hops}-hop" for hops in columns)], rows)
+
+
+def _every_split(groups: Sequence[Group]) -> Table:
+    rows = [
+        [
+            group.config,
+            " ".join(f"{key}={value}" for key, value in group.overrides.items()),
+            group.input,
+            split,
+            str(len(group.records)),
+            *(group.cell(split, metric) for metric in (ANSWERS, PROGRAMS, "majority_rate")),
+        ]
+        for group in groups
+        for split in group.records[0]["splits"]
+    ]
+    headings = ["Config", "Overrides", "Input", "Split", "Seeds", "Answers", "Programs", "Majority"]
+    return Table(headings, rows)
+
+
+def _study(key: str, splits: dict[str, str]) -> Callable[[Sequence[Group]], Table]:
+    """Program accuracy against the value that the study gives to one key of the config."""
+
+    def table(groups: Sequence[Group]) -> Table:
+        rows = [
+            [
+                series(group),
+                str(group.overrides[key]),
+                str(len(group.records)),
+                *(group.cell(split, PROGRAMS) for split in splits),
+            ]
+            for group in groups
+            if key in group.overrides
+        ]
+        return Table(["Parser", key, "Seeds", *splits.values()], rows)
+
+    return table
+
+
+def series(group: Group) -> str:
+    return group.label + ", with search" * bool(group.overrides.get("search.steps"))
+
+
+TABLES: dict[str, Callable[[Sequence[Group]], Table]] = {
+    "table3": _table3,
+    "table4": _table4,
+    "headline": _headline,
+    "other_hops": _other_hops,
+    "by_hops": _by_hops,
+    "every_split": _every_split,
+    "shots": _study("data.shots", CUBE_SPLITS),
+    "programs": _study("supervised.programs", HOP_SPLITS),
+    "curricula": _study("curriculum", HOP_SPLITS | {"test_5hop": "5-hop"}),
+}

@@ -1,0 +1,48 @@
+import json
+import re
+from pathlib import Path
+
+import matplotlib
+
+import data_pipelines
+import jaxvqa
+
+COLABS = Path(__file__).parents[2] / "colabs"
+
+
+def run(name, **parameters):
+    matplotlib.use("Agg")
+    names = {}
+    for cell in json.loads((COLABS / f"{name}.ipynb").read_text())["cells"]:
+        if cell["cell_type"] == "code":
+            source = "".join(cell["source"])
+            for package in (jaxvqa, data_pipelines):
+                used = re.findall(rf"\b{package.__name__}\.(\w+)", source)
+                assert set(used) <= set(package.__all__)
+            exec(source, names)
+            if "parameters" in cell["metadata"].get("tags", ()):
+                names |= parameters
+    return names
+
+
+def test_ask_an_image():
+    names = run("ask_an_image")
+    truth = data_pipelines.SceneSampler(seed=3).sample(0)
+    assert names["trace"].answer == jaxvqa.execute(names["program"], truth)
+
+
+def test_length_generalization():
+    names = run("length_generalization", TRAIN_SIZE=200, TEST_SIZE=10, MAX_STEPS=100)
+    assert names["lstm"][-1] < 0.5 < names["recursive"][-1]
+
+
+def test_score_your_model():
+    names = run("score_your_model", TEST_SIZE=30)
+    guessed = [
+        q.answer == len(names["scenes"][q.image_index].objects) - 2 for q in names["questions"]
+    ]
+    assert names["score"]["accuracy"] == sum(guessed) / 30
+
+
+def test_every_public_name_resolves():
+    assert all(getattr(jaxvqa, name).__name__ == name for name in jaxvqa.__all__)

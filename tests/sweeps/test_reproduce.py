@@ -1,0 +1,36 @@
+import json
+
+import pytest
+
+from jaxvqa.config import load_config, shipped_configs
+from jaxvqa.sweeps.runs import plan
+
+SWEEP = """
+from jaxvqa.configs.base import runs, sweep
+
+def get_config():
+    sizes = {f"data.{split}_size": 64 for split in ("train", "val", "test")}
+    hops = {"data.test_hops": (2,), "data.strict_test_hops": (), "reinforce.steps": 0}
+    return sweep([runs("recursive_1hop", 2, sizes | hops)], ["table3", "hops", "heat_map"])
+"""
+
+
+def test_the_tasks_of_an_array_divide_a_sweep_and_skip_what_is_finished(command, tmp_path):
+    (tmp_path / "sweep.py").write_text(SWEEP)
+    flags = ["reproduce", f"--config={tmp_path / 'sweep.py'}", f"--workdir={tmp_path}"]
+    assert command(*flags, "--task_count=2", "--task_index=1")["finished"] == 1
+    (finished,) = tmp_path.glob("runs/*/seed1/results.json")
+    written = finished.stat().st_mtime_ns
+    assert command(*flags)["finished"] == 2
+    assert finished.stat().st_mtime_ns == written
+    records = list(map(json.loads, (tmp_path / "runs.jsonl").read_text().splitlines()))
+    assert [(r["config"], r["seed"]) for r in records] == [("recursive_1hop", s) for s in (0, 1)]
+    assert "| Recursive | scenes | 1hop | 2 |" in (tmp_path / "table3.md").read_text()
+    assert {path.suffix for path in tmp_path.glob("table3.*")} == {".md", ".csv", ".tex"}
+    assert (tmp_path / "heat_map.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("name", [n for n in shipped_configs() if n.startswith(("sweep", "study"))])
+def test_every_shipped_sweep_names_real_configs_and_keys(name, tmp_path):
+    sweep = load_config(name)
+    assert len(plan(sweep, tmp_path)) == sum(entry["seeds"] for entry in sweep.runs)
