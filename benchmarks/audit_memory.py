@@ -26,7 +26,9 @@ JAXVQA = [sys.executable, "-c", "import sys, jaxvqa.cli; sys.exit(jaxvqa.cli.mai
 def write_one_line(path: Path, key: str, records: Iterable[dict[str, Any]]) -> None:
     with path.open("w") as stream:
         stream.write(f'{{"{key}": [')
-        stream.writelines(", " * bool(n) + json.dumps(record) for n, record in enumerate(records))
+        stream.writelines(
+            (", " if n else "") + json.dumps(record) for n, record in enumerate(records)
+        )
         stream.write("]}")
 
 

@@ -40,7 +40,7 @@ class TorchParser(nn.Module):
         stacks = {"rightward": self.encoder, "leftward": self.encoder, "decoder": self.decoder}
         parts = {"project.kernel": "weight_ih", "project.bias": "bias_ih", "recurrent": "weight_hh"}
         for name, lstm in stacks.items():
-            suffix = "_reverse" * (name == "leftward")
+            suffix = "_reverse" if name == "leftward" else ""
             for layer in range(lstm.num_layers):
                 for ours, theirs in parts.items():
                     found[f"{name}.{layer}.{ours}"] = getattr(lstm, f"{theirs}_l{layer}{suffix}")

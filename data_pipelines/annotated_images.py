@@ -8,18 +8,17 @@ from ml_collections import ConfigDict
 from data_pipelines.image_store import rendered_scenes
 from data_pipelines.renderer import RenderSettings
 from data_pipelines.scene_sampler import SceneSampler
+from jaxvqa.data.datasets import AnnotatedImage
 from jaxvqa.errors import InputError
 from jaxvqa.storage.files import PathLike
 from jaxvqa.symbolic.scene_files import read_scenes
-from jaxvqa.symbolic.scenes import Scene
 
-Annotated = tuple[Scene, bytes | Path]
 SPLITS = ("train", "val", "test")
 
 
-def load_splits(
+def load_annotated_images(
     config: ConfigDict, data_dir: PathLike, prefix: str = ""
-) -> dict[str, list[Annotated]]:
+) -> dict[str, list[AnnotatedImage]]:
     """The splits whose names begin with `prefix`."""
     data = config.data
     for split in SPLITS:
@@ -36,7 +35,7 @@ def load_splits(
     return splits
 
 
-def rendered_split(data: ConfigDict, split: str, data_dir: PathLike) -> list[Annotated]:
+def rendered_split(data: ConfigDict, split: str, data_dir: PathLike) -> list[AnnotatedImage]:
     """Scenes for "val" and "test" are as CLEVR's are.
 
     Those for training are crowded and vary in look. Nearly every mistake is about an object that
@@ -52,7 +51,7 @@ def rendered_split(data: ConfigDict, split: str, data_dir: PathLike) -> list[Ann
     return [(item.scene, item.image) for item in progress]
 
 
-def clevr_images(folder: PathLike, split: str) -> list[Annotated]:
+def clevr_images(folder: PathLike, split: str) -> list[AnnotatedImage]:
     """The images that a CLEVR 1.0 folder holds for a split, with their scenes, in order."""
     scenes_file = Path(folder) / "scenes" / f"CLEVR_{split}_scenes.json"
     images = Path(folder) / "images" / split
@@ -60,7 +59,7 @@ def clevr_images(folder: PathLike, split: str) -> list[Annotated]:
         Path(scene.image_filename or f"CLEVR_{split}_{index:06d}.png").name: scene
         for index, scene in read_scenes(scenes_file).items()
     }
-    found: list[Annotated] = []
+    found: list[AnnotatedImage] = []
     for path in sorted(images.glob("*.png")):
         if (scene := scenes.get(path.name)) is None:
             raise InputError(f"{path}: {scenes_file} has no scene for this image")
@@ -76,7 +75,7 @@ def clevr_images(folder: PathLike, split: str) -> list[Annotated]:
     return found
 
 
-def _real_splits(data: ConfigDict) -> dict[str, list[Annotated]]:
+def _real_splits(data: ConfigDict) -> dict[str, list[AnnotatedImage]]:
     """CLEVR's test scenes are not annotated, so "val" and "test" take turns at its `val` images.
 
     A folder without those gives up the last fifth of its training images.

@@ -31,9 +31,9 @@ def use_files(
 def load_splits(config: ConfigDict, data_dir: PathLike, prefix: str = "") -> Any:
     """The splits whose names begin with `prefix`; missing ones are built in `data_dir`."""
     if config.task == "scene_encoder":
-        from data_pipelines import annotated_images as perception_data
+        from data_pipelines import annotated_images
 
-        return perception_data.load_splits(config, data_dir, prefix)
+        return annotated_images.load_annotated_images(config, data_dir, prefix)
     if files := config.get("files"):
         if files.sha256 != _digests(files):
             raise InputError(f"{files.questions} or its scenes have changed since training")
@@ -43,9 +43,9 @@ def load_splits(config: ConfigDict, data_dir: PathLike, prefix: str = "") -> Any
     if config.data.get("in_memory"):
         wanted = {name: split for name, split in defined.items() if name.startswith(prefix)}
         return {name: ExampleList(generate(s, Path(data_dir))) for name, s in wanted.items()}
-    from data_pipelines import shards as builder
+    from data_pipelines import shards
 
-    return builder.load_splits(config.data, Path(data_dir), prefix)
+    return shards.load_shards(config.data, Path(data_dir), prefix)
 
 
 def pictured_tests(config: ConfigDict) -> dict[str, Split]:

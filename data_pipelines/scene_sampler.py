@@ -11,7 +11,7 @@ from jaxvqa.errors import InputError
 from jaxvqa.symbolic.attributes import ATTRIBUTE_OF, KINDS, Kind
 from jaxvqa.symbolic.scenes import DIRECTIONS, RADIUS, Scene, SceneObject, Vector
 
-MAX_OBJECTS = 500
+MAX_SAMPLED_OBJECTS = 500
 CLEVR_MAX_OBJECTS = 10
 _HALF_FLOOR = 3.0
 _MIN_GAP = 0.25
@@ -38,9 +38,9 @@ class SceneSampler:
     required: tuple[Combination, ...] = ()
 
     def __post_init__(self) -> None:
-        if not 1 <= self.min_objects <= self.max_objects <= MAX_OBJECTS:
+        if not 1 <= self.min_objects <= self.max_objects <= MAX_SAMPLED_OBJECTS:
             raise InputError(
-                f"scenes need 1 <= min_objects <= max_objects <= {MAX_OBJECTS}, "
+                f"scenes need 1 <= min_objects <= max_objects <= {MAX_SAMPLED_OBJECTS}, "
                 f"not {self.min_objects} and {self.max_objects}"
             )
         for combination in self.excluded + self.required:

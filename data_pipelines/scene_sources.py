@@ -15,7 +15,7 @@ from jaxvqa.symbolic.scenes import Scene
 if TYPE_CHECKING:
     from data_pipelines.image_store import RenderedScene
 
-Shown = tuple[Scene, bytes | None]  # a scene, and its encoded image if the split has images
+SceneAndImage = tuple[Scene, bytes | None]  # a scene, and its encoded image if the split has images
 TFDS_PREFIX = "tfds:"
 _MIN_SCENES = 100  # spare scenes let even a tiny split find one that suits each template
 
@@ -38,7 +38,7 @@ class SceneSource:
             return []
         return [Path(self.clevr) / "scenes" / f"CLEVR_{self._clevr_split}_scenes.json"]
 
-    def shown(self, count: int, data_dir: Path) -> Iterable[Shown]:
+    def shown(self, count: int, data_dir: Path) -> Iterable[SceneAndImage]:
         """`count` scenes, or as many real ones as there are."""
         if self.clevr.startswith(TFDS_PREFIX):
             from data_pipelines import tfds_clevr
@@ -70,7 +70,7 @@ class SceneSource:
         half = {"val": 0, "test": 1}.get(self.sampler.partition, scene.image_index % 2)
         return scene.image_index % 2 == half and self.sampler.admits(scene)
 
-    def _from_folder(self) -> Iterator[Shown]:
+    def _from_folder(self) -> Iterator[SceneAndImage]:
         scenes = [scene for _, scene in sorted(read_scenes(self.files()[0]).items())]
         random.Random(self.sampler.seed).shuffle(scenes)
         images = Path(self.clevr) / "images" / self._clevr_split

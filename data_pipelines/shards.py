@@ -19,7 +19,7 @@ from ml_collections import ConfigDict
 
 from data_pipelines.splits import Split, define_splits, generate
 from jaxvqa.data.datasets import chunks
-from jaxvqa.errors import InputError
+from jaxvqa.errors import InputError, os_errors
 from jaxvqa.storage.files import atomic_path, read_json, write_json
 from jaxvqa.storage.formats import FORMAT_VERSION, check_format
 from jaxvqa.symbolic.question_files import question_from_json, question_to_json
@@ -76,15 +76,13 @@ def _from_record(record: dict[str, bytes]) -> Example:
     return Example(question, scene_from_json(json.loads(record["scene"])), record["image"] or None)
 
 
-def build(split: Split, data_dir: Path, name: str = "split") -> Path:
+def build_shards(split: Split, data_dir: Path, name: str = "split") -> Path:
     """The folder of a split's shards, written first if need be. It is whole or absent."""
     folder = data_dir / "splits" / split.fingerprint()
     if folder.exists():
         return folder
-    try:
+    with os_errors(f"cannot use {data_dir} for data"):
         folder.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot use {data_dir} for data: {error.strerror}") from error
     with filelock.FileLock(folder.with_suffix(".lock")):
         if folder.exists():  # another run built it while this one waited
             return folder
@@ -115,7 +113,7 @@ def build(split: Split, data_dir: Path, name: str = "split") -> Path:
 
 
 class Shards:
-    """A `jaxvqa.data.datasets.Dataset` that streams from a folder written by `build`."""
+    """A `jaxvqa.data.datasets.Dataset` that streams from a folder written by `build_shards`."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -184,10 +182,10 @@ class Shards:
         return InputError(f"{self._folder}: {cause}; delete that folder and it will be made again")
 
 
-def load_splits(data: ConfigDict, data_dir: Path, prefix: str = "") -> dict[str, Shards]:
+def load_shards(data: ConfigDict, data_dir: Path, prefix: str = "") -> dict[str, Shards]:
     """Streams of the splits whose names begin with `prefix`, built first where they are missing."""
     return {
-        name: Shards(build(split, Path(data_dir), name))
+        name: Shards(build_shards(split, Path(data_dir), name))
         for name, split in define_splits(data).items()
         if name.startswith(prefix)
     }

@@ -14,7 +14,7 @@ from data_pipelines.questions.families import FAMILIES
 from data_pipelines.questions.instantiation import Rejected, Rules, instantiate
 from data_pipelines.questions.templates import Template, read_templates, template_files
 from data_pipelines.scene_sampler import Combination, SceneSampler
-from data_pipelines.scene_sources import SceneSource, Shown
+from data_pipelines.scene_sources import SceneAndImage, SceneSource
 from jaxvqa.errors import InputError, did_you_mean
 from jaxvqa.storage.files import file_digest
 from jaxvqa.symbolic import programs
@@ -92,7 +92,9 @@ def generate(split: Split, data_dir: Path) -> Iterator[Example]:
     return pose_questions(split, lambda: split.scenes.shown(split.size, data_dir))
 
 
-def pose_questions(split: Split, scenes: Callable[[], Iterable[Shown]]) -> Iterator[Example]:
+def pose_questions(
+    split: Split, scenes: Callable[[], Iterable[SceneAndImage]]
+) -> Iterator[Example]:
     """A question for each scene in turn, going round the scenes again if they run out.
 
     Templates and hop counts take turns too, so any prefix of a split is representative of it. A
@@ -116,7 +118,7 @@ def pose_questions(split: Split, scenes: Callable[[], Iterable[Shown]]) -> Itera
         yield _pose(template, index, stream, rules, rng)
 
 
-def _rounds(scenes: Callable[[], Iterable[Shown]]) -> Iterator[Shown]:
+def _rounds(scenes: Callable[[], Iterable[SceneAndImage]]) -> Iterator[SceneAndImage]:
     while True:
         empty = True
         for shown in scenes():
@@ -127,7 +129,11 @@ def _rounds(scenes: Callable[[], Iterable[Shown]]) -> Iterator[Shown]:
 
 
 def _pose(
-    template: Template, index: int, scenes: Iterator[Shown], rules: Rules, rng: random.Random
+    template: Template,
+    index: int,
+    scenes: Iterator[SceneAndImage],
+    rules: Rules,
+    rng: random.Random,
 ) -> Example:
     rejections: Counter[str] = Counter()
     # A long template costs more to try, and a split that cannot be had must fail quickly.

@@ -14,6 +14,7 @@ def _each(old: str, new: str, names: str) -> dict[str, str]:
 
 
 # Where each released module is now, and each "module:name" that did not simply go with it.
+# A name without a module is in the same one as before, or the one that took its place.
 MOVED = {
     **_each("jaxvqa.", "jaxvqa.storage.", "files formats json_records weights"),
     **_each("jaxvqa.", "jaxvqa.data.", "camera datasets images user_files vocabulary"),
@@ -51,6 +52,25 @@ MOVED = {
     "data_pipelines.builder": "data_pipelines.shards",
     "data_pipelines.export": "data_pipelines.export.benchmark",
     "data_pipelines.perception_data": "data_pipelines.annotated_images",
+    "jaxvqa.evaluation.prediction_records:Prediction": "PredictionRecord",
+    "jaxvqa.evaluation.prediction_records:Predictions": "PredictionFile",
+    "jaxvqa.evaluation.report:VERDICTS": "OUTCOMES",
+    "jaxvqa.evaluation.sweeps:read_records": "read_runs",
+    "jaxvqa.evaluation.sweeps:write_records": "write_runs",
+    "jaxvqa.models.readings:END": "END_ROLE",
+    "jaxvqa.training.scene_batches:Annotated": "AnnotatedImage",
+    "data_pipelines.builder:build": "build_shards",
+    "data_pipelines.builder:load_splits": "load_shards",
+    "data_pipelines.export_scenes:Exhibit": "SceneFiles",
+    "data_pipelines.export_scenes:Posed": "ExportItem",
+    "data_pipelines.export_scenes:posed": "split_items",
+    "data_pipelines.export_scenes:posed_about": "items_about",
+    "data_pipelines.perception_data:Annotated": "AnnotatedImage",
+    "data_pipelines.perception_data:load_splits": "load_annotated_images",
+    "data_pipelines.renderer.rendering:MAX_OBJECTS": "MAX_DRAWN_OBJECTS",
+    "data_pipelines.renderer.solids:NOTHING": "NO_SOLID",
+    "data_pipelines.scene_sampler:MAX_OBJECTS": "MAX_SAMPLED_OBJECTS",
+    "data_pipelines.scene_sources:Shown": "SceneAndImage",
 }
 
 
@@ -72,7 +92,7 @@ class _Importer(MetaPathFinder, Loader):
 
         def former(attribute: str) -> Any:
             if new := MOVED.get(f"{name}:{attribute}"):
-                return pkgutil.resolve_name(new)
+                return pkgutil.resolve_name(new) if ":" in new else getattr(module, new)
             # A package that has taken a module's path also gives that module's names.
             if real and name in MOVED and not _is_its_own(name, attribute):
                 return getattr(importlib.import_module(MOVED[name]), attribute)

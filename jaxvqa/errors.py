@@ -1,11 +1,36 @@
 """The error that commands report in one message, without a traceback."""
 
+import contextlib
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 
 class InputError(ValueError):
     """Something that the user supplied is wrong; the message names it and gives the cause."""
+
+
+@contextlib.contextmanager
+def located(place: object) -> Iterator[None]:
+    """Begins the message of any `InputError` in the block with where it arose."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error.__cause__
+
+
+@contextlib.contextmanager
+def os_errors(place: object) -> Iterator[None]:
+    """Reports a missing file, a full disk and the like as an `InputError`."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{place}: {error.strerror or error}") from error
+
+
+def check_choice(what: str, name: str, choices: Collection[str]) -> None:
+    if name not in choices:
+        hint = did_you_mean(str(name), choices) or f"; choose from {', '.join(choices)}"
+        raise InputError(f"unknown {what} {name!r}{hint}")
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

@@ -9,6 +9,7 @@ from jaxvqa import cli
 from jaxvqa.audit.findings import VERDICTS, SplitFiles, audit_files
 from jaxvqa.audit.leaks import HeldOut
 from jaxvqa.errors import InputError, first_few
+from jaxvqa.evaluation.tables import Table
 
 _SHOWN = 20
 _COLUMNS = {
@@ -78,16 +79,11 @@ def _problems(result: dict[str, Any]) -> list[str]:
 
 
 def _table(result: dict[str, Any]) -> list[str]:
-    lines = ["  ".join(["hops", "questions", *_COLUMNS.values()])]
-    by_hops = result["by_hops"]
+    rows, by_hops = [], result["by_hops"]
     for hops, row in (by_hops | {"all": result} if len(by_hops) > 1 else by_hops).items():
-        shares = row | row["shortcuts"]
-        cells = [
-            ("-" if shares[key] is None else f"{shares[key]:.1%}").rjust(len(title))
-            for key, title in _COLUMNS.items()
-        ]
-        lines.append("  ".join([f"{hops:>4}", f"{row['count']:9}", *cells]))
-    return lines
+        shares = ((row | row["shortcuts"])[key] for key in _COLUMNS)
+        rows.append([hops, str(row["count"]), *("-" if s is None else f"{s:.1%}" for s in shares)])
+    return [Table(["hops", "questions", *_COLUMNS.values()], rows).text()]
 
 
 def _leaks(leaks: dict[str, Any]) -> list[str]:

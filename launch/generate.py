@@ -8,6 +8,7 @@ from ml_collections import ConfigDict
 
 from data_pipelines.experiments import CLEVR_IMAGE_SIZE
 from data_pipelines.export.benchmark import FORMATS, Benchmark, export
+from data_pipelines.export.card import summary_table
 from jaxvqa import cli
 from jaxvqa.config import load_config
 from jaxvqa.errors import InputError
@@ -64,13 +65,8 @@ def _data(config: ConfigDict, args: argparse.Namespace) -> ConfigDict:
 
 
 def describe(result: dict[str, Any]) -> str:
-    width = max(map(len, [*result["splits"], "split"]))
-    lines = [f"{'split':<{width}}  questions  scenes  most common answer"]
-    for name, row in result["splits"].items():
-        lines.append(
-            f"{name:<{width}}  {row['questions']:9}  {row['scenes']:6}  {row['majority']:18.1%}"
-        )
-    return "\n".join([*lines, f"\nWrote {result['output']}; its README.md says how to use it."])
+    table = summary_table(result["splits"]).text()
+    return f"{table}\n\nWrote {result['output']}; its README.md says how to use it."
 
 
 if __name__ == "__main__":

@@ -97,7 +97,7 @@ def _write_outputs(records: list[sweeps.Record], names: Sequence[str], folder: P
     from jaxvqa.sweeps.plots import PLOTS
 
     files = [folder / "runs.jsonl"]
-    sweeps.write_records(files[0], records)
+    sweeps.write_runs(files[0], records)
     groups = gather(records)
     for name in names:
         if name in TABLES:

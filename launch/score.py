@@ -7,6 +7,7 @@ from typing import Any
 
 from jaxvqa import cli
 from jaxvqa.errors import first_few
+from jaxvqa.evaluation.tables import Table
 from jaxvqa.scoring.verdicts import score_files
 from jaxvqa.storage.files import refuse_overwrite, write_text
 
@@ -46,13 +47,11 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 def describe(result: dict[str, Any]) -> str:
     by_hops = {} if list(result["by_hops"]) == ["none"] else result["by_hops"]
-    lines = ["hops  questions  correct  accuracy  95% interval"]
-    for hops, row in (by_hops | {"all": result}).items():
-        low, high = row["interval"]
-        lines.append(
-            f"{hops:>4}  {row['count']:9}  {row['correct']:7}  {row['accuracy']:8.1%}"
-            f"  {low:.1%} to {high:.1%}"
-        )
+    rows = [
+        [hops, str(row["count"]), str(row["correct"]), f"{row['accuracy']:.1%}", _span(row)]
+        for hops, row in (by_hops | {"all": result}).items()
+    ]
+    lines = [Table(["hops", "questions", "correct", "accuracy", "95% interval"], rows).text()]
     lines.append(f"\nAlways giving the most common answer would score {result['majority']:.1%}.")
     for name, meaning in _PROBLEMS.items():
         if ids := result[f"{name}_ids"]:
@@ -63,6 +62,10 @@ def describe(result: dict[str, Any]) -> str:
     if column := result["answer_column"]:
         lines.append(f"Replies read from {column!r}, matched by {result['id_column'] or 'order'}.")
     return "\n".join(lines)
+
+
+def _span(row: dict[str, Any]) -> str:
+    return " to ".join(f"{end:.1%}" for end in row["interval"])
 
 
 if __name__ == "__main__":

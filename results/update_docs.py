@@ -10,7 +10,7 @@ from pathlib import Path
 from jaxvqa.storage.files import write_text
 from jaxvqa.sweeps.groups import Group, gather
 from jaxvqa.sweeps.result_tables import TABLES
-from jaxvqa.sweeps.runs import read_records
+from jaxvqa.sweeps.runs import read_runs
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -26,7 +26,7 @@ _PLOTS = {
 
 
 def _groups(records: str) -> list[Group]:
-    return gather(read_records(ROOT / "results" / records))
+    return gather(read_runs(ROOT / "results" / records))
 
 
 def refreshed(page: str) -> str:

@@ -16,10 +16,10 @@ import jaxvqa
 from data_pipelines.export.card import dataset_card
 from data_pipelines.export.harnesses import write_lmms_task, write_vlmevalkit_table
 from data_pipelines.export.layout import Layout
-from data_pipelines.export.scenes import divide_scenes, posed, posed_about
+from data_pipelines.export.scenes import divide_scenes, items_about, split_items
 from data_pipelines.questions.templates import read_templates, template_files
 from data_pipelines.splits import GENERATOR_VERSION, Split, define_splits
-from jaxvqa.errors import InputError, did_you_mean
+from jaxvqa.errors import InputError, did_you_mean, os_errors
 from jaxvqa.storage.files import atomic_path, file_digest, write_json, write_text
 from jaxvqa.storage.formats import FORMAT_VERSION
 
@@ -51,9 +51,9 @@ def export(benchmark: Benchmark, output: Path, data_dir: Path) -> dict[str, Any]
         for name, split in splits.items():
             layout = Layout(root, name)
             if given:
-                items = posed_about(split, given[name], benchmark.images)
+                items = items_about(split, given[name], benchmark.images)
             else:
-                items = posed(name, split, data_dir)
+                items = split_items(name, split, data_dir)
             try:
                 with tqdm.tqdm(items, name, split.size, mininterval=1) as progress:
                     manifest["splits"][name] = summary = layout.write(progress, info)
@@ -73,13 +73,11 @@ def export(benchmark: Benchmark, output: Path, data_dir: Path) -> dict[str, Any]
 
 
 def _check_output(output: Path) -> None:
-    try:
+    with os_errors(f"cannot write {output}"):
         if output.exists() and not (output.is_dir() and not any(output.iterdir())):
             raise InputError(f"{output} exists and is not an empty folder; choose another --output")
         if output == Path.cwd() or os.path.ismount(output):
             raise InputError(f"{output} cannot be replaced in one step; name a folder inside it")
-    except OSError as error:
-        raise InputError(f"cannot write {output}: {error.strerror}") from error
 
 
 def _chosen(splits: dict[str, Split], wanted: Sequence[str]) -> dict[str, Split]:

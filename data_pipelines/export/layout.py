@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from data_pipelines.export.scenes import Exhibit, Posed
+from data_pipelines.export.scenes import ExportItem, SceneFiles
 from jaxvqa.errors import InputError
 from jaxvqa.storage.json_records import record_writer
 from jaxvqa.symbolic.question_files import question_to_json, stream_questions
@@ -41,7 +41,7 @@ class Layout:
     def picture(self, kind: str, question: Question) -> bytes:
         return (self._folder(kind) / str(question.image_filename)).read_bytes()
 
-    def write(self, items: Iterable[Posed], info: dict[str, Any]) -> dict[str, Any]:
+    def write(self, items: Iterable[ExportItem], info: dict[str, Any]) -> dict[str, Any]:
         """Writes the split as it is generated, and returns its summary."""
         answers: Counter[Answer | None] = Counter()
         scenes = 0
@@ -50,12 +50,12 @@ class Layout:
             record_writer(self.questions_file, "questions", info) as add_question,
             record_writer(self.scenes_file, "scenes", info) as add_scene,
         ):
-            for question, exhibit in items:
+            for question, files in items:
                 add_question(question_to_json(question))
                 answers[question.answer] += 1
-                if exhibit:
-                    add_scene(scene_to_json(exhibit.scene))
-                    self._write_pictures(exhibit)
+                if files:
+                    add_scene(scene_to_json(files.scene))
+                    self._write_pictures(files)
                     scenes += 1
         majority = max(answers.values()) / answers.total()
         return {"questions": answers.total(), "scenes": scenes, "majority": majority}
@@ -63,11 +63,11 @@ class Layout:
     def _folder(self, kind: str) -> Path:
         return self.root / f"{kind}s" / self.name
 
-    def _write_pictures(self, exhibit: Exhibit) -> None:
-        for kind, data in (("image", exhibit.image), ("mask", exhibit.mask)):
+    def _write_pictures(self, files: SceneFiles) -> None:
+        for kind, data in (("image", files.image), ("mask", files.mask)):
             if data is None:
                 continue
-            path = self._folder(kind) / str(exhibit.scene.image_filename)
+            path = self._folder(kind) / str(files.scene.image_filename)
             if path.exists():
                 raise InputError(f"two scenes have the image_filename {path.name!r}")
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 from data_pipelines.scene_sampler import CLEVR_MAX_OBJECTS
-from data_pipelines.scene_sources import Shown
+from data_pipelines.scene_sources import SceneAndImage
 from data_pipelines.splits import Split, generate, pose_questions
 from jaxvqa.errors import InputError
 from jaxvqa.storage.files import read_bytes
@@ -18,51 +18,51 @@ from jaxvqa.symbolic.scene_files import read_scenes
 from jaxvqa.symbolic.scenes import Scene
 
 
-class Exhibit(NamedTuple):
+class SceneFiles(NamedTuple):
     scene: Scene
     image: bytes | None = None
     mask: bytes | None = None  # only rendered images have one
 
 
-# The exhibit is None if an earlier question was about the same scene.
-Posed = tuple[Question, Exhibit | None]
+# The files are None if an earlier question was about the same scene.
+ExportItem = tuple[Question, SceneFiles | None]
 
 
-def posed(name: str, split: Split, data_dir: Path) -> Iterator[Posed]:
+def split_items(name: str, split: Split, data_dir: Path) -> Iterator[ExportItem]:
     """The examples that training would see.
 
     Sampled scenes are numbered from 0 in order of use, because much code for CLEVR finds a scene by
     its position in the file. Real scenes keep their indices and file names.
     """
     if split.scenes.clevr:
-        return _with_exhibits(generate(split, data_dir), _as_shown)
+        return _with_files(generate(split, data_dir), _as_given)
     if not split.scenes.image_size:
-        return _with_exhibits(generate(split, data_dir), _as_shown, renumber_as=name)
+        return _with_files(generate(split, data_dir), _as_given, renumber_as=name)
     if split.scenes.sampler.max_objects > CLEVR_MAX_OBJECTS:
         raise InputError(f"an image holds at most {CLEVR_MAX_OBJECTS} objects; pass --no_images")
     latest_mask: dict[int, bytes] = {}
 
-    def shown() -> Iterator[Shown]:
+    def shown() -> Iterator[SceneAndImage]:
         for item in split.scenes.rendered(split.size, data_dir):
             latest_mask.clear()
             latest_mask[item.scene.image_index] = item.mask
             yield item.scene, item.image
 
-    def exhibit(scene: Scene, image: bytes | None) -> Exhibit:
-        return Exhibit(scene, image, latest_mask[scene.image_index])
+    def files_of(scene: Scene, image: bytes | None) -> SceneFiles:
+        return SceneFiles(scene, image, latest_mask[scene.image_index])
 
-    return _with_exhibits(pose_questions(split, shown), exhibit, renumber_as=name)
+    return _with_files(pose_questions(split, shown), files_of, renumber_as=name)
 
 
-def posed_about(split: Split, scenes: Sequence[Scene], images: Path | None) -> Iterator[Posed]:
+def items_about(split: Split, scenes: Sequence[Scene], images: Path | None) -> Iterator[ExportItem]:
     """Examples about the user's scenes, whose pictures are in `images` or else are rendered."""
 
-    def exhibit(scene: Scene, _: bytes | None) -> Exhibit:
+    def files_of(scene: Scene, _: bytes | None) -> SceneFiles:
         if not split.scenes.image_size:
-            return Exhibit(scene)
+            return SceneFiles(scene)
         name = _image_name(scene)
         if images:
-            return _as_shown(scene, read_bytes(images / name))
+            return _as_given(scene, read_bytes(images / name))
         from data_pipelines.image_store import render_scenes
         from data_pipelines.renderer import RenderSettings
 
@@ -72,9 +72,9 @@ def posed_about(split: Split, scenes: Sequence[Scene], images: Path | None) -> I
                 "pass --images or --no_images"
             )
         scene = dataclasses.replace(scene, image_filename=f"{Path(name).stem}.png")
-        return Exhibit(*next(render_scenes([scene], RenderSettings(*split.scenes.image_size))))
+        return SceneFiles(*next(render_scenes([scene], RenderSettings(*split.scenes.image_size))))
 
-    return _with_exhibits(pose_questions(split, lambda: ((s, None) for s in scenes)), exhibit)
+    return _with_files(pose_questions(split, lambda: ((s, None) for s in scenes)), files_of)
 
 
 def divide_scenes(path: Path, splits: Mapping[str, Split]) -> dict[str, list[Scene]]:
@@ -103,10 +103,10 @@ def divide_scenes(path: Path, splits: Mapping[str, Split]) -> dict[str, list[Sce
     return {name: list(filter(s.admits, shares[s.partition])) for name, s in samplers.items()}
 
 
-def _as_shown(scene: Scene, image: bytes | None) -> Exhibit:
+def _as_given(scene: Scene, image: bytes | None) -> SceneFiles:
     if image is None:
-        return Exhibit(scene)
-    return Exhibit(dataclasses.replace(scene, image_filename=_image_name(scene)), image)
+        return SceneFiles(scene)
+    return SceneFiles(dataclasses.replace(scene, image_filename=_image_name(scene)), image)
 
 
 def _image_name(scene: Scene) -> str:
@@ -115,18 +115,18 @@ def _image_name(scene: Scene) -> str:
     return name if name.strip(".") else f"CLEVR_{scene.image_index:06d}.png"
 
 
-def _with_exhibits(
+def _with_files(
     examples: Iterable[Example],
-    exhibit_of: Callable[[Scene, bytes | None], Exhibit],
+    files_of: Callable[[Scene, bytes | None], SceneFiles],
     renumber_as: str | None = None,
-) -> Iterator[Posed]:
+) -> Iterator[ExportItem]:
     labels: dict[int, dict[str, Any]] = {}
     for example in examples:
         assert example.scene is not None
-        index, exhibit = example.scene.image_index, None
+        index, files = example.scene.image_index, None
         if index not in labels:
-            exhibit = exhibit_of(example.scene, example.image)
-            label: dict[str, Any] = {"image_filename": exhibit.scene.image_filename}
+            files = files_of(example.scene, example.image)
+            label: dict[str, Any] = {"image_filename": files.scene.image_filename}
             if renumber_as:
                 filename = f"CLEVR_{renumber_as}_{len(labels):06d}.png"
                 label = {
@@ -135,5 +135,5 @@ def _with_exhibits(
                     "split": renumber_as,
                 }
             labels[index] = label
-            exhibit = exhibit._replace(scene=dataclasses.replace(exhibit.scene, **label))
-        yield dataclasses.replace(example.question, **labels[index]), exhibit
+            files = files._replace(scene=dataclasses.replace(files.scene, **label))
+        yield dataclasses.replace(example.question, **labels[index]), files

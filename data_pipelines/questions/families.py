@@ -6,7 +6,7 @@ import random
 from collections.abc import Callable, Sequence
 
 from data_pipelines.questions.templates import Template
-from jaxvqa.symbolic.attributes import SYNONYMS
+from jaxvqa.symbolic.attributes import NUMBER_WORDS, SYNONYMS
 from jaxvqa.symbolic.programs import Node
 
 _TYPES = {"Z": "size", "C": "color", "M": "material", "S": "shape", "N": "number"}
@@ -18,20 +18,7 @@ _SENTENCES = {
     "remove": ["Subtract all {x}s.", "Remove all [the] {x}s.", "Remove every {x}."],
 }
 _ENDINGS = ("are left", "exist", "are there", "remain")
-_NUMBER_WORDS = (
-    "zero",
-    "one",
-    "two",
-    "three",
-    "four",
-    "five",
-    "six",
-    "seven",
-    "eight",
-    "nine",
-    "ten",
-)
-_EVERYDAY_SYNONYMS = SYNONYMS | {str(n): (str(n), word) for n, word in enumerate(_NUMBER_WORDS)}
+_EVERYDAY_SYNONYMS = SYNONYMS | {str(n): (str(n), NUMBER_WORDS[n]) for n in range(11)}
 
 
 def _names(hop: int) -> tuple[str, ...]:

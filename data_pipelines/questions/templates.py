@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from jaxvqa.errors import InputError, did_you_mean
+from jaxvqa.errors import InputError, check_choice, did_you_mean, located
 from jaxvqa.storage.files import PathLike, read_json
 from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.attributes import ATTRIBUTES, RELATIONS, SYNONYMS
@@ -79,10 +79,8 @@ def read_templates(path: PathLike) -> list[Template]:
             continue
         records = read_json(file)
         for index, record in enumerate(records if isinstance(records, list) else [records]):
-            try:
+            with located(f"{file}: template {index}"):
                 template = template_from_json(record, f"{file.name}, template {index}")
-            except InputError as error:
-                raise InputError(f"{file}: template {index}: {error}") from None
             templates.append(dataclasses.replace(template, synonyms=synonyms))
     if not templates:
         raise InputError(f"{path}: no templates found")
@@ -142,9 +140,7 @@ def _check(template: Template) -> None:
         if unused := set(PARAMETER.findall(text)) - used:
             raise InputError(f"{min(unused)} is in the text, but no node uses it")
     for constraint in template.constraints:
-        if constraint.type not in CONSTRAINTS:
-            hint = did_you_mean(constraint.type, CONSTRAINTS)
-            raise InputError(f"unknown constraint {constraint.type!r}{hint}")
+        check_choice("constraint", constraint.type, CONSTRAINTS)
         if len(constraint.arguments) != CONSTRAINTS[constraint.type] or not all(
             isinstance(argument, int | str) for argument in constraint.arguments
         ):

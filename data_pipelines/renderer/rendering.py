@@ -20,7 +20,7 @@ from jaxtyping import Bool, Float, Int, UInt8
 from data_pipelines.renderer import shading
 from data_pipelines.renderer.look import Look
 from data_pipelines.renderer.shading import Stage
-from data_pipelines.renderer.solids import NOTHING
+from data_pipelines.renderer.solids import NO_SOLID
 from data_pipelines.renderer.staging import build_stage, choose_view, positions
 from data_pipelines.renderer.vectors import Vec
 from jaxvqa.data.camera import FOCAL_LENGTH, HEIGHT, WIDTH, axes, project
@@ -30,7 +30,7 @@ from jaxvqa.symbolic.scenes import RADIUS, Scene, View
 MIN_VISIBLE_PIXELS = 200
 MAX_SIDE = 4096
 MAX_RAYS = 4 * MAX_SIDE**2
-MAX_OBJECTS = 255  # a mask has one byte a pixel
+MAX_DRAWN_OBJECTS = 255  # a mask has one byte a pixel
 _BUNDLE = 4096
 _CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
 _FILTER_TAIL = 0.12  # with the samples inside a pixel, this is as wide as Blender's pixel filter
@@ -102,8 +102,10 @@ class _Shot:
     """One scene, seen by one camera at one size. A pixel is its index in the flattened image."""
 
     def __init__(self, scene: Scene, view: View, look: Look, width: int, height: int) -> None:
-        if len(scene.objects) > MAX_OBJECTS:
-            raise InputError(f"scene {scene.image_index}: at most {MAX_OBJECTS} objects are drawn")
+        if len(scene.objects) > MAX_DRAWN_OBJECTS:
+            raise InputError(
+                f"scene {scene.image_index}: at most {MAX_DRAWN_OBJECTS} objects are drawn"
+            )
         self.width, self.height = width, height
         self.stage = build_stage(scene, view, look)
         self.is_metal = np.array([False] + [item.material == "metal" for item in scene.objects])
@@ -151,7 +153,7 @@ class _Shot:
     def _colors(self, spots: Float[np.ndarray, "2 rays"]) -> Float[np.ndarray, "3 rays"]:
         hits = np.concatenate([spots, self._trace(_find, spots)])
         owner = hits[2].astype(int)
-        floor, metal = owner == NOTHING, self.is_metal[owner + 1]
+        floor, metal = owner == NO_SOLID, self.is_metal[owner + 1]
         colors = np.zeros((3, len(owner)), "f4")
         for kernel, inputs, chosen in (
             (_floor, spots, floor),

@@ -12,7 +12,7 @@ from jax import Array
 from jaxtyping import Float
 
 from data_pipelines.renderer.look import LAMP_COLORS, TOWARDS_SUN, Look
-from data_pipelines.renderer.solids import NOTHING, Solid, Solids
+from data_pipelines.renderer.solids import NO_SOLID, Solid, Solids
 from data_pipelines.renderer.vectors import Vec, ramp
 from jaxvqa.symbolic.scenes import DIRECTIONS
 
@@ -49,7 +49,7 @@ class _Beams(NamedTuple):
 
 
 def shade_floor(stage: Stage, origin: Vec, direction: Vec) -> Vec:
-    beams, ambient = _illumination(stage, _on_floor(origin, direction), _UP, NOTHING)
+    beams, ambient = _illumination(stage, _on_floor(origin, direction), _UP, NO_SOLID)
     return (beams.irradiance(_UP) + ambient) * stage.look.floor_albedo
 
 
@@ -82,7 +82,7 @@ def _reflection(stage: Stage, owner: Array, origin: Vec, direction: Vec) -> tupl
     """What a mirror shows, and the floor that it would show if there were no objects."""
     look = stage.look
     struck, distance = stage.solids.first_hit(origin, direction, leaving=owner)
-    on_object, solid = struck != NOTHING, stage.solids.at(struck)
+    on_object, solid = struck != NO_SOLID, stage.solids.at(struck)
     floor_point = _on_floor(origin, direction)
     point = (origin + direction * distance).where(on_object, floor_point)
     normal = solid.normal(point).where(on_object, _UP)

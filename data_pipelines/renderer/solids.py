@@ -14,7 +14,7 @@ from jaxtyping import Float, Int
 from data_pipelines.renderer.vectors import Vec, ramp
 
 FAR = 1e3
-NOTHING = -1
+NO_SOLID = -1
 _NEWTON_STEPS = 5
 _TOUCHING = 2e-3
 
@@ -123,9 +123,9 @@ class Solids(NamedTuple):
         return Solid(*jnp.dot(self.table, chosen, precision="highest"))
 
     def first_hit(
-        self, origin: Vec, direction: Vec, leaving: Array | int = NOTHING
+        self, origin: Vec, direction: Vec, leaving: Array | int = NO_SOLID
     ) -> tuple[Int[Array, " rays"], Float[Array, " rays"]]:
-        """The object that each ray meets first, or NOTHING, and the distance to it."""
+        """The object that each ray meets first, or NO_SOLID, and the distance to it."""
 
         def visit(index: Array, best: tuple[Array, Array]) -> tuple[Array, Array]:
             solid = self.at(index)
@@ -144,5 +144,5 @@ class Solids(NamedTuple):
             # Rays arrive in coherent bundles, most of which miss most objects altogether.
             return jax.lax.cond(near.any(), trace, lambda: best)
 
-        start = jnp.full_like(direction.x, NOTHING, jnp.int32), jnp.full_like(direction.x, FAR)
+        start = jnp.full_like(direction.x, NO_SOLID, jnp.int32), jnp.full_like(direction.x, FAR)
         return jax.lax.fori_loop(0, self.size, visit, start)

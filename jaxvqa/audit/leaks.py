@@ -7,13 +7,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from jaxvqa.errors import InputError, did_you_mean
-from jaxvqa.symbolic.attributes import ATTRIBUTE_OF, SYNONYMS
+from jaxvqa.symbolic.attributes import ATTRIBUTE_OF, VALUE_OF
 from jaxvqa.symbolic.questions import Question
 from jaxvqa.symbolic.scenes import Scene
 
-_VALUE_OF = {word: value for value in ATTRIBUTE_OF for word in SYNONYMS.get(value, (value,))}
-_VALUE_OF["grey"] = "gray"
-_WORD = re.compile(rf"\b({'|'.join(_VALUE_OF)})s?\b")
+_WORD = re.compile(rf"\b({'|'.join(VALUE_OF)})s?\b")
 _PHRASE = re.compile(rf"{_WORD.pattern}(?:(?<!s),?\s+{_WORD.pattern})*")
 # Positions pass through float32 in TFDS and are rounded by some writers.
 _SAME_PLACE = 0.02
@@ -43,8 +41,8 @@ def _combination(phrase: str) -> frozenset[str]:
     values = set()
     for word in re.findall(r"[^\W_]+", phrase.lower()) or [phrase]:
         if not (match := _WORD.fullmatch(word)):
-            raise InputError(f"held out: {word!r} is no attribute{did_you_mean(word, _VALUE_OF)}")
-        values.add(_VALUE_OF[match[1]])
+            raise InputError(f"held out: {word!r} is no attribute{did_you_mean(word, VALUE_OF)}")
+        values.add(VALUE_OF[match[1]])
     if len({ATTRIBUTE_OF[value] for value in values}) < len(values):
         raise InputError(f"held out: no object is {phrase!r}; give each combination separately")
     return frozenset(values)
@@ -53,7 +51,7 @@ def _combination(phrase: str) -> frozenset[str]:
 def _descriptions(question: Question) -> Iterator[Iterable[str]]:
     """The values in each noun phrase of the text, and in each chain of the program's filters."""
     for phrase in _PHRASE.finditer(question.text.lower()):
-        yield [_VALUE_OF[word] for word in _WORD.findall(phrase[0])]
+        yield [VALUE_OF[word] for word in _WORD.findall(phrase[0])]
     chains: dict[int, tuple[str, ...]] = {}
     for position, node in enumerate(question.program or ()):
         if node.operator == "remove":

@@ -3,10 +3,12 @@
 import itertools
 import random
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Protocol, TypeVar
 
 from jaxvqa.errors import InputError
 from jaxvqa.symbolic.questions import Example
+from jaxvqa.symbolic.scenes import Scene
 
 Item = TypeVar("Item")
 
@@ -27,6 +29,8 @@ class Dataset(Protocol):
 
 # "train", "val", and test splits, whose names begin with "test".
 Splits = Mapping[str, Dataset]
+# For a scene encoder. The scene's `pixel_coords` are in the image's own pixels.
+AnnotatedImage = tuple[Scene, bytes | Path]
 
 
 class ExampleList:

@@ -12,7 +12,7 @@ import numpy as np
 from jaxtyping import UInt8
 from PIL import Image, ImageOps
 
-from jaxvqa.errors import InputError
+from jaxvqa.errors import InputError, os_errors
 from jaxvqa.storage.files import PathLike
 
 Pixels = UInt8[np.ndarray, "height width 3"]
@@ -26,11 +26,8 @@ _FORMATS = ("PNG", "JPEG", "WEBP", "BMP")
 
 def read_image(path: PathLike) -> Pixels:
     """The upright RGB pixels of a file. Transparent parts show the gray of CLEVR's floor."""
-    try:
-        with Path(path).open("rb") as stream:
-            return _decode(stream, str(path))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+    with os_errors(path), Path(path).open("rb") as stream:
+        return _decode(stream, str(path))
 
 
 def decode_image(data: bytes, name: str) -> Pixels:

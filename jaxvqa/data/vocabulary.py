@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Int
 
-from jaxvqa.errors import InputError, did_you_mean
+from jaxvqa.errors import InputError, check_choice
 
 PADDING, UNKNOWN = 0, 1
 MAX_WORDS = 2500
@@ -43,9 +43,7 @@ TOKENIZERS: dict[str, Tokenizer] = {"plain": words_of, "original": original_word
 
 def tokenizer_of(model: Mapping[str, Any]) -> Tokenizer:
     """The one that `config.model` names, if it names one."""
-    if (name := model.get("tokenizer", "plain")) not in TOKENIZERS:
-        hint = did_you_mean(name, TOKENIZERS) or f"; choose from {', '.join(TOKENIZERS)}"
-        raise InputError(f"unknown tokenizer {name!r}{hint}")
+    check_choice("tokenizer", name := model.get("tokenizer", "plain"), TOKENIZERS)
     return TOKENIZERS[name]
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from jaxvqa.evaluation.tables import Table
+
 _HEADINGS = {
     "count": "count",
     "answer_accuracy": "answers",
@@ -21,14 +23,9 @@ def describe_splits(results: Mapping[str, Any]) -> str:
     keys = [key for key in _HEADINGS if any(m.get(key) is not None for m in splits.values())]
     if not any("answer_accuracy" in metrics for metrics in splits.values()):
         keys = [k for k, v in next(iter(splits.values())).items() if isinstance(v, int | float)]
-    rows = [["split", *(_HEADINGS.get(key, key) for key in keys)]]
-    rows += [[name, *(_cell(metrics.get(key)) for key in keys)] for name, metrics in splits.items()]
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    lines = [
-        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows
-    ]
-    heading = [f"From {results['input']}:"] if "input" in results else []
-    return "\n".join(heading + lines)
+    rows = [[name, *(_cell(metrics.get(key)) for key in keys)] for name, metrics in splits.items()]
+    table = Table(["split", *(_HEADINGS.get(key, key) for key in keys)], rows).text()
+    return f"From {results['input']}:\n{table}" if "input" in results else table
 
 
 def _cell(value: float | None) -> str:

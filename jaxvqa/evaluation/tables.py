@@ -1,14 +1,16 @@
-"""A table of text as Markdown, CSV or LaTeX."""
+"""A table of text for a terminal, or as Markdown, CSV or LaTeX."""
 
 import csv
 import dataclasses
+import functools
 import io
 import re
 from collections.abc import Sequence
 
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_LATEX |= {"±": r"$\pm$", "<": "$<$", ">": "$>$", "|": "$|$"}
-_LATEX |= {character: "\\" + character for character in "&%$#_{}"}
+import tabulate
+
+# Cells are text already: "0.20" keeps its zero.
+_tabulate = functools.partial(tabulate.tabulate, disable_numparse=True)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -16,29 +18,25 @@ class Table:
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
 
-    def markdown(self) -> str:
-        def line(cells: Sequence[str]) -> str:
-            escaped = (re.sub(r"[\\|<*`\[]|\b_|_\b", r"\\\g<0>", cell) for cell in cells)
-            return f"| {' | '.join(escaped)} |\n"
+    def text(self) -> str:
+        """The first column stands to the left, and the others to the right."""
+        rows = [self.headings, *self.rows]
+        return _tabulate(rows, tablefmt="plain", stralign="right", colalign=["left"])
 
-        rule = "|---" * len(self.headings) + "|\n"
-        return line(self.headings) + rule + "".join(map(line, self.rows))
+    def markdown(self) -> str:
+        headings, *rows = self._escaped(r"[\\|<*`\[]|\b_|_\b", r"\\\g<0>")
+        return _tabulate(rows, headings, "github", stralign=None) + "\n"
 
     def csv(self) -> str:
         # A spreadsheet would run a cell that begins like a formula.
-        rows = [
-            [re.sub(r"^(?=[=+@-])", "'", c) for c in row] for row in (self.headings, *self.rows)
-        ]
         text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(rows)
+        csv.writer(text, lineterminator="\n").writerows(self._escaped(r"^(?=[=+@-])", "'"))
         return text.getvalue()
 
     def latex(self) -> str:
         """A tabular for the booktabs package."""
+        text = _tabulate(self.rows or [[""] * len(self.headings)], self.headings, "latex_booktabs")
+        return text.replace("±", r"$\pm$").replace("|", "$|$") + "\n"
 
-        def line(cells: Sequence[str]) -> str:
-            return " & ".join(cell.translate(str.maketrans(_LATEX)) for cell in cells) + r" \\"
-
-        lines = [rf"\begin{{tabular}}{{{'l' * len(self.headings)}}}", r"\toprule"]
-        lines += [line(self.headings), r"\midrule", *map(line, self.rows)]
-        return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+    def _escaped(self, pattern: str, escape: str) -> list[list[str]]:
+        return [[re.sub(pattern, escape, c) for c in row] for row in (self.headings, *self.rows)]

@@ -35,9 +35,9 @@ class Lstm(nnx.Module):
 
 
 def _cell(gates: Array, state: State, live: Array | bool = True) -> State:
-    admit, keep, candidate, show = jnp.split(gates, 4, axis=-1)
-    cell = jax.nn.sigmoid(keep) * state[1] + jax.nn.sigmoid(admit) * jnp.tanh(candidate)
-    hidden = jax.nn.sigmoid(show) * jnp.tanh(cell)
+    input_gate, forget_gate, candidate, output_gate = jnp.split(gates, 4, axis=-1)
+    cell = jax.nn.sigmoid(forget_gate) * state[1] + jax.nn.sigmoid(input_gate) * jnp.tanh(candidate)
+    hidden = jax.nn.sigmoid(output_gate) * jnp.tanh(cell)
     return jnp.where(live, hidden, state[0]), jnp.where(live, cell, state[1])
 
 

@@ -15,7 +15,7 @@ from flax import nnx
 from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxvqa.errors import InputError
+from jaxvqa.errors import InputError, check_choice
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "gelu": functools.partial(jax.nn.gelu, approximate=False),
@@ -80,8 +80,7 @@ class Block(nnx.Module):
         dtype: DTypeLike,
         rngs: nnx.Rngs,
     ) -> None:
-        if activation not in ACTIVATIONS:
-            raise InputError(f"hidden_act is {activation!r}, not one of {', '.join(ACTIVATIONS)}")
+        check_choice("hidden_act", activation, ACTIVATIONS)
         if width % heads:
             raise InputError(f"a width of {width} cannot be divided among {heads} heads")
         self.heads = heads
@@ -116,16 +115,23 @@ class Block(nnx.Module):
         self, x: Array, mask: Array | None, queries: int | None, rngs: nnx.Rngs | None
     ) -> Array:
         query, key, value = (
-            einops.rearrange(part, "b n (h d) -> b h n d", h=self.heads)
+            einops.rearrange(part, "b n (h d) -> b n h d", h=self.heads)
             for part in (self.query(x[:, :queries]), self.key(x), self.value(x))
         )
-        scores = jnp.einsum("bhqd,bhkd->bhqk", query * query.shape[-1] ** -0.5, key)
-        scores = scores.astype(jnp.float32)
-        if mask is not None:
-            scores += jnp.where(mask, 0.0, -1e30)[:, None, :queries]
-        weights = dropout(jax.nn.softmax(scores), self.attention_dropout, rngs)
-        mixed = jnp.einsum("bhqk,bhkd->bhqd", weights.astype(value.dtype), value)
-        return self.output(einops.rearrange(mixed, "b h n d -> b n (h d)"))
+        mask = None if mask is None else mask[:, None, :queries]
+        if rngs is None or not self.attention_dropout:
+            mixed = jax.nn.dot_product_attention(query, key, value, mask=mask)
+        else:  # JAX's function has no dropout
+            mixed = nnx.dot_product_attention(
+                query,
+                key,
+                value,
+                mask=mask,
+                dropout_rng=rngs.dropout(),
+                dropout_rate=self.attention_dropout,
+                broadcast_dropout=False,
+            )
+        return self.output(einops.rearrange(mixed, "b n h d -> b n (h d)"))
 
 
 class Transformer(nnx.Module):

@@ -4,32 +4,13 @@ import dataclasses
 import re
 from collections.abc import Iterator
 
-from jaxvqa.symbolic.attributes import ATTRIBUTE_OF, ATTRIBUTES
+from jaxvqa.symbolic.attributes import ATTRIBUTE_OF, ATTRIBUTES, NUMBER_WORDS, VALUE_OF
 
 NUMBER, YES_NO = "number", "yes/no"
 ANSWER_TYPES = (NUMBER, YES_NO, *ATTRIBUTES)
 
-# CLEVR's synonyms and their other forms. A near miss such as "gold" or "teal" is not a synonym.
-_VALUE_OF = {value: value for value in ATTRIBUTE_OF} | {
-    "tiny": "small",
-    "big": "large",
-    "grey": "gray",
-    "matte": "rubber",
-    "metallic": "metal",
-    "shiny": "metal",
-    "block": "cube",
-    "cubic": "cube",
-    "cubical": "cube",
-    "ball": "sphere",
-    "spherical": "sphere",
-    "cylindrical": "cylinder",
-}
-_UNITS = (  # noqa: SIM905
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
-    "fifteen sixteen seventeen eighteen nineteen"
-).split()
 _TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
-_WORTH = {word: worth for worth, word in enumerate(_UNITS)} | dict(
+_WORTH = {word: worth for worth, word in enumerate(NUMBER_WORDS)} | dict(
     zip(_TENS, range(20, 100, 10), strict=True)
 )
 
@@ -40,7 +21,8 @@ _NUMBER = re.compile(
     (?P<sign> (?<![\w)\]-])(?<!\d\ )- | negative\ | (?:(?<=^)|(?<=is\ )|(?<=:\ ))minus\ )?
     (?: (?P<digits>\d{{1,3}}(?:,\d{{3}}){{1,5}}|\d{{1,18}})
         (?: \.(?P<fraction>\d+) | ,0{{1,2}} )?
-      | (?P<words> (?:{"|".join(_TENS)})(?:[ -](?:{"|".join(_UNITS[1:10])}))? | {"|".join(_UNITS)} )
+      | (?P<words> (?:{"|".join(_TENS)})(?:[ -](?:{"|".join(NUMBER_WORDS[1:10])}))?
+                 | {"|".join(NUMBER_WORDS)} )
       | (?P<none> none | nothing | (?:no|(?:not|\w+n't)\ any)(?=(?:\ [a-z-]+){{0,4}}?\ {THING}) )
       | (?P<single> a\ single | only\ the(?=(?:\ [a-z]+){{0,4}}?\ {THING}(?<!s)(?!,|\ and)) )
     )
@@ -49,12 +31,12 @@ _NUMBER = re.compile(
     re.VERBOSE | re.ASCII,  # Chinese and Japanese put no space round a number.
 )
 _PRONOUN_BEFORE = re.compile(
-    rf"\b(?:the|that|this|each|which|any|every|no|other|another|last|by|{'|'.join(_VALUE_OF)}) $"
+    rf"\b(?:the|that|this|each|which|any|every|no|other|another|last|by|{'|'.join(VALUE_OF)}) $"
 )
 _PRONOUN_AFTER = re.compile(r" (?:by one|at a time|another|can|could|might|must)\b")
 # "No" answers a question when it stands alone, and not in "no cubes" or "no way to tell".
 _YES_NO = re.compile(r"\b(?:(yes|true)\b|false\b|no\b(?! (?!there|it|the|they|because|or)[a-z]))")
-_ATTRIBUTE = re.compile(rf"\b({'|'.join(_VALUE_OF)})s?\b")
+_ATTRIBUTE = re.compile(rf"\b({'|'.join(VALUE_OF)})s?\b")
 _CHOICE = re.compile(r",? ?(?:or|and/or|/) ?(?:maybe |possibly |perhaps |an? )?")
 _RANGE = re.compile(r" ?[-+~] ?| to ")
 _BOUND = re.compile(r"\b(?:at least|at most|(?:more|less|fewer) than|up to) $")
@@ -103,7 +85,7 @@ def _values(text: str, wanted: str) -> Iterator[Mention]:
             yield Mention("yes" if match[1] else "no", *match.span())
     else:
         for match in _ATTRIBUTE.finditer(text):
-            if ATTRIBUTE_OF[value := _VALUE_OF[match[1]]] == wanted:
+            if ATTRIBUTE_OF[value := VALUE_OF[match[1]]] == wanted:
                 yield Mention(value, *match.span())
 
 

@@ -2,16 +2,15 @@
 
 import json
 import re
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from jaxvqa.errors import InputError
+from jaxvqa.errors import InputError, located
 from jaxvqa.scoring.prediction_records import (
     ID_COLUMNS,
     Columns,
-    Predictions,
+    PredictionFile,
     column_name,
     first_present,
     from_pairs,
@@ -28,18 +27,14 @@ _FENCED = re.compile(r"\s*```\w*\n(.*)\n```\s*", re.S)
 _SPACE = re.compile(r"\s*")
 
 
-def read_predictions(path: PathLike, answer_column: str | None = None) -> Predictions:
+def read_predictions(path: PathLike, answer_column: str | None = None) -> PredictionFile:
     """Reads JSON, JSON Lines, CSV, TSV, xlsx, parquet, or text with one answer a line."""
-    try:
-        with Path(path).open("rb") as stream:
-            head = stream.read(4)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+    head = read_bytes(path, 4)
     if head == b"\xd0\xcf\x11\xe0" or head[:2] == b"\x1f\x8b":
         raise InputError(f"{path}: xls and gzip files are not read; save it as xlsx or plain text")
-    text = None if head in (b"PK\x03\x04", b"PAR1") else _text(path)
+    text = None if head in (b"PK\x03\x04", b"PAR1") else read_text(path)
     columns = Columns(answer_column)
-    try:
+    with located(path):
         if text is not None:
             predictions = _from_text(text, Path(path).suffix.lower(), columns)
         elif head == b"PAR1":
@@ -50,23 +45,10 @@ def read_predictions(path: PathLike, answer_column: str | None = None) -> Predic
             raise InputError("the file holds no predictions")
         if answer_column and predictions.answer_column is None:
             raise InputError(f"the file has no header, so no column {answer_column!r}")
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     return predictions
 
 
-def _text(path: PathLike) -> str:
-    try:
-        return read_text(path)
-    except InputError as error:
-        if not isinstance(error.__cause__, UnicodeError):
-            raise
-    # Excel's plain "CSV" is in a legacy encoding, and they all agree on the letters of an answer.
-    warnings.warn(f"{path}: not UTF-8 or UTF-16; reading it as Windows-1252", stacklevel=3)
-    return re.sub(r"\r\n?", "\n", read_bytes(path).decode("cp1252", errors="replace"))
-
-
-def _from_text(text: str, suffix: str, columns: Columns) -> Predictions:
+def _from_text(text: str, suffix: str, columns: Columns) -> PredictionFile:
     # Text pasted from a chat keeps its code fence. Line numbers count from inside it.
     if fenced := _FENCED.fullmatch(text):
         text = fenced[1]
@@ -96,7 +78,7 @@ def _json_values(text: str) -> Iterator[tuple[str, Any]]:
         line += text.count("\n", start, at)
 
 
-def _from_json(values: list[tuple[str, Any]], columns: Columns) -> Predictions:
+def _from_json(values: list[tuple[str, Any]], columns: Columns) -> PredictionFile:
     if len(values) == 1 and isinstance(document := values[0][1], dict | list):
         if isinstance(document, list):
             values = [(f"item {n}", value) for n, value in enumerate(document)]
@@ -118,7 +100,7 @@ def _from_json(values: list[tuple[str, Any]], columns: Columns) -> Predictions:
     return from_records(records, columns)
 
 
-def _unwrap(document: dict[str, Any], columns: Columns) -> Predictions | None:
+def _unwrap(document: dict[str, Any], columns: Columns) -> PredictionFile | None:
     """The predictions inside one JSON object, or None if it is itself one prediction."""
     if document and all(isinstance(read_id(key), int) for key in document):
         if all(isinstance(value, dict) for value in document.values()):

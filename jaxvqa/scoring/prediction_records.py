@@ -20,15 +20,15 @@ _QUESTION_COLUMNS = ("question", "prompt", "input")
 
 
 @dataclasses.dataclass(frozen=True)
-class Prediction:
+class PredictionRecord:
     id: int | str | None  # text if it is not a whole number; None if the file has no ids
     reply: str | None  # None if the model gave nothing
     question: str | None = None  # the prompt, where the file repeats it
 
 
 @dataclasses.dataclass(frozen=True)
-class Predictions:
-    items: tuple[Prediction, ...]
+class PredictionFile:
+    items: tuple[PredictionRecord, ...]
     answer_column: str | None = None
     id_column: str | None = None  # "doc_id" holds positions in the questions file
 
@@ -58,8 +58,8 @@ class Columns:
     def header_strength(self, cells: Sequence[Any]) -> int:
         """How much a row looks like the header; a title such as "Predictions" looks less so."""
         names = [column_name(cell) for cell in cells if not is_blank(cell)]
-        has_id = first_present(ID_COLUMNS, names) is not None
-        return 2 * has_id + 2 * (self.answer(names) is not None) * (1 + (len(names) > 1))
+        answers = (4 if len(names) > 1 else 2) if self.answer(names) else 0
+        return answers + (2 if first_present(ID_COLUMNS, names) else 0)
 
     def absent(self, names: Iterable[str]) -> str:
         names = [name for name in names if name]
@@ -97,9 +97,9 @@ def read_reply(value: Any, place: str) -> str | None:
     return str(value)
 
 
-def from_records(records: list[tuple[str, dict[str, Any]]], columns: Columns) -> Predictions:
+def from_records(records: list[tuple[str, dict[str, Any]]], columns: Columns) -> PredictionFile:
     if not records:
-        return Predictions(())
+        return PredictionFile(())
     names = list(dict.fromkeys(name for _, record in records for name in record))
     # Chosen once for the file: a record that lacks its prediction must not fall back on the truth.
     answer, id_column = columns.answer(names), first_present(ID_COLUMNS, names)
@@ -107,21 +107,23 @@ def from_records(records: list[tuple[str, dict[str, Any]]], columns: Columns) ->
         raise InputError(f"{records[0][0]}: {columns.absent(names)}")
     question = first_present(_QUESTION_COLUMNS, names) or ""
     items = tuple(
-        Prediction(
+        PredictionRecord(
             id=read_id(record.get(id_column)) if id_column else None,
             reply=read_reply(record.get(answer), place),
             question=asked if isinstance(asked := record.get(question), str) else None,
         )
         for place, record in records
     )
-    return Predictions(items, answer, id_column)
+    return PredictionFile(items, answer, id_column)
 
 
-def in_order(values: Iterable[tuple[str, Any]]) -> Predictions:
-    return Predictions(tuple(Prediction(None, read_reply(value, place)) for place, value in values))
+def in_order(values: Iterable[tuple[str, Any]]) -> PredictionFile:
+    return PredictionFile(
+        tuple(PredictionRecord(None, read_reply(value, place)) for place, value in values)
+    )
 
 
-def from_pairs(pairs: Iterable[tuple[str, Any, Any]]) -> Predictions:
-    return Predictions(
-        tuple(Prediction(read_id(key), read_reply(v, place)) for place, key, v in pairs)
+def from_pairs(pairs: Iterable[tuple[str, Any, Any]]) -> PredictionFile:
+    return PredictionFile(
+        tuple(PredictionRecord(read_id(key), read_reply(v, place)) for place, key, v in pairs)
     )

@@ -1,4 +1,4 @@
-"""Predictions in a table: which delimiter, which sheet and which row is the header."""
+"""PredictionFile in a table: which delimiter, which sheet and which row is the header."""
 
 import itertools
 import re
@@ -8,7 +8,7 @@ from jaxvqa.errors import InputError
 from jaxvqa.scoring.prediction_records import (
     ID_COLUMNS,
     Columns,
-    Predictions,
+    PredictionFile,
     column_name,
     first_present,
     from_pairs,
@@ -57,7 +57,7 @@ def split_table(text: str, is_table: bool, columns: Columns) -> list[Row] | None
         return list(delimited_rows(text, delimiter, quoted=False))
 
 
-def from_workbook(sheets: dict[str, list[Row]], columns: Columns) -> Predictions:
+def from_workbook(sheets: dict[str, list[Row]], columns: Columns) -> PredictionFile:
     strengths = {
         title: max((columns.header_strength(cells) for _, cells in rows[:_HEADER_ROWS]), default=0)
         for title, rows in sheets.items()
@@ -69,10 +69,10 @@ def from_workbook(sheets: dict[str, list[Row]], columns: Columns) -> Predictions
     return from_rows(sheets[best[0]] if best else [], columns)
 
 
-def from_rows(rows: list[Row], columns: Columns) -> Predictions:
+def from_rows(rows: list[Row], columns: Columns) -> PredictionFile:
     filled = [row for row in rows if not all(map(is_blank, row[1]))]
     if not filled:
-        return Predictions(())
+        return PredictionFile(())
     # The lowest of equals, because a title stands above the header; but not a repeated header.
     top = {tuple(map(column_name, row[1])): row for row in reversed(filled[:_HEADER_ROWS])}
     header = max(top.values(), key=lambda row: (columns.header_strength(row[1]), rows.index(row)))
@@ -98,7 +98,7 @@ def from_rows(rows: list[Row], columns: Columns) -> Predictions:
     return from_records(records, columns)
 
 
-def _without_header(rows: list[Row], filled: list[Row], columns: Columns) -> Predictions:
+def _without_header(rows: list[Row], filled: list[Row], columns: Columns) -> PredictionFile:
     used = sorted({n for _, cells in filled for n, c in enumerate(cells) if not is_blank(c)})
 
     def cell(cells: list[Any], column: int) -> Any:

@@ -6,13 +6,13 @@ import re
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from jaxvqa.errors import InputError
+from jaxvqa.errors import InputError, located
 from jaxvqa.evaluation.hop_counts import by_hop_order, hop_count, hop_label
 from jaxvqa.evaluation.intervals import Accuracy
 from jaxvqa.scoring.free_text import find_answer
 from jaxvqa.scoring.mentions import answer_type
 from jaxvqa.scoring.prediction_files import read_predictions
-from jaxvqa.scoring.prediction_records import Prediction, Predictions
+from jaxvqa.scoring.prediction_records import PredictionFile, PredictionRecord
 from jaxvqa.storage.files import PathLike
 from jaxvqa.storage.json_records import parse_records
 from jaxvqa.symbolic.question_files import question_despite_program
@@ -99,16 +99,14 @@ def score_files(
 ) -> Score:
     questions = _answer_key(questions_path)
     predictions = read_predictions(predictions_path, answer_column)
-    try:
+    with located(predictions_path):
         return score(questions, predictions)
-    except InputError as error:
-        raise InputError(f"{predictions_path}: {error}") from None
 
 
-def score(questions: Sequence[Question], predictions: Predictions) -> Score:
+def score(questions: Sequence[Question], predictions: PredictionFile) -> Score:
     """Judges the predictions; each question needs an answer and its own `question_index`."""
     asked = {question.question_index for question in questions}
-    first: dict[int, Prediction] = {}
+    first: dict[int, PredictionRecord] = {}
     duplicate, unknown = {}, []
     for index, prediction in _with_question_indices(questions, predictions):
         if isinstance(index, str) or index not in asked:
@@ -151,8 +149,8 @@ def _answer_key(path: PathLike) -> list[Question]:
 
 
 def _with_question_indices(
-    questions: Sequence[Question], predictions: Predictions
-) -> list[tuple[int | str, Prediction]]:
+    questions: Sequence[Question], predictions: PredictionFile
+) -> list[tuple[int | str, PredictionRecord]]:
     items, indices = predictions.items, [question.question_index for question in questions]
     if predictions.id_column == "doc_id":
         at: dict[object, int] = dict(enumerate(indices))
@@ -170,7 +168,7 @@ def _with_question_indices(
     return list(zip(indices, items, strict=False))
 
 
-def _judge(question: Question, prediction: Prediction | None) -> Verdict:
+def _judge(question: Question, prediction: PredictionRecord | None) -> Verdict:
     if question.answer is None:
         raise InputError(f"question {question.question_index} has no answer to score against")
     if prediction is None:

@@ -1,48 +1,32 @@
 """Reading text as people save it, and writing outputs that are whole or absent."""
 
-import codecs
 import contextlib
 import hashlib
+import io
 import json
+import math
 import os
+import re
 import shutil
 import uuid
+import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
-from jaxvqa.errors import InputError
+import charset_normalizer
+
+from jaxvqa.errors import InputError, os_errors
 
 PathLike = str | os.PathLike[str]
-
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
-
-def _encoding(head: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    if len(head) >= 2 and (head[0] == 0) != (head[1] == 0):
-        return "utf-16-be" if head[0] == 0 else "utf-16-le"
-    return "utf-8-sig"
 
 
 @contextlib.contextmanager
 def open_text(path: PathLike) -> Iterator[TextIO]:
-    """Opens UTF-8, UTF-16 or UTF-32 text, with or without a mark and with any line ending."""
-    try:
-        with Path(path).open("rb") as raw:
-            encoding = _encoding(raw.read(4))
-        stream = Path(path).open(encoding=encoding)  # noqa: SIM115
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    with stream:
+    """Opens JSON, which is UTF-8, UTF-16 or UTF-32, with or without a mark."""
+    with os_errors(path):
+        raw = Path(path).open("rb")  # noqa: SIM115
+    with io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)[:4])) as stream:
         try:
             yield stream
         except UnicodeError as error:
@@ -50,14 +34,24 @@ def open_text(path: PathLike) -> Iterator[TextIO]:
 
 
 def read_text(path: PathLike) -> str:
-    with open_text(path) as stream:
-        return stream.read()
+    """A whole text file, in Unicode or in the legacy encoding of Excel's plain "CSV"."""
+    data = read_bytes(path)
+    # One sample of one character: judging a text by its looks, the library misreads valid Unicode.
+    encodings = [json.detect_encoding(data).removesuffix("-sig"), "cp1252", "latin_1"]
+    matches = charset_normalizer.from_bytes(
+        data, 1, 1, threshold=math.inf, cp_isolation=encodings, preemptive_behaviour=False
+    )
+    match = min(matches, key=lambda match: match.encoding == "latin_1")  # which any bytes are
+    if not match.encoding.startswith("utf"):
+        warnings.warn(f"{path}: not UTF-8 or UTF-16; reading it as Windows-1252", stacklevel=2)
+    return re.sub(r"\r\n?", "\n", str(match))
 
 
 def read_json(path: PathLike) -> Any:
     """A whole JSON document; a syntax error is reported with its line and column."""
     try:
-        return json.loads(read_text(path))
+        with open_text(path) as stream:
+            return json.load(stream)
     except json.JSONDecodeError as error:
         raise InputError(
             f"{path}: line {error.lineno}, column {error.colno}: invalid JSON: {error.msg}"
@@ -66,20 +60,15 @@ def read_json(path: PathLike) -> Any:
         raise InputError(f"{path}: JSON is nested too deeply") from None
 
 
-def read_bytes(path: PathLike) -> bytes:
-    try:
-        return Path(path).read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+def read_bytes(path: PathLike, size: int = -1) -> bytes:
+    with os_errors(path), Path(path).open("rb") as stream:
+        return stream.read(size)
 
 
 def file_digest(path: PathLike) -> str:
     """The file's SHA-256."""
-    try:
-        with Path(path).open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+    with os_errors(path), Path(path).open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def refuse_overwrite(output: Path | None, inputs: Iterable[Path | None]) -> None:
@@ -98,11 +87,10 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         target = target.resolve()
     temporary = target.parent / f".partial-{uuid.uuid4().hex[:8]}-{target.name}"
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        yield temporary
-        temporary.replace(target)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+        with os_errors(f"cannot write {path}"):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            yield temporary
+            temporary.replace(target)
     finally:
         if temporary.is_dir():
             shutil.rmtree(temporary, ignore_errors=True)

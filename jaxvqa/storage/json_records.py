@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TextIO, TypeVar
 
-from jaxvqa.errors import InputError
+from jaxvqa.errors import InputError, located
 from jaxvqa.storage.files import PathLike, atomic_path, open_text
 
 MAX_RECORD_CHARACTERS = 1 << 24
@@ -42,10 +42,8 @@ def parse_records(
     """`parse(record, position)` of each record, with file and record added to any error."""
     position = -1
     for position, record in enumerate(read_records(path, key)):
-        try:
+        with located(f"{path}: record {position}"):
             parsed = parse(record, position)
-        except InputError as error:
-            raise InputError(f"{path}: record {position}: {error}") from None
         yield parsed
     if position < 0:
         raise InputError(f"{path}: the file holds no {key}")
@@ -109,7 +107,10 @@ def _wrapped_items_or_record(cursor: "_Cursor", key: str) -> Iterator[Any]:
 
 
 class _Cursor:
-    """A window on a text stream that knows its line and column."""
+    """A window on a text stream that knows its line and column.
+
+    ijson would refuse files that Python writes, with NaN in them, and cannot say where an error is.
+    """
 
     def __init__(self, stream: TextIO, name: str) -> None:
         self.name = name

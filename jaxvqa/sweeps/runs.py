@@ -52,9 +52,9 @@ def plan(sweep: ConfigDict, workdir: Path) -> list[Run]:
     return sorted(runs.values(), key=lambda run: run.config.seed)
 
 
-def write_records(path: PathLike, records: Iterable[Record]) -> None:
+def write_runs(path: PathLike, records: Iterable[Record]) -> None:
     write_text(path, "".join(json.dumps(record) + "\n" for record in records))
 
 
-def read_records(path: PathLike) -> list[Record]:
+def read_runs(path: PathLike) -> list[Record]:
     return [json.loads(line) for line in read_text(path).splitlines() if line.strip()]

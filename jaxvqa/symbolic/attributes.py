@@ -11,7 +11,7 @@ ATTRIBUTES: dict[str, tuple[str, ...]] = {
 }
 ATTRIBUTE_OF = {value: name for name, values in ATTRIBUTES.items() for value in values}
 RELATIONS = ("left", "right", "front", "behind")
-# How questions say each value. The generator and the audit use this; no learned model does.
+# How questions say each value. The generator, the audit and scoring use this; no model does.
 SYNONYMS: dict[str, tuple[str, ...]] = {
     "thing": ("thing", "object"),
     "small": ("small", "tiny"),
@@ -24,6 +24,15 @@ SYNONYMS: dict[str, tuple[str, ...]] = {
     "right": ("right of", "to the right of", "on the right side of"),
     "front": ("in front of",),
 }
+# The value that each word names, with the forms that people write and questions do not. A near
+# miss such as "gold" or "teal" is no synonym.
+VALUE_OF = {word: value for value in ATTRIBUTE_OF for word in SYNONYMS.get(value, (value,))}
+VALUE_OF.update(grey="gray", cubic="cube", cubical="cube")
+VALUE_OF.update(spherical="sphere", cylindrical="cylinder")
+NUMBER_WORDS = (  # noqa: SIM905
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
+    "fifteen sixteen seventeen eighteen nineteen"
+).split()
 
 # A kind is one value of each attribute. A set of kinds is a bit mask over this list.
 Kind = tuple[str, ...]

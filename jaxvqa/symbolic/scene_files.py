@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from jaxvqa.errors import InputError, did_you_mean
+from jaxvqa.errors import InputError, did_you_mean, located
 from jaxvqa.storage.files import PathLike
 from jaxvqa.storage.json_records import plain_word, read_records, whole_number, write_records
 from jaxvqa.symbolic.attributes import ATTRIBUTES, RELATIONS
@@ -18,12 +18,10 @@ def read_scenes(path: PathLike) -> dict[int, Scene]:
     """The scenes of a file, by `image_index`."""
     scenes: dict[int, Scene] = {}
     for position, record in enumerate(read_records(path, "scenes")):
-        try:
+        with located(f"{path}: scene {position}"):
             scene = scene_from_json(record)
             if scene.image_index in scenes:
                 raise InputError(f"image_index {scene.image_index} is used twice")
-        except InputError as error:
-            raise InputError(f"{path}: scene {position}: {error}") from None
         scenes[scene.image_index] = scene
     if not scenes:
         raise InputError(f"{path}: the file holds no scenes")
@@ -41,10 +39,8 @@ def scene_from_json(record: Any) -> Scene:
         raise InputError(f"a scene holds at most {MAX_OBJECTS} objects")
     objects = []
     for index, item in enumerate(record["objects"]):
-        try:
+        with located(f"object {index}"):
             objects.append(_object(item))
-        except InputError as error:
-            raise InputError(f"object {index}: {error}") from None
     filename, split = record.get("image_filename"), record.get("split")
     return Scene(
         objects=tuple(objects),

@@ -78,7 +78,8 @@ def steps_of(program: Sequence[str]) -> list[Step] | None:
     arguments: list[str] = []
     for token in program[1:]:
         name, _, value = token.removesuffix("]").partition("[")
-        arguments += [value] * bool(value)
+        if value:
+            arguments.append(value)
         operation = (_CHANGES | {"count": COUNT, "choose": EXCESS}).get(name)
         if operation == EXCESS:
             steps.clear()

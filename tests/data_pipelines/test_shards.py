@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from data_pipelines import load_splits
-from data_pipelines import shards as builder
 from data_pipelines.scene_sampler import SceneSampler
 from data_pipelines.scene_sources import SceneSource
+from data_pipelines.shards import Shards, build_shards
 from data_pipelines.splits import Split, generate
 from jaxvqa import load_config
 from jaxvqa.errors import InputError
@@ -28,7 +28,7 @@ build(Split(3000, SceneSource(SceneSampler())), pathlib.Path(sys.argv[1]))
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    return builder.build(SPLIT, tmp_path_factory.mktemp("data"))
+    return build_shards(SPLIT, tmp_path_factory.mktemp("data"))
 
 
 def indices(batches, count):
@@ -36,18 +36,18 @@ def indices(batches, count):
 
 
 def test_shards_hold_the_examples_in_order(folder):
-    assert list(builder.Shards(folder)) == list(generate(SPLIT, folder))
+    assert list(Shards(folder)) == list(generate(SPLIT, folder))
 
 
 def test_an_epoch_has_each_example_once_and_the_next_has_another_order(folder):
-    batches = indices(builder.Shards(folder).batches(40, seed=0), 10)
+    batches = indices(Shards(folder).batches(40, seed=0), 10)
     assert sorted(itertools.chain(*batches[:5])) == list(range(200))
     assert batches[:5] != batches[5:]
-    assert batches[:2] != indices(builder.Shards(folder).batches(40, seed=1), 2)
+    assert batches[:2] != indices(Shards(folder).batches(40, seed=1), 2)
 
 
 def test_batches_resume_and_divide_among_hosts(folder):
-    shards = builder.Shards(folder)
+    shards = Shards(folder)
     whole = indices(shards.batches(16, 0), 16)
     assert indices(shards.batches(16, 0, start=13), 3) == whole[13:]
     first, second = (indices(shards.batches(16, 0, part=(i, 2)), 16) for i in (0, 1))
@@ -60,7 +60,7 @@ def test_a_cut_off_or_altered_shard_is_detected(folder, tmp_path, damage):
     shard = min(copy.rglob("*.tfrecord*"))
     shard.write_bytes(damage(shard.read_bytes()))
     with pytest.raises(InputError, match="delete that folder"):
-        list(builder.Shards(copy))
+        list(Shards(copy))
 
 
 def test_a_killed_build_leaves_nothing_and_two_builds_at_once_leave_one_whole(tmp_path):
@@ -77,9 +77,9 @@ def test_a_killed_build_leaves_nothing_and_two_builds_at_once_leave_one_whole(tm
         while abandoned.exists():  # the rival clears it away once it holds the lock
             assert rival.poll() is None
             time.sleep(0.01)
-        folder = builder.build(split, tmp_path)
+        folder = build_shards(split, tmp_path)
     assert rival.returncode == 0
-    assert list(builder.Shards(folder)) == list(generate(split, tmp_path))
+    assert list(Shards(folder)) == list(generate(split, tmp_path))
     assert not any(tmp_path.glob("splits/.partial*"))
 
 

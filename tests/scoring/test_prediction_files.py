@@ -53,7 +53,7 @@ WITH_IDS = {
     "headerless.csv": table(ROWS),
     "tabs.tsv": table([["Question Index", "Answer"], *ROWS], "\t"),
     "semicolons.csv": "sep=;\n" + table([["id", "prediction"], *ROWS], ";"),
-    "titled.csv": table([["Predictions", ""], [], ["id", "answer"], ROWS[0], [], *ROWS[1:]]),
+    "titled.csv": table([["PredictionFile", ""], [], ["id", "answer"], ROWS[0], [], *ROWS[1:]]),
     "concatenated.csv": table([["id", "answer"], ROWS[0], ["id", "answer"], *ROWS[1:]]),
     "pandas.csv": table([["", "questionIndex", "pred"], *([1, f"{k}.0", v] for k, v in ROWS)]),
     "beside_truth.csv": table([["index", "answer", "prediction"], *([k, 1, v] for k, v in ROWS)]),
@@ -90,7 +90,7 @@ def test_workbook_with_a_title_and_other_sheets(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Notes on the run"])
     sheet = book.create_sheet()
-    for row in [["Predictions"], [], ["index", "answer", "prediction"]]:
+    for row in [["PredictionFile"], [], ["index", "answer", "prediction"]]:
         sheet.append(row)
     for index, reply in ROWS:
         sheet.append([index, 1, 3 if reply == "3" else reply])

@@ -13,7 +13,7 @@ import optax
 from ml_collections import ConfigDict
 
 from jaxvqa.data.datasets import ExampleList, Splits, chunks
-from jaxvqa.errors import InputError
+from jaxvqa.errors import InputError, located
 from jaxvqa.evaluation.metrics import measure_model
 from jaxvqa.models.baselines.augmentation import augment
 from jaxvqa.models.baselines.blueprint import Blueprint
@@ -101,10 +101,8 @@ def build(config: ConfigDict, splits: Splits) -> Task:
 def _longest(preprocessor: Preprocessor, split: str, questions: Iterable[Question]) -> int:
     """The most tokens in any question; if that is too many, the error names the longest."""
     question = max(questions, key=preprocessor.length, default=None)
-    try:
+    with located(f"split {split}"):
         return len(preprocessor.tokens(question)) if question else 0
-    except InputError as error:
-        raise InputError(f"split {split}: {error}") from error
 
 
 def _check_settings(settings: Mapping[str, Any]) -> None:

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Callable, Iterator
 
 from jaxvqa.data.datasets import Dataset, ExampleList
-from jaxvqa.errors import InputError, did_you_mean
+from jaxvqa.errors import check_choice
 from jaxvqa.symbolic.questions import Example, Question
 from jaxvqa.training.devices import process_part
 
@@ -31,9 +31,7 @@ class Curriculum:
     stage_steps: int
 
     def __post_init__(self) -> None:
-        if self.name not in DIFFICULTIES:
-            hint = did_you_mean(self.name, DIFFICULTIES)
-            raise InputError(f"unknown curriculum {self.name!r}{hint}")
+        check_choice("curriculum", self.name, DIFFICULTIES)
 
     def batches(self, data: Dataset, size: int, seed: int, start: int) -> Iterator[list[Example]]:
         if difficulty := DIFFICULTIES[self.name]:

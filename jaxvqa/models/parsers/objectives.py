@@ -11,7 +11,7 @@ from jaxtyping import Array, Float
 
 from jaxvqa.data.datasets import chunks
 from jaxvqa.data.vocabulary import bucket, stack
-from jaxvqa.errors import InputError
+from jaxvqa.errors import located
 from jaxvqa.evaluation.metrics import flat_program
 from jaxvqa.models.parsers.parser import Architecture
 from jaxvqa.nn.parameters import Params
@@ -42,12 +42,10 @@ class Supervised:
 
     def _encode(self, question: Question) -> tuple[np.ndarray, np.ndarray]:
         words = self._architecture.vocabulary.encode(question.text)
-        try:
+        with located(f"training question {question.question_index}"):
             return words, self._architecture.abstract.target(
                 flat_program(question) or (), len(words)
             )
-        except InputError as error:
-            raise InputError(f"training question {question.question_index}: {error}") from None
 
 
 def _question_mean(rewards: Rewards, carry: Carry) -> tuple[Rewards, Carry]:

@@ -14,7 +14,7 @@ from jaxtyping import Array, Float, Int
 
 from jaxvqa.symbolic.steps import EXCESS, NOTHING, OPERATIONS, Step
 
-END = "end"  # the role of padding
+END_ROLE = "end"  # the role of padding
 IMPOSSIBLE = -1e9
 _DEAD, _START, _ACCEPTED = range(3)  # an edge of zeros, which is padding, leads nowhere
 
@@ -28,11 +28,11 @@ class _Place(NamedTuple):
 
 def automaton(steps: Sequence[Step], roles: Sequence[str]) -> Int[np.ndarray, "edges 3"]:
     """Edges as (source, role, destination)."""
-    edges = [(_ACCEPTED, roles.index(END), _ACCEPTED)]
+    edges = [(_ACCEPTED, roles.index(END_ROLE), _ACCEPTED)]
     numbers = {_Place(): _START}
     if steps[-1].operation == EXCESS:  # anything may come before the last word that names it
         numbers = {_Place(operation=EXCESS): _ACCEPTED + 1}
-        edges += [(_START, role, _START) for role, name in enumerate(roles) if name != END]
+        edges += [(_START, role, _START) for role, name in enumerate(roles) if name != END_ROLE]
         edges.append((_START, roles.index(EXCESS), _ACCEPTED + 1))
     places = list(numbers)
     for place in places:
@@ -47,7 +47,7 @@ def automaton(steps: Sequence[Step], roles: Sequence[str]) -> Int[np.ndarray, "e
 
 def _moves(place: _Place, steps: Sequence[Step]) -> Iterator[tuple[str, _Place | None]]:
     *changes, question = steps
-    candidates = changes[place.changes : place.changes + 1] + [question] * (not place.asked)
+    candidates = changes[place.changes : place.changes + 1] + ([] if place.asked else [question])
     step = next((step for step in candidates if step.operation == place.operation), Step(None))
     missing = [argument for argument in step.arguments if argument not in place.arguments]
     for argument in missing:
@@ -61,7 +61,7 @@ def _moves(place: _Place, steps: Sequence[Step]) -> Iterator[tuple[str, _Place |
         if place.asked or not operation == question.operation == EXCESS:
             yield operation, place._replace(operation=operation)
     if place.changes == len(changes) and (place.asked or not question.arguments):
-        yield END, None
+        yield END_ROLE, None
 
 
 def total_log_prob(

@@ -25,7 +25,7 @@ class RecursiveParser(nnx.Module):
     """A `ParserNetwork` whose actions are roles, one for each word."""
 
     def __init__(self, vocabulary: int, max_number: int, rngs: nnx.Rngs) -> None:
-        self.roles = (readings.END, *steps.all_roles(max_number))
+        self.roles = (readings.END_ROLE, *steps.all_roles(max_number))
         init = nnx.initializers.normal(0.1)
         self.words = nnx.Embed(vocabulary, len(self.roles), embedding_init=init, rngs=rngs)
 

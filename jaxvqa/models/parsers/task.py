@@ -107,7 +107,8 @@ def _survey(
         if program := flat_program(example.question):
             tokens.update(program)
             longest = max(longest, len(program))
-            annotated += [example] * (len(annotated) < programs)
+            if len(annotated) < programs:
+                annotated.append(example)
     metadata = {"words": sorted(words), "tokens": sorted(tokens), "longest_program": longest}
     return metadata, annotated, answered
 

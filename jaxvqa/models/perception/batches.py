@@ -1,24 +1,22 @@
-"""Annotated images, augmented and batched for the scene encoder."""
+"""AnnotatedImage images, augmented and batched for the scene encoder."""
 
 import functools
 import io
 import itertools
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int, UInt8
 from PIL import Image, ImageEnhance
 
+from jaxvqa.data.datasets import AnnotatedImage
 from jaxvqa.data.images import FLOOR_GRAY, load_image
 from jaxvqa.errors import InputError
 from jaxvqa.models.perception.scene_encoder import CLASSIFIED, FRAME
 from jaxvqa.symbolic.attributes import ATTRIBUTES
-from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.training.devices import process_part
 
-Annotated = tuple[Scene, bytes | Path]  # `pixel_coords` are in the image's own pixels
 _BILINEAR = Image.Resampling.BILINEAR
 
 
@@ -32,7 +30,11 @@ class SceneBatch(NamedTuple):
 
 
 def scene_batches(
-    examples: Sequence[Annotated], batch_size: int, seed: int, start: int, cached_images: int = 0
+    examples: Sequence[AnnotatedImage],
+    batch_size: int,
+    seed: int,
+    start: int,
+    cached_images: int = 0,
 ) -> Iterator[SceneBatch]:
     """This process's rows of the batches from step `start` on; each depends on its step alone.
 
@@ -61,7 +63,7 @@ def scene_batches(
         yield SceneBatch(*map(np.stack, zip(*rows, strict=True)))
 
 
-def _decoded(example: Annotated, capacity: int) -> SceneBatch:
+def _decoded(example: AnnotatedImage, capacity: int) -> SceneBatch:
     """One row of a batch."""
     scene, source = example
     image = Image.fromarray(load_image(source, f"scene {scene.image_index}"))

@@ -8,9 +8,10 @@ import optax
 from flax import nnx
 from ml_collections import ConfigDict
 
+from jaxvqa.data.datasets import AnnotatedImage
 from jaxvqa.errors import InputError
 from jaxvqa.evaluation.scene_metrics import scene_metrics
-from jaxvqa.models.perception.batches import Annotated, SceneBatch, scene_batches
+from jaxvqa.models.perception.batches import SceneBatch, scene_batches
 from jaxvqa.models.perception.loss import MAX_CROPS, scene_encoder_loss
 from jaxvqa.models.perception.perceiver import Perceiver
 from jaxvqa.models.perception.scene_encoder import SceneEncoder
@@ -20,7 +21,7 @@ from jaxvqa.training.tasks import Phase, Task
 _WARMUP, _DECAY = 0.02, 0.7  # as shares of the steps
 
 
-def build(config: ConfigDict, splits: Mapping[str, Sequence[Annotated]]) -> Task:
+def build(config: ConfigDict, splits: Mapping[str, Sequence[AnnotatedImage]]) -> Task:
     """`splits` has "train" and "val"; all but "train" are evaluated."""
     for key in ("steps", "validate_every", "crops_per_image"):
         if config[key] < 1:

@@ -11,7 +11,7 @@ from jaxvqa.models.parsers.recursive_parser import RecursiveParser
 from jaxvqa.symbolic import steps
 from jaxvqa.symbolic.steps import Step
 
-ROLES = (readings.END, steps.NOTHING, *steps.OPERATIONS, "red", "cube", "2")
+ROLES = (readings.END_ROLE, steps.NOTHING, *steps.OPERATIONS, "red", "cube", "2")
 PROGRAMS = {
     "one removal": [Step("take", ("red", "cube")), Step("count")],
     "two removals": [Step("take", ("red",)), Step("take", ("cube",)), Step("count")],
