@@ -19,7 +19,7 @@ from typing import Any
 
 from PIL import Image
 
-from data_pipelines.annotated_images import Annotated, clevr_images, rendered_split
+from data_pipelines.annotated_images import clevr_images, rendered_split
 from data_pipelines.image_store import render_scenes
 from data_pipelines.questions.instantiation import Rules
 from data_pipelines.renderer import RenderSettings
@@ -28,6 +28,7 @@ from data_pipelines.scene_sources import SceneSource
 from data_pipelines.splits import Split, pose_questions
 from jaxvqa import cli
 from jaxvqa.config import load_config
+from jaxvqa.data.datasets import AnnotatedImage
 from jaxvqa.data.images import load_image
 from jaxvqa.evaluation.intervals import Accuracy
 from jaxvqa.evaluation.scene_metrics import scene_metrics
@@ -79,7 +80,7 @@ def answer_accuracy(
 
 
 def measure(
-    perceiver: Perceiver, examples: Sequence[Annotated], parser: Parser | None = None
+    perceiver: Perceiver, examples: Sequence[AnnotatedImage], parser: Parser | None = None
 ) -> dict[str, Any]:
     truths, images = zip(*examples, strict=True)
     detected = list(perceiver.perceive(images))

@@ -108,3 +108,12 @@ def question_only(split: str) -> ConfigDict:
     config.model.architecture = _tower(32, 2, 2) | _TEXT_POSITIONS
     config.train.update(epochs=5.0, flip=False, shift=0)
     return config
+
+
+def own_baseline(split: str, network: type, **options: Any) -> ConfigDict:
+    """Your `network(vocabulary, answers, rngs=rngs, **options)`, on the small baselines' data."""
+    config = _small(split, "own")
+    images = _FLOOR | {"size": {"height": 64, "width": 96}}
+    config.model = ConfigDict({"network": network, "image_processor": images, **options})
+    config.train.update(optimizer="adamw", learning_rate=1e-3)
+    return config

@@ -1,4 +1,6 @@
-"""The two parsers and how each is trained. docs/parsers.md explains every field."""
+"""The parsers and how each is trained. docs/parsers.md explains every field."""
+
+from typing import Any
 
 from ml_collections import ConfigDict
 
@@ -76,6 +78,13 @@ def recursive(data: ConfigDict) -> ConfigDict:
     config.model = ConfigDict({"name": "recursive", "max_number": 10})
     config.supervised.update(batch_size=32, learning_rate=0.1, validate_every=100, target=1.0)
     config.reinforce.update(samples=32, learning_rate=0.05, target=1.0)
+    return config
+
+
+def own_parser(data: ConfigDict, network: type, **options: Any) -> ConfigDict:
+    """Your `network(vocabulary, tokens, longest, rngs=rngs, **options)`, trained as NS-VQA is."""
+    config = nsvqa(data)
+    config.model = ConfigDict({"network": network, "tokenizer": "plain", **options})
     return config
 
 

@@ -11,7 +11,8 @@ from jaxvqa.data.datasets import ExampleList
 from jaxvqa.data.images import Pixels
 from jaxvqa.data.user_files import read_examples, split_by_scene
 from jaxvqa.errors import InputError
-from jaxvqa.storage.files import PathLike, file_digest
+from jaxvqa.models.registry import family_of
+from jaxvqa.storage.files import PathLike, cache_folder, file_digest
 from jaxvqa.symbolic.scenes import Scene
 
 CLEVR_IMAGE_SIZE = (480, 320)
@@ -21,6 +22,11 @@ def use_files(
     config: ConfigDict, questions: Path, scenes: Path | None, images: Path | None
 ) -> None:
     """Makes the config learn from a user's files, and notice if they change."""
+    family = family_of(config)
+    if not questions or family.data != "questions":
+        raise InputError("--scenes and --images go with --questions, for a parser or a baseline")
+    if family.reads == "annotated scenes" and not scenes:
+        raise InputError("a parser learns from annotated scenes; pass --scenes")
     paths = {"questions": questions, "scenes": scenes, "images": images}
     files = {name: str(path.resolve()) if path else "" for name, path in paths.items()}
     with config.unlocked():
@@ -28,12 +34,20 @@ def use_files(
         config.files.sha256 = _digests(config.files)
 
 
-def load_splits(config: ConfigDict, data_dir: PathLike, prefix: str = "") -> Any:
-    """The splits whose names begin with `prefix`; missing ones are built in `data_dir`."""
-    if config.task == "scene_encoder":
-        from data_pipelines import annotated_images
+def load_splits(
+    config: ConfigDict, data_dir: PathLike | None = None, prefix: str = "", pictured: bool = False
+) -> Any:
+    """The splits whose names begin with `prefix`; missing ones are built in `data_dir`.
 
-        return annotated_images.load_annotated_images(config, data_dir, prefix)
+    With `pictured`, each is a single pass over a test split, with images at CLEVR's size.
+    """
+    data_dir = Path(data_dir or cache_folder() / "data")
+    if family_of(config).data == "annotated images":
+        from data_pipelines.annotated_images import load_annotated_images
+
+        return load_annotated_images(config, data_dir, prefix)
+    if pictured:
+        return {name: generate(split, data_dir) for name, split in pictured_tests(config).items()}
     if files := config.get("files"):
         if files.sha256 != _digests(files):
             raise InputError(f"{files.questions} or its scenes have changed since training")
@@ -42,10 +56,10 @@ def load_splits(config: ConfigDict, data_dir: PathLike, prefix: str = "") -> Any
     defined = define_splits(config.data)  # refuses a bad definition before TensorFlow's slow import
     if config.data.get("in_memory"):
         wanted = {name: split for name, split in defined.items() if name.startswith(prefix)}
-        return {name: ExampleList(generate(s, Path(data_dir))) for name, s in wanted.items()}
+        return {name: ExampleList(generate(s, data_dir)) for name, s in wanted.items()}
     from data_pipelines import shards
 
-    return shards.load_shards(config.data, Path(data_dir), prefix)
+    return shards.load_shards(config.data, data_dir, prefix)
 
 
 def pictured_tests(config: ConfigDict) -> dict[str, Split]:

@@ -12,6 +12,7 @@ import filelock
 import numpy as np
 from jaxtyping import Int
 
+from data_pipelines.fingerprints import naming_fields
 from data_pipelines.renderer import MIN_VISIBLE_PIXELS, RenderSettings, render, visible_pixels
 from data_pipelines.renderer.look import Look
 from data_pipelines.renderer.staging import positions
@@ -97,7 +98,7 @@ class _Store:
         self, sampler: SceneSampler, settings: RenderSettings, data_dir: Path, hardest_of: int
     ) -> None:
         self.sampler, self.settings, self.hardest_of = sampler, settings, hardest_of
-        recipe = [FORMAT_VERSION, CHUNK_SIZE, Look(), vars(sampler), vars(settings)]
+        recipe = [FORMAT_VERSION, CHUNK_SIZE, Look(), *map(naming_fields, (sampler, settings))]
         digest = hashlib.sha256(json.dumps(recipe).encode()).hexdigest()[:12]
         layout = f"_hardest_of_{hardest_of}" if hardest_of > 1 else ""
         self.folder = data_dir / "images" / f"{settings.width}x{settings.height}_{digest}{layout}"

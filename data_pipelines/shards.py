@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import itertools
 import json
 import math
@@ -16,9 +17,10 @@ import tensorflow as tf
 import tensorflow_datasets as tfds
 import tqdm
 from ml_collections import ConfigDict
+from tensorflow.python.lib.io import tf_record
 
 from data_pipelines.splits import Split, define_splits, generate
-from jaxvqa.data.datasets import chunks
+from jaxvqa.data.datasets import Indexed, chunks
 from jaxvqa.errors import InputError, os_errors
 from jaxvqa.storage.files import atomic_path, read_json, write_json
 from jaxvqa.storage.formats import FORMAT_VERSION, check_format
@@ -112,8 +114,8 @@ def build_shards(split: Split, data_dir: Path, name: str = "split") -> Path:
     return folder
 
 
-class Shards:
-    """A `jaxvqa.data.datasets.Dataset` that streams from a folder written by `build_shards`."""
+class Shards(Indexed):
+    """A `Dataset` that streams from a folder written by `build_shards`, or is indexed."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -130,6 +132,31 @@ class Shards:
 
     def __iter__(self) -> Iterator[Example]:
         return self._decoded(self._records(0, len(self)))
+
+    def __getitem__(self, index: int) -> Example:
+        path, offset = self._places[index]
+        try:
+            record, _ = tf_record.tf_record_random_reader(path).read(offset)
+        except tf.errors.DataLossError as error:
+            raise self._damaged("a record fails its checksum") from error
+        features = tf.train.Example.FromString(record).features.feature
+        return _from_record({name: features[name].bytes_list.value[0] for name in features})
+
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        return Shards, (self._folder,)
+
+    @functools.cached_property
+    def _places(self) -> list[tuple[str, int]]:
+        """Each record's file and offset. tf.data cannot seek, and hangs in a forked worker."""
+        places = []
+        for path in self._builder.info.splits["examples"].filepaths:
+            with Path(path).open("rb") as shard:
+                while length := shard.read(8):
+                    places.append((str(path), shard.tell() - 8))
+                    shard.seek(int.from_bytes(length, "little") + 8, 1)  # and two checksums
+        if len(places) != len(self):
+            raise self._damaged("a record has the wrong length")
+        return places
 
     def batches(
         self, size: int, seed: int, start: int = 0, part: tuple[int, int] = (0, 1)

@@ -10,12 +10,13 @@ from pathlib import Path
 
 from ml_collections import ConfigDict
 
+from data_pipelines.fingerprints import stable_repr
 from data_pipelines.questions.families import FAMILIES
 from data_pipelines.questions.instantiation import Rejected, Rules, instantiate
 from data_pipelines.questions.templates import Template, read_templates, template_files
 from data_pipelines.scene_sampler import Combination, SceneSampler
 from data_pipelines.scene_sources import SceneAndImage, SceneSource
-from jaxvqa.errors import InputError, did_you_mean
+from jaxvqa.errors import InputError, check_choice
 from jaxvqa.storage.files import file_digest
 from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.attributes import ATTRIBUTE_OF, ATTRIBUTES
@@ -41,7 +42,7 @@ class Split:
     shots: int = 0  # the first so many questions mention what `rules` excludes
 
     def fingerprint(self) -> str:
-        digest = hashlib.sha256(f"{GENERATOR_VERSION} {self}".encode())
+        digest = hashlib.sha256(f"{GENERATOR_VERSION} {stable_repr(self)}".encode())
         files = template_files(self.templates) if self.templates else []
         for path in [*files, *self.scenes.files()]:
             digest.update(file_digest(path).encode())
@@ -165,23 +166,18 @@ def _pose(
 
 
 def _check(data: ConfigDict) -> None:
-    def one_of(name: str, value: object, choices: Iterable[str]) -> None:
-        if value not in list(choices):
-            hint = did_you_mean(str(value), choices) or f"; choose from {', '.join(choices)}"
-            raise InputError(f"data.{name}: {value!r} is not known{hint}")
-
-    one_of("family", data.family, FAMILIES)
-    one_of("held_out_of", data.held_out_of, ("questions", "scenes"))
+    check_choice("data.family", data.family, FAMILIES)
+    check_choice("data.held_out_of", data.held_out_of, ("questions", "scenes"))
     for name in ("hops", "attributes"):
         if not data[name]:
             raise InputError(f"data.{name} must not be empty")
     for attribute in data.attributes:
-        one_of("attributes", attribute, ATTRIBUTES)
+        check_choice("data.attributes", attribute, ATTRIBUTES)
     for combination in data.held_out:
         if not isinstance(combination, tuple) or not combination:
             raise InputError('data.held_out is a tuple of combinations, like (("red", "cube"),)')
         for value in combination:
-            one_of("held_out", value, ATTRIBUTE_OF)
+            check_choice("data.held_out", value, ATTRIBUTE_OF)
             if data.held_out_of == "questions" and ATTRIBUTE_OF[value] not in data.attributes:
                 raise InputError(f"data.held_out names {value!r}, but data.attributes rules it out")
         if len({ATTRIBUTE_OF[value] for value in combination}) < len(combination):

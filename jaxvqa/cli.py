@@ -18,6 +18,7 @@ from typing import Any, NoReturn
 
 import jaxvqa
 from jaxvqa.errors import InputError, did_you_mean
+from jaxvqa.storage.files import cache_folder
 from jaxvqa.training.allocator import reuse_memory
 
 VERBS = {
@@ -32,18 +33,12 @@ VERBS = {
 }
 
 
-def cache_folder() -> Path:
-    """Where generated data and compiled code are kept."""
-    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(os.environ.get("JAXVQA_CACHE") or Path(home) / "jaxvqa")
-
-
 def add_config_flag(parser: argparse.ArgumentParser) -> None:
     """Adds `--config`; its overrides arrive as `args.overrides`."""
     parser.add_argument(
         "--config",
         required=True,
-        help="a config's path or shipped name; override its fields with --config.KEY=VALUE",
+        help="a path or shipped name, perhaps with :ARGUMENT; override with --config.KEY=VALUE",
     )
 
 
@@ -63,6 +58,7 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--encoder", type=Path, help="a trained scene encoder (default: the shipped one)"
     )
+    parser.add_argument("--code", type=Path, help="the file that defines your own network")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,11 +1,16 @@
 """Loads a config by path or by name, and applies overrides."""
 
 import ast
+import contextlib
 import importlib.resources
+import json
 import os
+import re
 import runpy
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from ml_collections import ConfigDict
@@ -24,24 +29,74 @@ def load_config(
 ) -> ConfigDict:
     """The config of a file or a shipped name, such as "nsvqa_3hop".
 
-    `overrides` maps dotted keys to values, or to text as it would be typed on a command line.
+    With "FILE:ARGUMENT", the file's `get_config` is given the argument. `overrides` maps dotted
+    keys to values, or to text as it would be typed on a command line.
     """
-    path = Path(name)
-    if not path.is_file():
-        shipped = shipped_configs()
-        if str(name) not in shipped:
-            raise InputError(
-                f"no config file or name {str(name)!r}{did_you_mean(path.stem, shipped)}"
-            )
-        path = shipped[str(name)]
-    try:
-        config = runpy.run_path(str(path))["get_config"]()
-        config.unlock().name = path.stem
-    except Exception as error:  # the file is the user's own code
-        raise InputError(f"{path}: get_config() failed: {type(error).__name__}: {error}") from error
+    path, arguments = find_config(name)
+    with running(path) as (names, _):
+        config = names["get_config"](*arguments)
+        config.unlock().name = ":".join([path.stem, *arguments])
     for key, value in (overrides or {}).items():
         _override(config, key, value)
     return config.lock()
+
+
+def find_config(name: str | os.PathLike[str], *folders: Path) -> tuple[Path, list[str]]:
+    """A config's file, which may also be in one of `folders`, and its argument if it has one."""
+    shipped, parts = shipped_configs(), str(name).split(":")
+    for count in range(len(parts), 0, -1):  # a path may have colons too
+        file, rest = ":".join(parts[:count]), parts[count:]
+        for path in (Path(file), *(folder / file for folder in folders), shipped.get(file)):
+            if path and path.is_file():
+                return path, [":".join(rest)] if rest else []
+    hint = did_you_mean(Path(parts[0]).stem, shipped)
+    raise InputError(f"no config file or name {str(name)!r}{hint}")
+
+
+@contextlib.contextmanager
+def running(path: Path) -> Iterator[tuple[dict[str, Any], list[ModuleType]]]:
+    """Runs a user's file, and gives its names and the modules that it imports from beside it.
+
+    Those are forgotten afterwards, so that another folder's `model.py` is not taken for this one's.
+    """
+    folder, known = path.resolve().parent, set(sys.modules)
+    sys.path.insert(0, str(folder))
+    try:
+        yield runpy.run_path(str(path)), list(_beside(folder).values())
+    except Exception as error:  # the file is the user's own code
+        raise InputError(f"{path} failed: {type(error).__name__}: {error}") from error
+    finally:
+        for name in _beside(folder).keys() - known:
+            del sys.modules[name]
+        sys.path.remove(str(folder))
+
+
+def _beside(folder: Path) -> dict[str, ModuleType]:
+    packages = {name: name.partition(".")[0] for name in sys.modules}
+    found = {
+        package
+        for name, package in packages.items()
+        if str(getattr(sys.modules[name], "__dict__", {}).get("__file__")).startswith(
+            (f"{folder}{os.sep}{package}.", f"{folder}{os.sep}{package}{os.sep}")
+        )
+    } - {"jaxvqa", "data_pipelines"}
+    return {name: sys.modules[name] for name, package in packages.items() if package in found}
+
+
+def as_json(value: Any) -> Any:
+    """The value as it reads back from a file: lists for tuples, and a class by its name."""
+
+    def named(item: Any) -> str:
+        if not isinstance(item, type):
+            raise InputError(f"a config holds text, numbers, tuples and a network, not {item!r}")
+        return item.__name__
+
+    return json.loads(json.dumps(value, default=named))
+
+
+def folder_name(name: str) -> str:
+    """A config's name in a form that every file system takes."""
+    return re.sub(r"[:/\\]", "_", name)
 
 
 def config_from_json(stored: Mapping[str, Any]) -> ConfigDict:

@@ -5,11 +5,13 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
+import jaxvqa
 from jaxvqa import cli
 from jaxvqa.errors import InputError
-from jaxvqa.storage.files import atomic_path, refuse_overwrite
+from jaxvqa.storage.files import atomic_path, read_bytes, refuse_overwrite
 from jaxvqa.symbolic import executor
 from jaxvqa.symbolic.failures import ProgramError
+from jaxvqa.symbolic.questions import Example, Question
 from jaxvqa.symbolic.scene_files import read_scenes
 from jaxvqa.symbolic.scenes import Scene
 
@@ -26,17 +28,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     from jaxvqa.data.images import read_image
-    from jaxvqa.models.parsers.parser import Parser
+    from jaxvqa.models.answering import predictor
+    from jaxvqa.models.registry import describe_run, family_of
+    from jaxvqa.storage.weights import SHIPPED_PARSER, load_weights
 
-    refuse_overwrite(args.picture, [args.image, args.scenes, args.workdir])
+    refuse_overwrite(args.picture, [args.image, args.scenes, args.workdir, args.code])
+    weights = load_weights(args.workdir or SHIPPED_PARSER)
+    predict, question = predictor(weights, args.code), Question(args.question, 0)
+    if family_of(weights.config).reads == "pixels":
+        if args.scenes or args.picture:
+            raise InputError("this model makes no program; pass --image, and no --picture")
+        question = dataclasses.replace(question, image_filename=str(args.image))
+        (prediction,) = predict([Example(question, image=read_bytes(args.image))])
+        return {"answer": prediction.answer, "input": describe_run(weights.config)["input"]}
     image = read_image(args.image) if args.image else None
     if image is None:
         scene = _annotated_scene(args.scenes, args.image_index)
     else:
-        from jaxvqa.models.perception.perceiver import Perceiver
-
-        (scene,) = Perceiver.load(args.encoder).perceive([image])
-    (program,) = Parser.load(args.workdir).parse([args.question])
+        (scene,) = jaxvqa.Perceiver.load(args.encoder).perceive([image])
+    (prediction,) = predict([Example(question, scene)])
+    program = prediction.program or ()
     result: dict[str, Any] = {
         "answer": None,
         "program": program,
@@ -50,11 +61,9 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     except ProgramError as error:
         result["error"] = str(error)
     if args.picture:
-        from jaxvqa.evaluation.trace_picture import draw_trace
-
         steps = [(hop["description"], hop["remaining"]) for hop in result["hops"]]
         with atomic_path(args.picture) as temporary:
-            draw_trace(image, scene, steps).save(temporary, "PNG")
+            jaxvqa.draw_trace(image, scene, steps).save(temporary, "PNG")
     return result
 
 
@@ -69,6 +78,9 @@ def _annotated_scene(path: Path, index: int | None) -> Scene:
 
 
 def describe(result: dict[str, Any]) -> str:
+    if "program" not in result:
+        return f"answer: {result['answer']}"
+
     def listed(indices: Any, open_changes: Any = ()) -> str:
         return ", ".join([*(result["objects"][i] for i in indices), *open_changes]) or "nothing"
 

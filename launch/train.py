@@ -26,28 +26,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     from data_pipelines import experiments
-    from jaxvqa.config import load_config
+    from jaxvqa.config import folder_name, load_config
+    from jaxvqa.models import experiment
+    from jaxvqa.storage.weights import export_weights, load_weights
+    from jaxvqa.training import devices
 
+    if args.distributed or args.coordinator:  # before a user's config can start JAX
+        devices.join(args.coordinator, args.num_processes, args.process_id)
     config = load_config(args.config, args.overrides)
     if "task" not in config:
         raise InputError(f"{args.config} is not an experiment; run a sweep with `jaxvqa reproduce`")
     if args.questions or args.scenes or args.images:
-        if not args.questions or config.task == "scene_encoder":
-            raise InputError(
-                "--scenes and --images go with --questions, for a parser or a baseline"
-            )
-        if config.task == "parser" and not args.scenes:
-            raise InputError("a parser learns from annotated scenes; pass --scenes")
         experiments.use_files(config, args.questions, args.scenes, args.images)
-
-    from jaxvqa.models import experiment
-    from jaxvqa.storage.weights import export_weights, load_weights
-    from jaxvqa.training import devices, workdir
-
-    if args.distributed or args.coordinator:
-        devices.join(args.coordinator, args.num_processes, args.process_id)
-    folder = args.workdir or Path("workdirs") / config.name
-    workdir.check_config(folder, experiment.as_json(config.to_dict()))
+    folder = args.workdir or Path("workdirs") / folder_name(config.name)
+    experiment.check_workdir(config, folder)
     experiment.check(config)
     splits = experiments.load_splits(config, args.data_dir)
     results = experiment.train_and_evaluate(config, splits, folder)

@@ -2,9 +2,10 @@
 
 import itertools
 import random
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from jaxvqa.errors import InputError
 from jaxvqa.symbolic.questions import Example
@@ -33,7 +34,17 @@ Splits = Mapping[str, Dataset]
 AnnotatedImage = tuple[Scene, bytes | Path]
 
 
-class ExampleList:
+class Indexed:
+    """Makes a dataset that has `__getitem__` one that PyTorch's `DataLoader` can batch."""
+
+    def __getitems__(self: Any, indices: Iterable[int]) -> list[Example]:
+        # The loader calls this just before it collates, in the process that will.
+        if collate := sys.modules.get("torch.utils.data._utils.collate"):
+            collate.default_collate_fn_map.setdefault(Example, lambda batch, **_: batch)
+        return [self[index] for index in indices]
+
+
+class ExampleList(Indexed):
     def __init__(self, examples: Iterable[Example]) -> None:
         self._examples = list(examples)
 
@@ -42,6 +53,9 @@ class ExampleList:
 
     def __iter__(self) -> Iterator[Example]:
         return iter(self._examples)
+
+    def __getitem__(self, index: int) -> Example:
+        return self._examples[index]
 
     def batches(
         self, size: int, seed: int, start: int = 0, part: tuple[int, int] = (0, 1)

@@ -14,6 +14,7 @@ from PIL import Image, ImageOps
 
 from jaxvqa.errors import InputError, os_errors
 from jaxvqa.storage.files import PathLike
+from jaxvqa.symbolic.questions import Example
 
 Pixels = UInt8[np.ndarray, "height width 3"]
 ImageSource = PathLike | bytes | np.ndarray
@@ -33,6 +34,13 @@ def read_image(path: PathLike) -> Pixels:
 def decode_image(data: bytes, name: str) -> Pixels:
     """As `read_image`, from a file's bytes; `name` is what an error calls them."""
     return _decode(io.BytesIO(data), name)
+
+
+def pixels_of(example: Example) -> Pixels:
+    question = example.question
+    if example.image is None:
+        raise InputError(f"question {question.question_index} has no image; give --images")
+    return decode_image(example.image, question.image_filename or f"image {question.image_index}")
 
 
 def load_image(source: ImageSource, name: str) -> Pixels:

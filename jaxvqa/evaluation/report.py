@@ -10,7 +10,7 @@ from typing import Any
 import jinja2
 from PIL import Image
 
-from jaxvqa.data.images import Pixels, decode_image
+from jaxvqa.data.images import Pixels, pixels_of
 from jaxvqa.evaluation.metrics import flat_program, programs_disagree
 from jaxvqa.evaluation.summary import describe_splits
 from jaxvqa.symbolic import executor
@@ -67,7 +67,7 @@ class Report:
     def _picture(self, example: Example) -> str | None:
         """A small JPEG, in base 64."""
         if example.image:
-            pixels = decode_image(example.image, str(example.question.image_filename))
+            pixels = pixels_of(example)
         elif example.scene and (drawn := self._draw(example.scene)) is not None:
             pixels = drawn
         else:

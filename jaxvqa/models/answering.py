@@ -1,56 +1,93 @@
-"""Any trained model as a function from examples to predictions."""
+"""Any trained model as a function from examples to predictions, and its evaluation."""
 
-import dataclasses
-import hashlib
-from collections.abc import Callable, Iterable, Iterator
+import functools
+import itertools
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
 
-from jaxvqa.data.datasets import chunks
-from jaxvqa.data.images import decode_image
+from jaxvqa.config import config_from_json
+from jaxvqa.data.images import Pixels
 from jaxvqa.errors import InputError
-from jaxvqa.models.parsers.parser import Parser
-from jaxvqa.storage.files import PathLike
-from jaxvqa.storage.weights import Weights
+from jaxvqa.evaluation.metrics import measure_model
+from jaxvqa.evaluation.report import Report
+from jaxvqa.models.perception.cached_perceiver import CachedPerceiver
+from jaxvqa.models.registry import describe_run, family_of
+from jaxvqa.nn.own_networks import Code
+from jaxvqa.storage.files import PathLike, write_text
+from jaxvqa.storage.weights import SHIPPED_PARSER, Weights, load_weights
 from jaxvqa.symbolic.questions import Example, Prediction
 from jaxvqa.symbolic.scenes import Scene
 
 Predict = Callable[[Iterable[Example]], Iterable[Prediction]]
-_WINDOW = 256  # images held at once
+LoadSplits = Callable[..., Any]  # as `data_pipelines.load_splits`, with its `data_dir` given
 
 
-def predictor(weights: Weights) -> Predict:
+def predictor(weights: Weights, code: Code = None) -> Predict:
     """A parser answers from each example's scene, and a baseline from its image."""
-    if weights.config["task"] != "classifier":
-        return Parser.from_weights(weights).predict
-    from jaxvqa.models.baselines.classifier import Classifier  # transformers is slow to import
-
-    return Classifier.from_weights(weights).stream
-
-
-class Eyes:
-    """Replaces annotated scenes with what the scene encoder sees. Each image is read once."""
-
-    def __init__(self, encoder: PathLike | None = None) -> None:
-        from jaxvqa.models.perception.perceiver import Perceiver
-
-        self._perceiver: Perceiver = Perceiver.load(encoder)
-        self._seen: dict[bytes, Scene] = {}
-
-    def look(self, examples: Iterable[Example]) -> Iterator[Example]:
-        for window in chunks(examples, _WINDOW):
-            images = [_image_of(example) for example in window]
-            keys = [hashlib.sha256(image).digest() for image in images]
-            new = {key: place for place, key in enumerate(keys) if key not in self._seen}
-            pixels = (decode_image(images[i], _name_of(window[i])) for i in new.values())
-            self._seen.update(zip(new, self._perceiver.perceive(pixels), strict=True))
-            for example, key in zip(window, keys, strict=True):
-                yield dataclasses.replace(example, scene=self._seen[key])
+    if (answerer := family_of(weights.config).answering_class()) is None:
+        name = weights.config["task"].replace("_", " ")
+        raise InputError(f"this model is a {name}; to answer with it, pass it as --encoder")
+    return answerer.from_weights(weights, code).stream
 
 
-def _image_of(example: Example) -> bytes:
-    if example.image is None:
-        raise InputError(f"question {example.question.question_index} has no image")
-    return example.image
+def evaluate(
+    workdir: PathLike | None,
+    data: LoadSplits | Mapping[str, Iterable[Example]] | Iterable[Example],
+    *,
+    code: Code = None,
+    pixels: bool = False,
+    encoder: PathLike | None = None,
+    predictions: PathLike | None = None,
+    report: PathLike | None = None,
+    draw: Callable[[Scene], Pixels | None] = lambda _: None,
+) -> dict[str, Any]:
+    """Measures a trained model, and returns the metrics of each split under "splits".
+
+    Args:
+        workdir: a workdir or a weights file; None for the shipped parser.
+        data: `data_pipelines.load_splits`, for the model's own test splits; or examples by split;
+            or just examples, whose metrics then also stand at the top of the result.
+        code: the file that defines a network of your own, or its class.
+        pixels: whether a parser answers from what `encoder`, or the shipped one, sees in images.
+        predictions: a JSON Lines file to write, with each answer.
+        report: an HTML page to write. `draw` pictures the scenes that come without an image.
+    """
+    weights = load_weights(workdir or SHIPPED_PARSER)
+    family, config = family_of(weights.config), config_from_json(weights.config)
+    if not family.answerer and callable(data) and not (predictions or report):
+        return family.module().build(config, data(config, prefix="test")).evaluate(weights.params)
+    predict = predictor(weights, code)
+    perceiver = CachedPerceiver(encoder) if pixels and family.reads != "pixels" else None
+    if callable(data):
+        data = data(config, prefix="test", pictured=bool(perceiver))
+    splits = data if isinstance(data, Mapping) else {"questions": data}
+    source = "pixels" if perceiver else describe_run(weights.config)["input"]
+    page, lines = Report(f"{config.name}, from {source}", draw), []
+
+    def noted(name: str, examples: Iterable[Example]) -> Iterator[Prediction]:
+        asked, kept = itertools.tee(examples)
+        for example, prediction in zip(kept, predict(asked), strict=True):
+            if predictions:
+                lines.append(_line(example, prediction, name if splits is data else None))
+            if report:
+                page.add(name, example, prediction)
+            yield prediction
+
+    results = {
+        name: measure_model(
+            functools.partial(noted, name), perceiver.look(each) if perceiver else each
+        )
+        for name, each in splits.items()
+    }
+    if predictions:
+        write_text(predictions, "".join(lines))
+    if report:
+        write_text(report, page.html(results))
+    return {"input": source, "splits": results} | ({} if splits is data else results["questions"])
 
 
-def _name_of(example: Example) -> str:
-    return example.question.image_filename or f"image {example.question.image_index}"
+def _line(example: Example, prediction: Prediction, split: str | None) -> str:
+    optional = {"program": prediction.program, "error": prediction.error, "split": split}
+    record = {"question_index": example.question.question_index, "answer": prediction.answer}
+    return json.dumps(record | {k: v for k, v in optional.items() if v is not None}) + "\n"

@@ -1,49 +1,47 @@
 """A whole run: claim a workdir, train, evaluate and record the results."""
 
 import dataclasses
-import importlib
 import importlib.metadata
-import json
 import os
 import platform
 import sys
 import time
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import jax
 from ml_collections import ConfigDict
 
 import jaxvqa
-from jaxvqa.errors import InputError, did_you_mean
+from jaxvqa.config import as_json, load_config, shipped_configs
+from jaxvqa.errors import InputError
+from jaxvqa.models.registry import describe_run, family_of
+from jaxvqa.nn.own_networks import default_options, network_in
+from jaxvqa.nn.parameters import split_state
 from jaxvqa.storage.files import PathLike, write_json
 from jaxvqa.storage.formats import FORMAT_VERSION
 from jaxvqa.training import loop, workdir
 from jaxvqa.training.tasks import Task
 
-# `config.task` names a module with `build(config, splits) -> Task` and perhaps `check(config)`.
-# They are imported on demand because the baselines bring in transformers.
-TASKS = {
-    "parser": "jaxvqa.models.parsers.task",
-    "classifier": "jaxvqa.models.baselines.task",
-    "scene_encoder": "jaxvqa.models.perception.task",
-}
-
 
 def train_and_evaluate(config: ConfigDict, splits: Any, path: PathLike) -> dict[str, Any]:
-    """Trains in the workdir `path`, resuming if it can, and returns its `results.json`."""
+    """Trains in the workdir `path`, resuming if it can, and returns its `results.json`.
+
+    `splits` maps "train", "val" and names that begin with "test" to datasets.
+    """
     if config.checkpoint_every < 1:
         raise InputError("config.checkpoint_every must be at least 1")
     folder, plain = Path(path), as_json(config.to_dict())
-    with workdir.claim(folder, plain):
+    with workdir.claim(folder, plain, _defaults(config)):
         task = build_task(config, splits)
         params, progress = loop.train(task, plain, folder)
         started = time.monotonic()
-        results = task.evaluate(params) | {
+        results = {
+            **describe_run(plain),
+            **task.evaluate(params),
             "format": FORMAT_VERSION,
             "seed": config.seed,
-            "parameters": sum(array.size for array in params.values()),
+            "parameters": sum(array.size for array in split_state(params)[0].values()),
             "steps": progress.steps_run,
             "validation": progress.scores,
             "wall_seconds": round(progress.seconds + time.monotonic() - started, 1),
@@ -55,26 +53,28 @@ def train_and_evaluate(config: ConfigDict, splits: Any, path: PathLike) -> dict[
     return results
 
 
+def check_workdir(config: ConfigDict, path: Path) -> None:
+    """Refuses a workdir that was made with another config."""
+    workdir.check_config(path, as_json(config.to_dict()), _defaults(config))
+
+
 def check(config: ConfigDict) -> None:
     """Refuses what can be known to fail before any data is built."""
-    if own_check := getattr(_module(config), "check", None):
+    if own_check := getattr(family_of(config).module(), "check", None):
         own_check(config)
 
 
 def build_task(config: ConfigDict, splits: Any) -> Task:
-    task: Task = _module(config).build(config, splits)
+    task: Task = family_of(config).module().build(config, splits)
     return dataclasses.replace(task, metadata=as_json(task.metadata))
 
 
-def _module(config: ConfigDict) -> ModuleType:
-    if config.task not in TASKS:
-        raise InputError(f"unknown task {config.task!r}{did_you_mean(config.task, TASKS)}")
-    return importlib.import_module(TASKS[config.task])
-
-
-def as_json(value: Any) -> Any:
-    """The value as it reads back from a file, with lists for tuples."""
-    return json.loads(json.dumps(value))
+def _defaults(config: ConfigDict) -> dict[str, Any]:
+    name = family_of(config).defaults
+    defaults = load_config(shipped_configs()[name]).to_dict() if name else {}
+    if network := network_in(config.get("model", {})):
+        defaults["model"] = default_options(network)
+    return defaults
 
 
 def versions() -> dict[str, str]:

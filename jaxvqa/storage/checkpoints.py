@@ -4,21 +4,19 @@ Arrays are saved from the host, so a checkpoint restores on any number of device
 """
 
 import dataclasses
-import shutil
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
 from orbax.checkpoint import v1 as ocp
 
 from jaxvqa.errors import InputError
-from jaxvqa.storage.formats import FORMAT_VERSION, check_format
+from jaxvqa.storage.formats import CHECKPOINT_VERSION, check_format
 
 Arrays = dict[str, np.ndarray]
-_KEPT = 2
+_KEPT = ocp.training.preservation_policies.LatestN(2)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,43 +41,35 @@ class Checkpoint:
 
 
 def latest(workdir: Path) -> Checkpoint | None:
-    if not (paths := _complete(workdir)):
+    # Orbax gives a checkpoint its bare number only when all of it is written.
+    paths = (path for path in workdir.resolve().glob("checkpoints/*") if path.name.isdigit())
+    if (path := max(paths, key=lambda path: int(path.name), default=None)) is None:
         return None
     try:
-        about = dict(ocp.checkpointables_metadata(paths[-1]).custom_metadata)
+        about = dict(ocp.checkpointables_metadata(path).custom_metadata)
         version = about.pop("format")
     except Exception as error:
-        raise _damaged(paths[-1], error) from error
-    check_format(version, paths[-1])
-    return Checkpoint(paths[-1], **about)
+        raise _damaged(path, error) from error
+    check_format(version, path, CHECKPOINT_VERSION)
+    return Checkpoint(path, **about)
 
 
 def save(workdir: Path, step: int, parts: Mapping[str, Arrays], about: dict[str, Any]) -> None:
     """Saves `parts` with the config, metadata and progress in `about`. Every process calls it."""
-    path = workdir.resolve() / "checkpoints" / str(step)
+    folder = workdir.resolve() / "checkpoints"
     parts = {name: arrays for name, arrays in parts.items() if arrays}
     checksums = {name: _checksum(arrays) for name, arrays in parts.items()}
-    about = about | {"format": FORMAT_VERSION, "checksums": checksums}
+    about = about | {"format": CHECKPOINT_VERSION, "checksums": checksums}
     try:
-        ocp.save_checkpointables(path, dict(parts), custom_metadata=about)
+        with ocp.training.Checkpointer(
+            folder, preservation_policy=_KEPT, cleanup_tmp_directories=True
+        ) as checkpointer:
+            checkpointer.save_checkpointables(step, parts, force=True, custom_metadata=about)
     except (OSError, ValueError) as error:
-        _tidy(workdir)
         cause = "the disk is full" if "No space left" in str(error) else _first_line(error)
-        raise InputError(f"cannot save {path}: {cause}. Earlier checkpoints are intact.") from error
-    _tidy(workdir)
-
-
-def _complete(workdir: Path) -> list[Path]:
-    """Orbax gives a checkpoint its bare number only when all of it is written."""
-    paths = (workdir.resolve() / "checkpoints").glob("*")
-    return sorted((path for path in paths if path.name.isdigit()), key=lambda p: int(p.name))
-
-
-def _tidy(workdir: Path) -> None:
-    if jax.process_index() == 0:
-        unfinished = (workdir / "checkpoints").glob("*.orbax-checkpoint-tmp*")
-        for path in [*_complete(workdir)[:-_KEPT], *unfinished]:
-            shutil.rmtree(path, ignore_errors=True)
+        raise InputError(
+            f"cannot save {folder / str(step)}: {cause}. Earlier checkpoints are intact."
+        ) from error
 
 
 def _checksum(arrays: Arrays) -> int:

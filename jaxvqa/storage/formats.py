@@ -3,15 +3,16 @@
 from jaxvqa.errors import InputError
 
 FORMAT_VERSION = 1
+CHECKPOINT_VERSION = 2  # names the optimiser's arrays, which version 1 numbers
 # Keys that a stored config may lack, each with the value that such a run behaves as.
 IMPLIED_KEYS = {"data.in_memory": False, "model.tokenizer": "plain"}
 
 
-def check_format(found: object, source: object) -> None:
+def check_format(found: object, source: object, newest: int = FORMAT_VERSION) -> None:
     if not isinstance(found, int):
         raise InputError(f"{source}: no format version; it is damaged or was not written by jaxvqa")
-    if found > FORMAT_VERSION:
+    if found > newest:
         raise InputError(
             f"{source} has format version {found}, but this jaxvqa reads versions up to "
-            f"{FORMAT_VERSION}; upgrade jaxvqa"
+            f"{newest}; upgrade jaxvqa"
         )

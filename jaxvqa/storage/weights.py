@@ -14,6 +14,7 @@ from jaxvqa.storage.files import PathLike, atomic_path
 from jaxvqa.storage.formats import FORMAT_VERSION, check_format
 
 PRETRAINED = Path(__file__).parents[1] / "pretrained"
+SHIPPED_PARSER = PRETRAINED / "parser.safetensors"
 
 
 @dataclasses.dataclass(frozen=True)

@@ -4,7 +4,8 @@ import dataclasses
 import json
 import re
 import statistics
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from jaxvqa.sweeps.runs import FROM_PIXELS, Record
@@ -21,12 +22,7 @@ MODELS = {
     "vilt_small": "ViLT, small, from scratch",
     "question_only": "Question only",
 }
-# Overrides that a label mentions.
-_NOTES = (
-    ("model.tokenizer", "original", "original tokenizer"),
-    ("data.strict", True, "strict splits"),
-)
-_NAME = re.compile(r"(.*)_(\dhop|1to3hops|no_red_cubes)")
+_INPUTS = {"annotated scenes": "scenes", "the questions alone": "none"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,19 +33,29 @@ class Group:
     overrides: dict[str, Any]
     input: str  # "scenes", "pixels" or "none"
     records: list[Record]
+    namesakes: bool = False  # whether another config has the same label and training split
 
     @property
     def model(self) -> str:
-        return match[1] if (match := _NAME.fullmatch(self.config)) else self.config
+        return _described(self.records[0])["model"]
 
     @property
     def trained_on(self) -> str:
-        return match[2] if (match := _NAME.fullmatch(self.config)) else ""
+        return _described(self.records[0])["trained_on"]
+
+    @property
+    def hops(self) -> int | None:
+        """How many hops training had, if it was on one of the paper's hop splits."""
+        return int(match[1]) if (match := re.fullmatch(r"(\d+)hop", self.trained_on)) else None
 
     @property
     def label(self) -> str:
-        notes = [note for key, value, note in _NOTES if self.overrides.get(key) == value]
-        return ", ".join([MODELS.get(self.model, self.model), *notes])
+        parts = [MODELS.get(self.model, self.model), *_described(self.records[0])["notes"]]
+        return ", ".join([*parts, self.config] if self.namesakes else parts)
+
+    @property
+    def changes(self) -> str:
+        return " ".join(f"{key}={value}" for key, value in self.overrides.items())
 
     def values(self, split: str, metric: str = ANSWERS) -> list[float]:
         found = (record["splits"].get(split, {}).get(metric) for record in self.records)
@@ -70,19 +76,50 @@ class Group:
 
 
 def gather(records: Iterable[Record]) -> list[Group]:
-    groups: dict[tuple[str, str, str], Group] = {}
-    for record in records:
-        stated = record.get("input", "pixels")
-        views = {"scenes" if "scenes" in stated else stated: record}
-        if record["config"].startswith("question_only"):
-            views = {"none": record}
+    found: dict[tuple[str, str, str], Group] = {}
+    for record in map(_described, records):
+        views = {_INPUTS.get(record["input"]) or record["input"]: record}
         if FROM_PIXELS in record:
             views["pixels"] = record | {"splits": record[FROM_PIXELS]}
         overrides = record.get("overrides", {})
         for source, view in views.items():
             key = (record["config"], json.dumps(overrides, sort_keys=True), source)
-            groups.setdefault(key, Group(key[0], overrides, source, [])).records.append(view)
-    order = {model: place for place, model in enumerate(MODELS)}
-    return sorted(
-        groups.values(), key=lambda g: (order.get(g.model, len(order)), g.input != "scenes")
+            found.setdefault(key, Group(key[0], overrides, source, [])).records.append(view)
+    configs = Counter(
+        key[:2] for key in {(g.label, g.trained_on, g.config) for g in found.values()}
     )
+    groups = [
+        dataclasses.replace(g, namesakes=configs[g.label, g.trained_on] > 1) for g in found.values()
+    ]
+    order = {model: place for place, model in enumerate(MODELS)}
+    return sorted(groups, key=lambda g: (order.get(g.model, len(order)), g.input != "scenes"))
+
+
+def distinct_labels(groups: Sequence[Group]) -> list[tuple[str, Group]]:
+    """Each group under its label, with its overrides where only they tell it from another."""
+    uses = Counter((g.label, g.trained_on, g.input) for g in groups)
+    return [
+        (
+            f"{g.label}, {g.changes}"
+            if g.changes and uses[g.label, g.trained_on, g.input] > 1
+            else g.label,
+            g,
+        )
+        for g in groups
+    ]
+
+
+def _described(record: Record) -> Record:
+    """Upgrades a released `runs.jsonl`, whose records told these things only by a config's name."""
+    if "model" in record:
+        return record
+    named = re.fullmatch(r"(.*)_(\dhop|1to3hops|no_red_cubes)", record["config"])
+    model, split = named.groups() if named else (record["config"], "")
+    notes = {"model.tokenizer=original": "original tokenizer", "data.strict=True": "strict splits"}
+    changes = [f"{key}={value}" for key, value in record.get("overrides", {}).items()]
+    about = {
+        "model": model,
+        "trained_on": split,
+        "notes": [notes[n] for n in notes if n in changes],
+    }
+    return {"input": "none" if model == "question_only" else "pixels"} | record | about

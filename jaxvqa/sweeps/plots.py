@@ -7,8 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from jaxvqa.sweeps.groups import ANSWERS, PROGRAMS, Group
+from jaxvqa.sweeps.groups import ANSWERS, PROGRAMS, Group, distinct_labels
 from jaxvqa.sweeps.result_tables import HOP_SPLITS, series
+from jaxvqa.sweeps.runs import FROM_PIXELS
 
 Line = Mapping[int, Sequence[float]]  # for each x, the value of each seed
 _MARKERS = "os^Dvx+*"
@@ -48,23 +49,29 @@ def _with_legend(figure: Figure, axes: Axes) -> Figure:
     return figure
 
 
-def _one_input(groups: Sequence[Group]) -> list[Group]:
-    """Each hop config once: a parser from annotated scenes, a baseline from its pixels."""
-    chosen = {g.config: g for g in reversed(groups) if g.trained_on.endswith("hop")}
-    return [g for g in groups if chosen.get(g.config) is g and g.model != "nsvqa_original"]
+def _by_label(groups: Sequence[Group]) -> dict[str, dict[int, Group]]:
+    """By the hops of training: a parser from annotated scenes, a baseline from its pixels."""
+    models: dict[str, dict[int, Group]] = defaultdict(dict)
+    for label, group in distinct_labels(groups):
+        if group.hops:
+            models[label].setdefault(group.hops, group)
+    return models
 
 
 def _hops(groups: Sequence[Group]) -> Figure:
-    trained = sorted({group.trained_on for group in _one_input(groups)})
+    models = _by_label(groups)
+    trained = sorted({hops for by_hops in models.values() for hops in by_hops})
     figure, panels = _panels(len(trained), 3.7, 3.9)
-    for axes, split in zip(panels, trained, strict=False):
-        lines = {
-            group.label: {h: group.values(name) for h, name in group.splits_by_hops().items()}
-            for group in _one_input(groups)
-            if group.trained_on == split
-        }
+    for axes, hops in zip(panels, trained, strict=False):
+        lines: dict[str, Line] = {
+            label: {} for label in models
+        }  # a colour for each, in every panel
+        for label, group in (
+            (k, by_hops[hops]) for k, by_hops in models.items() if hops in by_hops
+        ):
+            lines[label] = {h: group.values(name) for h, name in group.splits_by_hops().items()}
         _draw(axes, lines)
-        axes.set(title=f"Trained on {split[0]}-hop questions", xlabel="Hops in the test question")
+        axes.set(title=f"Trained on {hops}-hop questions", xlabel="Hops in the test question")
     panels[0].set_ylabel("Answer accuracy")
     return _with_legend(figure, panels[0])
 
@@ -73,8 +80,11 @@ def _large_scenes(groups: Sequence[Group]) -> Figure:
     figure, panels = _panels(2, height=3.9)
     for axes, metric in zip(panels, (ANSWERS, PROGRAMS), strict=True):
         lines = {
-            g.config: {hops: g.values(name, metric) for hops, name in g.splits_by_hops().items()}
+            f"{g.config} {g.changes}".strip(): {
+                hops: g.values(name, metric) for hops, name in g.splits_by_hops().items()
+            }
             for g in groups
+            if g.input == "scenes" or FROM_PIXELS not in g.records[0]
         }
         _draw(axes, lines)
         axes.set(xlabel="Hops in the test question", ylabel=metric.replace("_", " ").capitalize())
@@ -82,18 +92,25 @@ def _large_scenes(groups: Sequence[Group]) -> Figure:
 
 
 def _heat_map(groups: Sequence[Group]) -> Figure:
-    models: dict[str, list[Group]] = defaultdict(list)
-    for group in _one_input(groups):
-        models[group.label].append(group)
+    models = _by_label(groups)
     figure, panels = _panels(len(models), 2.5, 2.8)
     for axes, (label, rows) in zip(panels, models.items(), strict=False):
-        means = np.array([[np.mean(g.values(s) or np.nan) for s in HOP_SPLITS] for g in rows])
+        means = np.array(
+            [[np.mean(g.values(s) or np.nan) for s in HOP_SPLITS] for g in rows.values()]
+        )
         axes.imshow(means, vmin=0, vmax=1, cmap="Blues")
         for (row, column), mean in np.ndenumerate(means):
             color = "white" if mean > 0.6 else "black"
-            axes.text(column, row, f"{mean:.2f}", ha="center", va="center", color=color)
+            axes.text(
+                column,
+                row,
+                "" if np.isnan(mean) else f"{mean:.2f}",
+                ha="center",
+                va="center",
+                color=color,
+            )
         axes.set_xticks(range(3), ["1", "2", "3"])
-        axes.set_yticks(range(len(rows)), [group.trained_on[0] for group in rows])
+        axes.set_yticks(range(len(rows)), list(map(str, rows)))
         axes.set_title(label, fontsize=10)
         axes.set_xlabel("Test hops")
     panels[0].set_ylabel("Training hops")

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Callable, Sequence
 
 from jaxvqa.evaluation.tables import Table
-from jaxvqa.sweeps.groups import ANSWERS, PROGRAMS, Group
+from jaxvqa.sweeps.groups import ANSWERS, PROGRAMS, Group, distinct_labels
 
 # Tables 3 and 4 of the paper: for each training split, the accuracy on each test split.
 PAPER: dict[str, dict[str, tuple[float, ...]]] = {
@@ -33,9 +33,10 @@ CUBE_SPLITS = {"test_iid": "No red cubes", "test_held_out": "Red cubes"}
 
 def _beside_paper(groups: Sequence[Group], splits: dict[str, str]) -> Table:
     rows = []
-    for group in groups:
-        paper = PAPER.get(group.model.split("_")[0], {}).get(group.trained_on)
-        row = [group.label, group.input, group.trained_on, str(len(group.records))]
+    for label, group in distinct_labels(groups):
+        model = group.model.removesuffix("_small").removesuffix("_original")
+        paper = PAPER.get(model, {}).get(group.trained_on)
+        row = [label, group.input, group.trained_on, str(len(group.records))]
         for place, split in enumerate(splits):
             row += [group.cell(split), f"{paper[place]:.2f}" if paper else ""]
         rows.append(row)
@@ -44,45 +45,43 @@ def _beside_paper(groups: Sequence[Group], splits: dict[str, str]) -> Table:
 
 
 def _table3(groups: Sequence[Group]) -> Table:
-    return _beside_paper([g for g in groups if g.trained_on.endswith("hop")], HOP_SPLITS)
+    return _beside_paper([g for g in groups if g.hops], HOP_SPLITS)
 
 
 def _table4(groups: Sequence[Group]) -> Table:
-    return _beside_paper([g for g in groups if g.trained_on == "no_red_cubes"], CUBE_SPLITS)
+    return _beside_paper(
+        [g for g in groups if g.trained_on.startswith("no_red_cubes")], CUBE_SPLITS
+    )
 
 
 def _headline(groups: Sequence[Group]) -> Table:
     """Answer accuracy after training on one hop, from pixels where that was measured."""
-    seeing = {(group.model, group.trained_on): group for group in groups}
-    rows = [
-        [
-            group.label,
-            group.input,
-            str(len(group.records)),
-            *(group.cell(split).partition(" ")[0] for split in HOP_SPLITS),
-            cubes.cell("test_held_out").partition(" ")[0],
-        ]
-        for (model, trained_on), group in seeing.items()
-        if trained_on == "1hop" and (cubes := seeing.get((model, "no_red_cubes")))
-    ]
+    seeing = {(label, group.trained_on): group for label, group in distinct_labels(groups)}
+    rows = []
+    for (label, trained_on), group in seeing.items():
+        if trained_on == "1hop":
+            cubes = seeing.get((label, "no_red_cubes"), group)
+            cells = [*map(group.cell, HOP_SPLITS), cubes.cell("test_held_out")]
+            means = (cell.partition(" ")[0] for cell in cells)
+            rows.append([label, group.input, str(len(group.records)), *means])
     return Table(["Model", "Input", "Seeds", *HOP_SPLITS.values(), "Unseen red cubes"], rows)
 
 
 def _other_hops(groups: Sequence[Group]) -> Table:
-    """What the LSTM parser's right answers are worth at lengths that training did not have."""
+    """What a sequence parser's right answers are worth at lengths that training did not have."""
     rows = [
         [
-            f"{group.label}, {group.trained_on}",
+            f"{label}, {group.trained_on}",
             f"{hops}hop",
             group.cell(split := f"test_{hops}hop"),
             group.cell(split, PROGRAMS),
             group.cell(split, "right_from_wrong_program"),
             group.cell(f"{split}_strict"),
         ]
-        for group in groups
-        if group.input == "scenes" and group.model.startswith("nsvqa")
+        for label, group in distinct_labels(groups)
+        if group.input == "scenes" and group.hops and group.model != "recursive"
         for hops in (1, 2, 3)
-        if group.trained_on.endswith("hop") and group.trained_on != f"{hops}hop"
+        if hops != group.hops
     ]
     headings = ["Answers", "Programs", "Right answers from wrong programs", "Answers, strict split"]
     return Table(["Model, trained on", "Tested on", *headings], rows)
@@ -107,7 +106,7 @@ def _every_split(groups: Sequence[Group]) -> Table:
     rows = [
         [
             group.config,
-            " ".join(f"{key}={value}" for key, value in group.overrides.items()),
+            group.changes,
             group.input,
             split,
             str(len(group.records)),
@@ -140,7 +139,7 @@ def _study(key: str, splits: dict[str, str]) -> Callable[[Sequence[Group]], Tabl
 
 
 def series(group: Group) -> str:
-    return group.label + ", with search" * bool(group.overrides.get("search.steps"))
+    return f"{group.label}, with search" if group.overrides.get("search.steps") else group.label
 
 
 TABLES: dict[str, Callable[[Sequence[Group]], Table]] = {

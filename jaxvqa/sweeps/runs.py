@@ -9,8 +9,9 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from jaxvqa.config import load_config
+from jaxvqa.config import as_json, find_config, folder_name, load_config
 from jaxvqa.errors import InputError
+from jaxvqa.models.registry import describe_run, family_of
 from jaxvqa.storage.files import PathLike, read_json, read_text, write_text
 
 Record = dict[str, Any]  # "config", "seed", and the run's results.json
@@ -32,23 +33,36 @@ class Run:
         if self.pixels and FROM_PIXELS not in results:
             return None
         overrides = {"overrides": dict(self.overrides)} if self.overrides else {}
-        return {"config": self.config.name, "seed": self.config.seed, **overrides, **results}
+        about = describe_run(as_json(self.config.to_dict()))
+        return {
+            "config": self.config.name,
+            "seed": self.config.seed,
+            **overrides,
+            **about,
+        } | results
 
 
-def plan(sweep: ConfigDict, workdir: Path) -> list[Run]:
-    """Every run, the first seeds first. All configs are loaded now, so a mistake shows at once."""
+def plan(sweep: ConfigDict, workdir: Path, *folders: Path) -> list[Run]:
+    """Every run, the first seeds first. All configs are loaded now, so a mistake shows at once.
+
+    A config's file may also be in one of `folders`.
+    """
     if "runs" not in sweep:
         raise InputError(f"{sweep.name} is not a sweep; run one experiment with `jaxvqa train`")
-    runs = {}
+    runs: dict[Path, Run] = {}
+    sources: dict[str, Any] = {}
     for entry in sweep.runs:
-        overrides = dict(entry["overrides"])
+        path, arguments = find_config(entry["config"], *folders)
+        source, overrides = ":".join([str(path.resolve()), *arguments]), dict(entry["overrides"])
         for seed in range(min(entry["seeds"], sweep.max_seeds)):
-            config = load_config(entry["config"], overrides | {"seed": seed})
-            name = ",".join([config.name, *(f"{k}={v}" for k, v in sorted(overrides.items()))])
-            folder = workdir / "runs" / re.sub(r"[^\w.,=-]", "", name) / f"seed{seed}"
-            runs[folder] = Run(
-                config, overrides, entry["pixels"] and config.task == "parser", folder
-            )
+            config = load_config(source, overrides | {"seed": seed})
+            changes = (f"{key}={value}" for key, value in sorted(overrides.items()))
+            name = re.sub(r"[^\w.,=-]", "", ",".join([folder_name(config.name), *changes]))
+            if sources.setdefault(name, (source, overrides)) != (source, overrides):
+                raise InputError(f"two different runs would share the folder {name}; rename one")
+            pixels = entry["pixels"] and family_of(config).reads != "pixels"
+            folder = workdir / "runs" / name / f"seed{seed}"
+            runs[folder] = Run(config, overrides, pixels, folder)
     return sorted(runs.values(), key=lambda run: run.config.seed)
 
 

@@ -17,8 +17,8 @@ import numpy as np
 import optax
 import tqdm
 
-from jaxvqa.errors import InputError
-from jaxvqa.nn.parameters import Params
+from jaxvqa.errors import InputError, first_few
+from jaxvqa.nn.parameters import Params, split_state
 from jaxvqa.storage import checkpoints
 from jaxvqa.training.devices import Devices, local, process_mean
 from jaxvqa.training.tasks import Batch, Carry, Phase, Prepared, Task
@@ -66,10 +66,14 @@ def make_step(
 
     @jax.jit(donate_argnums=(0, 1), out_shardings=devices.replicated)
     def update(params: Params, state: Any, batch: Batch, key: jax.Array) -> Any:
-        (loss, metrics), grads = jax.value_and_grad(phase.loss, has_aux=True)(params, batch, key)
-        updates, state = phase.optimizer.update(grads, state, params)
+        trained, held = split_state(params)
+        (loss, extras), grads = jax.value_and_grad(
+            lambda trained: phase.loss(trained | held, batch, key), has_aux=True
+        )(trained)
+        metrics, changed = split_state(extras)
+        updates, state = phase.optimizer.update(grads, state, trained)
         metrics = {"loss": loss, "gradient_norm": optax.tree.norm(grads), **metrics}
-        return optax.apply_updates(params, updates), state, metrics
+        return optax.apply_updates(trained, updates) | held | changed, state, metrics
 
     @jax.jit(out_shardings=devices.replicated)
     def keys(step: int) -> tuple[jax.Array, ...]:
@@ -140,8 +144,7 @@ class _Saver:
     def save(self, params: Params, state: Any, progress: Progress) -> None:
         if progress.step == self._saved_step:
             return
-        optimizer = {str(i): leaf for i, leaf in enumerate(jax.tree.leaves(state))}
-        parts = jax.device_get(local({"params": params, "optimizer": optimizer}))
+        parts = jax.device_get(local({"params": params, "optimizer": _by_name(state)}))
         if not all(np.isfinite(array).all() for array in parts["params"].values()):
             raise _diverged("a parameter", progress)
         about = self._about | {"progress": vars(self.timed(progress))}
@@ -152,12 +155,20 @@ class _Saver:
 def _optimizer_state(
     phase: Phase, params: Params, devices: Devices, saved: checkpoints.Checkpoint | None
 ) -> Any:
-    fresh = jax.jit(phase.optimizer.init, out_shardings=devices.replicated)(params)
+    fresh = jax.jit(phase.optimizer.init, out_shardings=devices.replicated)(split_state(params)[0])
     if saved is None:
         return fresh
-    leaves = saved.load("optimizer")
-    ordered = [leaves[str(i)] for i in range(len(leaves))]
-    return devices.replicate(jax.tree.unflatten(jax.tree.structure(fresh), ordered))
+    leaves, names = saved.load("optimizer"), list(_by_name(fresh))
+    if all(map(str.isdigit, leaves)):  # format 1 numbers them
+        names = list(map(str, range(len(names))))
+    if wrong := sorted(leaves.keys() ^ names):
+        raise InputError(f"{saved.path} has another optimiser's state: {first_few(wrong)}")
+    return devices.replicate(jax.tree.unflatten(jax.tree.structure(fresh), map(leaves.get, names)))
+
+
+def _by_name(state: Any) -> dict[str, Any]:
+    leaves = jax.tree.leaves_with_path(state)
+    return {jax.tree_util.keystr(path, simple=True, separator=":"): leaf for path, leaf in leaves}
 
 
 def _validated(

@@ -27,8 +27,9 @@ class Phase:
     """A stretch of training with one objective and a fresh optimiser.
 
     `batches(step)` yields the batches from that step of the phase on, and must yield the same
-    ones whenever it is called. `loss(params, batch, key)` is jitted. `prepare`, if given, turns a
-    batch into the loss's input on the host; it may run the model and the executor.
+    ones whenever it is called. `loss(params, batch, key)` is jitted; beside the loss it gives
+    metrics and the model's new `state_of`, in one dictionary. `prepare`, if given, turns a batch
+    into the loss's input on the host; it may run the model and the executor.
     """
 
     name: str

@@ -22,7 +22,9 @@ class WorkdirInUse(InputError):
 
 
 @contextlib.contextmanager
-def claim(workdir: Path, config: Mapping[str, Any]) -> Iterator[None]:
+def claim(
+    workdir: Path, config: Mapping[str, Any], defaults: Mapping[str, Any] | None = None
+) -> Iterator[None]:
     """Holds the workdir for one run, unless it is in use or belongs to another config."""
     with contextlib.ExitStack() as stack:
         if jax.process_index() == 0:
@@ -33,14 +35,19 @@ def claim(workdir: Path, config: Mapping[str, Any]) -> Iterator[None]:
                 raise WorkdirInUse(f"{workdir} is in use by another run") from None
             except OSError as error:
                 raise InputError(f"cannot use {workdir} as a workdir: {error.strerror}") from error
-            check_config(workdir, config)
+            check_config(workdir, config, defaults)
             write_json(workdir / "config.json", {"format": FORMAT_VERSION, **config})
         barrier("workdir claimed")
         yield
 
 
-def check_config(workdir: Path, config: Mapping[str, Any]) -> None:
-    """Raises unless the workdir is new or was made with this config."""
+def check_config(
+    workdir: Path, config: Mapping[str, Any], defaults: Mapping[str, Any] | None = None
+) -> None:
+    """Raises unless the workdir is new or was made with this config.
+
+    A key that only one of the two has may have its value in `defaults`, and no other.
+    """
     path = workdir / "config.json"
     has_outputs = any((workdir / name).exists() for name in _OUTPUTS)
     if not path.exists():
@@ -51,7 +58,9 @@ def check_config(workdir: Path, config: Mapping[str, Any]) -> None:
     check_format(stored.pop("format", None) if isinstance(stored, dict) else None, path)
     if not has_outputs:  # a run that was refused before its first step has no claim
         return
-    before, now = (_flat(IMPLIED_KEYS) | _flat(each) for each in (stored, config))
+    before, now = (
+        _flat(IMPLIED_KEYS) | _flat(defaults or {}) | _flat(each) for each in (stored, config)
+    )
     if differences := [
         f"  {key}: {before.get(key, 'absent')} in the workdir, {now.get(key, 'absent')} now"
         for key in sorted(before.keys() | now.keys())
@@ -67,7 +76,7 @@ def _flat(config: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
         if isinstance(value, Mapping):
             flat |= _flat(value, f"{prefix}{key}.")
         else:
-            flat[prefix + key] = json.dumps(value)
+            flat[prefix + key] = json.dumps(value, default=repr)
     return flat
 
 

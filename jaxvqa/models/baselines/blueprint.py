@@ -10,11 +10,13 @@ import tokenizers
 from flax import nnx
 from tokenizers import models, normalizers, pre_tokenizers, processors
 
-from jaxvqa.errors import InputError, did_you_mean
+from jaxvqa.data.vocabulary import MAX_WORDS
+from jaxvqa.errors import InputError, check_choice
 from jaxvqa.models.baselines.clip import Clip, ClipClassifier, ClipText
 from jaxvqa.models.baselines.question_only import QuestionOnly
 from jaxvqa.models.baselines.vilt import Vilt, ViltClassifier
 from jaxvqa.nn.hub_weights import HubCheckpoint
+from jaxvqa.nn.own_networks import construct, options_of
 from jaxvqa.nn.transformer import extend_positions
 from jaxvqa.symbolic.questions import Answer, Question
 
@@ -23,11 +25,12 @@ if TYPE_CHECKING:
 
 Baseline = ClipClassifier | ViltClassifier | QuestionOnly
 
-# Each baseline's model_type in transformers, and its image processor there.
-_KINDS = {
-    "clip": ("clip", "CLIPImageProcessorPil"),
-    "vilt": ("vilt", "ViltImageProcessorPil"),
-    "question_only": ("clip_text_model", None),
+# Each baseline's backbone and classifier, and its model_type and image processor in transformers.
+_KINDS: dict[str, tuple[Any, Any, str, str | None]] = {
+    "clip": (Clip, ClipClassifier, "clip", "CLIPImageProcessorPil"),
+    "vilt": (Vilt, ViltClassifier, "vilt", "ViltImageProcessorPil"),
+    "question_only": (ClipText, QuestionOnly, "clip_text_model", None),
+    "own": (None, None, "", "ViTImageProcessorPil"),
 }
 _DTYPES = ("auto", "float32", "bfloat16")
 _COUNTS = range(11)
@@ -48,9 +51,16 @@ class Blueprint:
     @classmethod
     def from_config(cls, model: Mapping[str, Any], questions: Iterable[Question]) -> "Blueprint":
         """The baseline that `config.model` describes, with the answers of these questions."""
-        kind, source, questions = model["kind"], model["pretrained"], list(questions)
-        if kind not in _KINDS:
-            raise InputError(f"unknown baseline {kind!r}{did_you_mean(kind, _KINDS)}")
+        questions = list(questions)
+        others = {q.answer for q in questions if q.answer is not None}.difference(_COUNTS)
+        answers = [*_COUNTS, *sorted(others, key=lambda answer: (isinstance(answer, str), answer))]
+        if "network" in model:
+            tokenizer = _word_tokenizer(question.text for question in questions)
+            text = {"vocab_size": tokenizer.get_vocab_size(), "max_position_embeddings": MAX_WORDS}
+            options, processor = options_of(model), model["image_processor"]
+            return cls("own", text, options, answers, tokenizer.to_str(), processor)
+        kind, source = model["kind"], model["pretrained"]
+        check_choice("baseline", kind, [name for name in _KINDS if name != "own"])
         if source:
             if kind == "question_only" or model.get("architecture"):
                 raise InputError(
@@ -82,40 +92,32 @@ class Blueprint:
             _text(config).max_position_embeddings = positions
         architecture = config.to_dict()
         architecture.pop("transformers_version", None)
-        others = {q.answer for q in questions if q.answer is not None}.difference(_COUNTS)
-        return cls(
-            kind,
-            architecture,
-            dict(model.get("head", {})),
-            [*_COUNTS, *sorted(others, key=lambda answer: (isinstance(answer, str), answer))],
-            tokenizer.to_str(),
-            processor if _KINDS[kind][1] else None,
-        )
+        head, processor = dict(model.get("head", {})), processor if _KINDS[kind][3] else None
+        return cls(kind, architecture, head, answers, tokenizer.to_str(), processor)
 
     @property
     def text_positions(self) -> int:
         return self.architecture.get("text_config", self.architecture)["max_position_embeddings"]
 
     def make_image_processor(self) -> Any:
-        if (name := _KINDS[self.kind][1]) is None:
+        if (name := _KINDS[self.kind][3]) is None:
             return None
         import transformers
 
         return getattr(transformers, name).from_dict(self.image_processor)
 
-    def make_model(self, seed: int = 0, dtype: str = "auto", pretrained: str = "") -> Baseline:
-        """A model with a random head, over a pretrained backbone or else a random one."""
-        if dtype not in _DTYPES:
-            raise InputError(f"config.model.dtype is {dtype!r}, not one of {', '.join(_DTYPES)}")
+    def make_model(
+        self, seed: int = 0, dtype: str = "auto", pretrained: str = "", network: type | None = None
+    ) -> Baseline:
+        """A user's `network`, or a random head over a pretrained backbone or a random one."""
+        rngs = nnx.Rngs(seed)
+        if network:
+            sizes = (self.architecture["vocab_size"], len(self.answers))
+            return construct(network, *sizes, options=self.head, rngs=rngs)
+        check_choice("dtype", dtype, _DTYPES)
         if dtype == "auto":
             dtype = "float32" if jax.default_backend() == "cpu" else "bfloat16"
-        parts: dict[str, tuple[Any, Any]] = {
-            "clip": (Clip, ClipClassifier),
-            "vilt": (Vilt, ViltClassifier),
-            "question_only": (ClipText, QuestionOnly),
-        }
-        backbone_class, classifier_class = parts[self.kind]
-        rngs = nnx.Rngs(seed)
+        backbone_class, classifier_class, *_ = _KINDS[self.kind]
         if pretrained:
             backbone = backbone_class.from_pretrained(pretrained, jnp.dtype(dtype))
         else:
@@ -129,7 +131,7 @@ class Blueprint:
 def _config(kind: str, fields: Mapping[str, Any]) -> "PreTrainedConfig":
     import transformers
 
-    return transformers.CONFIG_MAPPING[_KINDS[kind][0]].from_dict(dict(fields))
+    return transformers.CONFIG_MAPPING[_KINDS[kind][2]].from_dict(dict(fields))
 
 
 def _text(config: "PreTrainedConfig") -> "PreTrainedConfig":

@@ -12,7 +12,8 @@ from jaxvqa.data.datasets import chunks
 from jaxvqa.errors import InputError
 from jaxvqa.models.baselines.blueprint import Blueprint
 from jaxvqa.models.baselines.preprocessing import Preprocessor
-from jaxvqa.nn.parameters import Params, binder
+from jaxvqa.nn.own_networks import Code, network_in
+from jaxvqa.nn.parameters import Params, binder, state_of
 from jaxvqa.nn.transformer import Inputs
 from jaxvqa.storage.files import PathLike
 from jaxvqa.storage.weights import Weights, load_weights
@@ -25,25 +26,31 @@ _TEXT_MULTIPLE = 16
 class Classifier:
     """A baseline with its tokenizer and image processor. It chooses among fixed answers."""
 
-    def __init__(self, blueprint: Blueprint, params: Params, dtype: str = "auto") -> None:
+    def __init__(
+        self, blueprint: Blueprint, params: Params, dtype: str = "auto", network: type | None = None
+    ) -> None:
         self.answers = blueprint.answers
         self.preprocessor = Preprocessor(blueprint)
         self._params = params
-        self._bind = binder(lambda: blueprint.make_model(dtype=dtype))
+        self._bind = binder(lambda: blueprint.make_model(dtype=dtype, network=network))
         self._jitted_logits = jax.jit(self.logits)
 
     @classmethod
-    def load(cls, path: PathLike) -> "Classifier":
-        """The baseline in a workdir, or in a file of exported weights."""
-        return cls.from_weights(load_weights(path))
+    def load(cls, path: PathLike, code: Code = None) -> "Classifier":
+        """The baseline in a workdir, or in a file of exported weights.
+
+        A network of your own needs `code`: the file that defines it, or its class.
+        """
+        return cls.from_weights(load_weights(path), code)
 
     @classmethod
-    def from_weights(cls, weights: Weights) -> "Classifier":
+    def from_weights(cls, weights: Weights, code: Code = None) -> "Classifier":
         if "blueprint" not in weights.metadata:
             task = weights.config.get("task")
             raise InputError(f"these weights are of the task {task!r}, not of a classifier")
-        blueprint = Blueprint(**weights.metadata["blueprint"])
-        return cls(blueprint, jax.device_put(weights.params), weights.config["model"]["dtype"])
+        blueprint, model = Blueprint(**weights.metadata["blueprint"]), weights.config["model"]
+        params = jax.device_put(weights.params)
+        return cls(blueprint, params, model.get("dtype", "auto"), network_in(model, code))
 
     def with_params(self, params: Params) -> "Classifier":
         """The same model with other weights. The two share compiled code and resized images."""
@@ -55,8 +62,12 @@ class Classifier:
         self, params: Params, inputs: Inputs, key: Array | None = None
     ) -> Float[Array, "batch answers"]:
         """A pure function of the preprocessor's output. A key turns dropout on."""
-        rngs = None if key is None else nnx.Rngs(key)
-        return self._bind(params)(self.preprocessor.normalise(inputs), rngs)
+        return self.apply(params, inputs, key)[0]
+
+    def apply(self, params: Params, inputs: Inputs, key: Array | None) -> tuple[Array, Params]:
+        """`logits`, and the model's state afterwards."""
+        model, rngs = self._bind(params, key), None if key is None else nnx.Rngs(key)
+        return model(self.preprocessor.normalise(inputs), rngs), state_of(model)
 
     def predict(self, examples: Iterable[Example]) -> list[Prediction]:
         return list(self.stream(examples))

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import tokenizers
 
-from jaxvqa.data.images import Pixels, decode_image
+from jaxvqa.data.images import Pixels, pixels_of
 from jaxvqa.errors import InputError
 from jaxvqa.models.baselines.blueprint import Blueprint
 from jaxvqa.nn.transformer import Inputs
@@ -81,18 +81,12 @@ class Preprocessor:
     def _pixels(self, example: Example) -> Pixels:
         if self._processor is None:
             return _NO_IMAGE
-        question, data = example.question, example.image
-        if data is None:
-            raise InputError(
-                f"question {question.question_index} has no image, and this model answers from "
-                "pixels; give --images or --image"
-            )
-        if data in self._resized:
+        if (data := example.image or b"") in self._resized:
             return self._resized[data]
-        name = question.image_filename or f"image {question.image_index}"
-        image = decode_image(data, name)
+        image, question = pixels_of(example), example.question
         # A sliver would be resized to nothing by ViLT's rule, and to gigabytes by CLIP's.
         if max(image.shape[:2]) > MAX_ASPECT_RATIO * min(image.shape[:2]):
+            name = question.image_filename or f"image {question.image_index}"
             raise InputError(f"{name}: one side is over {MAX_ASPECT_RATIO} times the other")
         [resized] = self._processor(
             image,

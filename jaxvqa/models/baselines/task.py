@@ -20,6 +20,7 @@ from jaxvqa.models.baselines.blueprint import Blueprint
 from jaxvqa.models.baselines.classifier import Classifier
 from jaxvqa.models.baselines.optimizers import make_optimizer
 from jaxvqa.models.baselines.preprocessing import Preprocessor
+from jaxvqa.nn.own_networks import network_in
 from jaxvqa.nn.parameters import Params, params_of
 from jaxvqa.nn.transformer import Inputs
 from jaxvqa.symbolic.questions import Question
@@ -34,7 +35,7 @@ _SIDE = re.compile(r"\b(left|right) (of|side)\b|\bthe (left|right)\b", re.IGNORE
 def check(config: ConfigDict) -> None:
     """Refuses bad settings, or a checkpoint that cannot be had, before any image is rendered."""
     _check_settings(config.train.to_dict())
-    if config.model.pretrained:
+    if config.model.get("pretrained"):
         Blueprint.from_config(config.model.to_dict(), [])
 
 
@@ -45,7 +46,8 @@ def build(config: ConfigDict, splits: Splits) -> Task:
     questions = [example.question for example in train]
     _check_questions(questions, settings["flip"])
     blueprint = Blueprint.from_config(model, questions)
-    classifier = Classifier(blueprint, {}, model["dtype"])
+    dtype, source, network = model.get("dtype", "auto"), model.get("pretrained"), network_in(model)
+    classifier = Classifier(blueprint, {}, dtype, network)
     preprocessor = classifier.preprocessor
     longest = _longest(preprocessor, "train", questions)
     for name in sorted(splits.keys() - {"train"}):  # better refused now than after training
@@ -67,9 +69,9 @@ def build(config: ConfigDict, splits: Splits) -> Task:
     def loss(params: Params, batch: Labelled, key: jax.Array) -> tuple[jax.Array, dict[str, Any]]:
         (inputs, answers), (image_key, dropout_key) = batch, jax.random.split(key)
         inputs = augment(inputs, image_key, flip=settings["flip"], shift=settings["shift"])
-        logits = classifier.logits(params, inputs, dropout_key)
+        logits, state = classifier.apply(params, inputs, dropout_key)
         losses = optax.softmax_cross_entropy_with_integer_labels(logits, answers)
-        return losses.mean(), {"answer_accuracy": (logits.argmax(axis=1) == answers).mean()}
+        return losses.mean(), {"answer_accuracy": (logits.argmax(1) == answers).mean(), **state}
 
     def validate(params: Params) -> dict[str, float]:
         metrics = measure_model(classifier.with_params(params).stream, splits["val"])
@@ -79,12 +81,12 @@ def build(config: ConfigDict, splits: Splits) -> Task:
         trained = classifier.with_params(params)
         tests = [name for name in splits if name.startswith("test")]
         return {
-            "pretrained": model["pretrained"] or None,
+            "pretrained": source or None,
             "splits": {name: measure_model(trained.stream, splits[name]) for name in tests},
         }
 
     def init() -> Params:
-        return params_of(blueprint.make_model(config.seed, model["dtype"], model["pretrained"]))
+        return params_of(blueprint.make_model(config.seed, dtype, source, network))
 
     phase = Phase(
         "answers",

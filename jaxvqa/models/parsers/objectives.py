@@ -14,7 +14,7 @@ from jaxvqa.data.vocabulary import bucket, stack
 from jaxvqa.errors import located
 from jaxvqa.evaluation.metrics import flat_program
 from jaxvqa.models.parsers.parser import Architecture
-from jaxvqa.nn.parameters import Params
+from jaxvqa.nn.parameters import Params, state_of
 from jaxvqa.symbolic.executor import try_execute
 from jaxvqa.symbolic.questions import Example, Question
 from jaxvqa.training.devices import Devices, process_mean
@@ -37,8 +37,9 @@ class Supervised:
         words, targets = zip(*(self._encoded[e.question] for e in examples), strict=True)
         return stack(words), stack(targets)
 
-    def loss(self, params: Params, batch: tuple[Array, Array], _: jax.Array) -> tuple[Array, dict]:
-        return -self._architecture.bind(params).target_log_probs(*batch).mean(), {}
+    def loss(self, params: Params, batch: tuple[Array, Array], key: Array) -> tuple[Array, dict]:
+        network = self._architecture.bind(params, key)
+        return -network.target_log_probs(*batch).mean(), state_of(network)
 
     def _encode(self, question: Question) -> tuple[np.ndarray, np.ndarray]:
         words = self._architecture.vocabulary.encode(question.text)
@@ -111,6 +112,7 @@ class Reinforce:
         return np.array(rewards, np.float32)
 
     def loss(self, params: Params, batch: Credited, _: jax.Array) -> tuple[Array, dict]:
+        # In evaluation mode, as the samples were drawn: with dropout it would be another policy.
         log_probs = self.architecture.bind(params).log_probs(batch.words, batch.actions)
         return -(batch.weights * log_probs).sum(), {}
 

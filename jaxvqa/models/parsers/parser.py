@@ -10,15 +10,17 @@ import jax
 import numpy as np
 from flax import nnx
 
+from jaxvqa.config import as_json
 from jaxvqa.data.datasets import chunks
 from jaxvqa.data.vocabulary import Vocabulary, stack, tokenizer_of
-from jaxvqa.errors import InputError, did_you_mean, first_few
+from jaxvqa.errors import InputError, check_choice, first_few
 from jaxvqa.models.parsers.lstm_parser import LstmParser
 from jaxvqa.models.parsers.network import Actions, ParserNetwork, Words
 from jaxvqa.models.parsers.recursive_parser import RecursiveParser
+from jaxvqa.nn.own_networks import Code, construct, network_in, options_of
 from jaxvqa.nn.parameters import Params, binder, params_of
 from jaxvqa.storage.files import PathLike
-from jaxvqa.storage.weights import PRETRAINED, Weights, load_weights
+from jaxvqa.storage.weights import SHIPPED_PARSER, Weights, load_weights
 from jaxvqa.symbolic.executor import execute
 from jaxvqa.symbolic.failures import ProgramError
 from jaxvqa.symbolic.programs import Tokens
@@ -30,11 +32,7 @@ _WORDS_SHOWN = 20
 
 
 def _lstm(words: int, model: Mapping[str, Any], seen: Mapping[str, Any], rngs: nnx.Rngs) -> Any:
-    if not seen["tokens"]:
-        raise InputError("the LSTM parser needs training questions with programs, for their tokens")
     sizes = (model["embedding"], model["width"], model["layers"])
-    if min(sizes) < 1:
-        raise InputError("config.model's embedding, width and layers must be at least 1")
     return LstmParser(words, seen["tokens"], seen["longest_program"], *sizes, rngs)
 
 
@@ -42,7 +40,7 @@ def _recursive(words: int, model: Mapping[str, Any], _: Mapping[str, Any], rngs:
     return RecursiveParser(words, model["max_number"], rngs)
 
 
-# `config.model.name` picks one; each makes a `ParserNetwork`.
+# Unless `config.model.network` is a user's class, `config.model.name` picks one of these.
 NETWORKS = {"lstm": _lstm, "recursive": _recursive}
 
 
@@ -50,10 +48,8 @@ class Architecture:
     """A network and its vocabulary, without weights. Compiled code is kept here."""
 
     def __init__(self, model: Mapping[str, Any], metadata: Mapping[str, Any]) -> None:
-        if (name := model["name"]) not in NETWORKS:
-            raise InputError(f"unknown parser {name!r}{did_you_mean(name, NETWORKS)}")
         self.vocabulary = Vocabulary(metadata["words"], tokenizer_of(model))
-        self._make = functools.partial(NETWORKS[name], len(self.vocabulary), model, metadata)
+        self._model, self._seen = model, metadata
         self.abstract: ParserNetwork = nnx.eval_shape(lambda: self._make(nnx.Rngs(0)))
         self.bind = binder(lambda: self._make(nnx.Rngs(0)))
         self.decode = jax.jit(self._decode, static_argnames="samples")
@@ -62,20 +58,32 @@ class Architecture:
     def init(self, seed: int) -> Params:
         return self._init(jax.random.key(seed))
 
+    def _make(self, rngs: nnx.Rngs) -> Any:
+        words, model, seen = len(self.vocabulary), self._model, self._seen
+        if network := network_in(model):
+            sizes = (words, tuple(seen["tokens"]), seen["longest_program"])
+            return construct(network, *sizes, options=options_of(model), rngs=rngs)
+        check_choice("parser", model["name"], NETWORKS)
+        return NETWORKS[model["name"]](words, model, seen, rngs)
+
     def _decode(
         self, params: Params, words: Words, key: jax.Array | None = None, samples: int = 1
     ) -> Actions:
         return self.bind(params).decode(words, key, samples)
 
 
-def architecture_for(model: Mapping[str, Any], metadata: Mapping[str, Any]) -> Architecture:
+def architecture_for(
+    model: Mapping[str, Any], metadata: Mapping[str, Any], code: Code = None
+) -> Architecture:
     """The same object for the same network, so that the seeds of a sweep trace it only once."""
-    return _architecture(json.dumps([model, metadata], sort_keys=True))
+    description = json.dumps(as_json([model, metadata]), sort_keys=True)
+    return _architecture(description, network_in(model, code))
 
 
 @functools.lru_cache(maxsize=8)
-def _architecture(description: str) -> Architecture:
-    return Architecture(*json.loads(description))
+def _architecture(description: str, network: type | None) -> Architecture:
+    model, metadata = json.loads(description)
+    return Architecture(model | {"network": network}, metadata)
 
 
 class Parser:
@@ -85,15 +93,19 @@ class Parser:
         self._architecture, self._params = architecture, jax.device_put(params)
 
     @staticmethod
-    def load(workdir: PathLike | None = None) -> "Parser":
-        """The parser of a workdir or a weights file; by default, the one that jaxvqa ships."""
-        return Parser.from_weights(load_weights(workdir or PRETRAINED / "parser.safetensors"))
+    def load(workdir: PathLike | None = None, code: Code = None) -> "Parser":
+        """The parser of a workdir or a weights file; by default, the one that jaxvqa ships.
+
+        A network of your own needs `code`: the file that defines it, or its class.
+        """
+        return Parser.from_weights(load_weights(workdir or SHIPPED_PARSER), code)
 
     @staticmethod
-    def from_weights(weights: Weights) -> "Parser":
+    def from_weights(weights: Weights, code: Code = None) -> "Parser":
         if (task := weights.config["task"]) != "parser":
             raise InputError(f"these are the weights of a {task.replace('_', ' ')}, not a parser")
-        return Parser(architecture_for(weights.config["model"], weights.metadata), weights.params)
+        model = weights.config["model"]
+        return Parser(architecture_for(model, weights.metadata, code), weights.params)
 
     def parse(self, questions: Sequence[str], *, warn: bool = True) -> list[Tokens]:
         """The likeliest flat program of each question. Warns of words that training never had."""
@@ -119,6 +131,8 @@ class Parser:
         for window in chunks(examples, _WINDOW):
             programs = self.parse([example.question.text for example in window], warn=warn)
             yield from map(_run, programs, window)
+
+    stream = predict  # the name that every answering model has for it
 
 
 def _run(program: Tokens, example: Example) -> Prediction:

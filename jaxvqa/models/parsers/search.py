@@ -16,7 +16,7 @@ from jaxtyping import Array
 from jaxvqa.data.vocabulary import MAX_WORDS, stack
 from jaxvqa.errors import InputError
 from jaxvqa.models.parsers.parser import Architecture
-from jaxvqa.nn.parameters import Params
+from jaxvqa.nn.parameters import Params, state_of
 from jaxvqa.symbolic.attributes import ATTRIBUTES
 from jaxvqa.symbolic.executor import try_execute
 from jaxvqa.symbolic.programs import Tokens
@@ -62,13 +62,14 @@ class Search:
         found = np.stack([self._found[example.question] for example in examples])
         return words, self._targets[found], found >= 0
 
-    def loss(self, params: Params, batch: tuple[Array, ...], _: jax.Array) -> tuple[Array, dict]:
+    def loss(self, params: Params, batch: tuple[Array, ...], key: Array) -> tuple[Array, dict]:
         words, targets, found = batch
-        log_probs = self._architecture.bind(params).target_log_probs(
+        network = self._architecture.bind(params, key)
+        log_probs = network.target_log_probs(
             jnp.repeat(words, _CANDIDATES, axis=0), targets.reshape(-1, *targets.shape[2:])
         )
         scores = jnp.where(found, _SHARPNESS * log_probs.reshape(found.shape), -1e9)
-        return -jax.nn.logsumexp(scores, axis=1).mean() / _SHARPNESS, {}
+        return -jax.nn.logsumexp(scores, axis=1).mean() / _SHARPNESS, state_of(network)
 
 
 def _consistent(programs: Sequence[Tokens], example: Example) -> list[int]:

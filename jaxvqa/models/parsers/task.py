@@ -10,7 +10,7 @@ from ml_collections import ConfigDict
 
 from jaxvqa.data.datasets import Dataset, ExampleList, Splits
 from jaxvqa.data.vocabulary import Tokenizer, tokenizer_of
-from jaxvqa.errors import InputError, did_you_mean
+from jaxvqa.errors import InputError, check_choice
 from jaxvqa.evaluation.metrics import flat_program, measure_model
 from jaxvqa.models.parsers.curricula import Curriculum
 from jaxvqa.models.parsers.objectives import ADVANTAGES, Reinforce, Supervised
@@ -88,7 +88,7 @@ def build(config: ConfigDict, splits: Splits) -> Task:
         tests = {name: data for name, data in splits.items() if name.startswith("test")}
         predict = functools.partial(parser.predict, warn=False)
         results = {name: measure_model(predict, data) for name, data in tests.items()}
-        return {"input": "annotated scenes", "splits": results}
+        return {"splits": results}
 
     return Task(lambda: architecture.init(config.seed), phases, evaluate, metadata)
 
@@ -115,8 +115,7 @@ def _survey(
 
 def check(config: ConfigDict) -> None:
     tokenizer_of(config.model)
-    if (advantage := config.reinforce.advantage) not in ADVANTAGES:
-        raise InputError(f"unknown advantage {advantage!r}{did_you_mean(advantage, ADVANTAGES)}")
+    check_choice("advantage", advantage := config.reinforce.advantage, ADVANTAGES)
     least = {
         "validation_examples": 1,
         "supervised.programs": 0,

@@ -1,0 +1,102 @@
+"""One record for each model family: its data, how it is built and how it answers."""
+
+import dataclasses
+import importlib
+import pkgutil
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+from jaxvqa.errors import check_choice
+
+Config = Mapping[str, Any]  # as JSON
+
+
+@dataclasses.dataclass(frozen=True)
+class ModelFamily:
+    """Code is given by its path and imported on use, so that no family waits for another's."""
+
+    task: str  # a module with `build(config, splits) -> Task` and perhaps `check(config)`
+    data: Literal["questions", "annotated images"] = "questions"
+    reads: Literal["annotated scenes", "pixels"] = "pixels"
+    # A class with `from_weights(weights, code)`, whose `stream(examples)` yields predictions.
+    answerer: str | None = None
+    model_name: Callable[[Config], str] = lambda config: config["task"]
+    defaults: str | None = None  # the shipped config whose values stand for keys that a run lacks
+
+    def module(self) -> Any:
+        return importlib.import_module(self.task)
+
+    def answering_class(self) -> Any:
+        return pkgutil.resolve_name(self.answerer) if self.answerer else None
+
+
+def _parser_name(config: Config) -> str:
+    if config["model"]["name"] != "lstm":
+        return config["model"]["name"]
+    if config["model"]["width"] < 256:
+        return "nsvqa_small"
+    return "nsvqa_original" if config["reinforce"]["advantage"] == "batch_mean" else "nsvqa"
+
+
+def _baseline_name(config: Config) -> str:
+    kind = config["model"]["kind"]
+    return kind if config["model"]["pretrained"] or kind == "question_only" else f"{kind}_small"
+
+
+# By `config.task`.
+MODEL_FAMILIES: dict[str, ModelFamily | str] = {
+    "parser": ModelFamily(
+        "jaxvqa.models.parsers.task",
+        reads="annotated scenes",
+        answerer="jaxvqa.models.parsers.parser:Parser",
+        model_name=_parser_name,
+        defaults="nsvqa_1hop",
+    ),
+    "classifier": ModelFamily(
+        "jaxvqa.models.baselines.task",
+        answerer="jaxvqa.models.baselines.classifier:Classifier",
+        model_name=_baseline_name,
+        defaults="clip_1hop",
+    ),
+    "scene_encoder": ModelFamily(
+        "jaxvqa.models.perception.task", data="annotated images", defaults="scene_encoder"
+    ),
+}
+
+
+def family_of(config: Config) -> ModelFamily:
+    check_choice("task", config["task"], MODEL_FAMILIES)
+    family = MODEL_FAMILIES[config["task"]]
+    return ModelFamily(family) if isinstance(family, str) else family
+
+
+def describe_run(config: Config) -> dict[str, Any]:
+    """What a run's record says of its model and its training split, from the config's content."""
+    family, model, data = family_of(config), config.get("model", {}), config.get("data", {})
+    notes = {
+        "original tokenizer": model.get("tokenizer") == "original",
+        "strict splits": data.get("strict") and "files" not in config,
+    }
+    return {
+        "model": model.get("network") or family.model_name(config),
+        "input": "the questions alone" if model.get("kind") == "question_only" else family.reads,
+        "trained_on": "own_files" if "files" in config else _split_name(data),
+        "notes": [note for note, applies in notes.items() if applies],
+    }
+
+
+def _split_name(data: Config) -> str:
+    """The paper's are "1hop", "2hop", "3hop" and "no_red_cubes"; no other split is so named."""
+    if data.get("templates") or "hops" not in data:
+        return "templates" if data.get("templates") else ""
+    hops = sorted(set(data["hops"]))
+    parts = [] if data["family"] == "removal" else [data["family"]]
+    if hops != [1] or not data["held_out"]:
+        parts.append("+".join(map(str, hops)) + "hop")
+    parts += [f"no_{'_'.join(combination)}s" for combination in data["held_out"]]
+    others = {
+        "in_scenes": data["held_out"] and data["held_out_of"] == "scenes",
+        f"{data['shots']}shot": data["shots"],
+        "_".join(data["attributes"]): set(data["attributes"]) != {"color", "shape"},
+    }
+    return "_".join([*parts, *(name for name, applies in others.items() if applies)])
