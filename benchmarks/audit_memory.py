@@ -1,6 +1,6 @@
 """The peak memory of `jaxvqa audit` on files the size of CLEVR's training set.
 
-    python benchmarks/audit_memory.py [--questions=700000] [--templates=PATH]
+    python -m benchmarks.audit_memory [--questions=700000] [--templates=PATH]
 
 It generates 2,000 questions, and repeats them and their scenes under new indices until there is a
 scene for every ten questions, as in CLEVR. The file is a single line, as CLEVR's are. Without
@@ -9,18 +9,16 @@ scene for every ten questions, as in CLEVR. The file is a single line, as CLEVR'
 
 import argparse
 import json
-import os
 import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from benchmarks.commands import JAXVQA, measure, print_record
+
 DISTINCT = 2000
 QUESTIONS_PER_SCENE = 10
-JAXVQA = [sys.executable, "-c", "import sys, jaxvqa.cli; sys.exit(jaxvqa.cli.main())"]
 
 
 def write_one_line(path: Path, key: str, records: Iterable[dict[str, Any]]) -> None:
@@ -65,20 +63,12 @@ def main() -> None:
         folder = Path(temporary)
         write_files(folder, args.questions, args.templates)
         flags = [f"--{key}={folder / key}.json" for key in ("questions", "scenes")]
-        with (folder / "report.json").open("w") as report:
-            started = time.perf_counter()
-            audit = subprocess.Popen([*JAXVQA, "audit", *flags, "--json"], stdout=report)
-            _, _, usage = os.wait4(audit.pid, 0)
-        peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        result = {
-            "questions": args.questions,
-            "file_mb": round((folder / "questions.json").stat().st_size / 1e6),
-            "agree": json.loads((folder / "report.json").read_text())["agree"],
-            "peak_gb": round(peak_bytes / 1e9, 2),
-            "cpu_seconds": round(usage.ru_utime + usage.ru_stime),
-            "wall_seconds": round(time.perf_counter() - started),
-        }
-    print(json.dumps(result))
+        run = measure([*JAXVQA, "audit", *flags, "--json"], folder)
+        size = round((folder / "questions.json").stat().st_size / 1e6)
+    agree = json.loads(run["output"])["agree"]
+    print_record(
+        {"questions": args.questions, "file_mb": size, "agree": agree, "peak_gb": run["peak_gb"]}
+    )
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Compares our CLIP and ViLT with transformers' at the full B/32 size. Needs the `parity` extra.
 
-    python benchmarks/baseline_parity.py [--clip=CHECKPOINT] [--vilt=CHECKPOINT] [--keep=DIR]
+    python -m benchmarks.baseline_parity [--clip=CHECKPOINT] [--vilt=CHECKPOINT] [--keep=DIR]
 
 Without a checkpoint, each model is built in PyTorch with random weights, saved, and loaded here.
 `--keep` leaves those in DIR/clip and DIR/vilt, where `jaxvqa train` can read them.
@@ -22,6 +22,7 @@ import torch
 import transformers
 from flax import nnx
 
+from benchmarks.commands import print_record
 from jaxvqa.models.baselines import clip, vilt
 from jaxvqa.nn.hub_weights import TensorNames, load_tensors
 from jaxvqa.nn.transformer import Inputs
@@ -213,17 +214,18 @@ def main() -> None:
             make_inputs(30522, [40, 12], [(384, 576), (416, 384)]),
         ),
     }
-    worst = []
+    found: dict[str, Difference] = {}
     for name, (model, compare, inputs) in cases.items():
         torch.manual_seed(0)
         with tempfile.TemporaryDirectory() as folder:
             if not (source := getattr(flags, name)):
                 source = str(Path(flags.keep or folder, name))
                 save_checkpoint(randomise(model(model.config_class())), Path(source))
-            for what, (absolute, relative) in compare(source, inputs).items():
-                print(f"{name} {what}: {absolute:.1e} absolute, {relative:.1e} relative")
-                worst += [absolute, relative]
-    sys.exit(0 if np.max(worst) <= TOLERANCE else f"a difference exceeds {TOLERANCE}")
+            found |= {f"{name} {what}": each for what, each in compare(source, inputs).items()}
+    print_record({what: each._asdict() for what, each in found.items()} | {"seed": 0})
+    sys.exit(
+        0 if np.max(list(found.values())) <= TOLERANCE else f"a difference exceeds {TOLERANCE}"
+    )
 
 
 if __name__ == "__main__":

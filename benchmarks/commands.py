@@ -1,6 +1,6 @@
-"""Times whole commands, each in a new process: the main job, `ask`, and ten times the data.
+"""Measures whole commands, each in a new process.
 
-python -m benchmarks.commands main_job > results/main_job.json
+python -m benchmarks.commands JOB > results/JOB.json
 """
 
 import argparse
@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-_JAXVQA = [sys.executable, "-m", "jaxvqa"]
+JAXVQA = [sys.executable, "-m", "jaxvqa"]
 
 
 def measure(command: list[str], cache: Path) -> dict[str, Any]:
@@ -33,8 +33,14 @@ def measure(command: list[str], cache: Path) -> dict[str, Any]:
     return {"seconds": seconds, "peak_gb": usage.ru_maxrss / 2**20, "output": output}
 
 
+def print_record(results: dict[str, Any]) -> None:
+    from jaxvqa.models.experiment import hardware, versions
+
+    print(json.dumps(results | {"versions": versions(), "hardware": hardware()}, indent=2))
+
+
 def _train(folder: Path, name: str, *flags: str) -> dict[str, Any]:
-    run = measure([*_JAXVQA, "train", f"--workdir={folder / name}", "--json", *flags], folder)
+    run = measure([*JAXVQA, "train", f"--workdir={folder / name}", "--json", *flags], folder)
     results = json.loads(run.pop("output"))
     return run | {key: results[key] for key in ("steps", "splits")}
 
@@ -42,6 +48,12 @@ def _train(folder: Path, name: str, *flags: str) -> dict[str, Any]:
 def main_job(folder: Path) -> dict[str, Any]:
     """From nothing: making the data, compiling, training and testing."""
     return _train(folder, "main", "--config=nsvqa_3hop")
+
+
+def own_parser(folder: Path) -> dict[str, Any]:
+    return _train(
+        folder, "own", f"--config={Path(__file__).parents[1]}/docs/examples/own_parser.py"
+    )
 
 
 def ask(folder: Path) -> dict[str, Any]:
@@ -54,7 +66,7 @@ def ask(folder: Path) -> dict[str, Any]:
     image.write_bytes(encode_png(render(visible_scene(SceneSampler(), 0)).image))
     commands = {
         "ask": [
-            *_JAXVQA,
+            *JAXVQA,
             "ask",
             f"--image={image}",
             "Remove all cubes. How many objects are left?",
@@ -90,14 +102,11 @@ def scaling(folder: Path) -> dict[str, Any]:
 
 
 def main() -> None:
-    jobs = {job.__name__: job for job in (main_job, ask, scaling)}
+    jobs = {job.__name__: job for job in (main_job, own_parser, ask, scaling)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     with tempfile.TemporaryDirectory() as folder:
-        results = jobs[parser.parse_args().job](Path(folder))
-    from jaxvqa.models.experiment import hardware, versions
-
-    print(json.dumps(results | {"versions": versions(), "hardware": hardware()}, indent=2))
+        print_record(jobs[parser.parse_args().job](Path(folder)))
 
 
 if __name__ == "__main__":

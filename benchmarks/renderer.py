@@ -1,6 +1,6 @@
 """The renderer's speed and memory, and how close it comes to real CLEVR images.
 
-    python benchmarks/renderer.py [--counts 500 5000] [--clevr=DIR] [--gallery=OUT.jpg]
+    python -m benchmarks.renderer [--counts 500 5000] [--clevr=DIR] [--gallery=OUT.jpg]
 
 Each count is built into an empty image store by a fresh process, at 480×320 and default quality.
 Its time includes sampling layouts, encoding PNGs and writing them, but not compilation.
@@ -9,7 +9,6 @@ Its time includes sampling layouts, encoding PNGs and writing them, but not comp
 import argparse
 import collections
 import concurrent.futures
-import json
 import multiprocessing
 import resource
 import sys
@@ -21,15 +20,15 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from benchmarks.commands import print_record
 from data_pipelines.annotated_images import clevr_images
 from data_pipelines.image_store import rendered_scenes, visible_scene
 from data_pipelines.renderer import RenderSettings, render
 from data_pipelines.scene_sampler import SceneSampler
 from jaxvqa import cli
 from jaxvqa.data.images import load_image
-from jaxvqa.models.experiment import hardware
 
-BLENDER_SECONDS = 90
+BLENDER_SECONDS = 90  # for an image from CLEVR's script; not measured by this repository
 SAMPLER = SceneSampler(partition="benchmark")
 
 
@@ -91,8 +90,8 @@ def main() -> None:
     context = multiprocessing.get_context("spawn")
     with concurrent.futures.ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
         result: dict[str, Any] = {"store": list(pool.map(store_cost, args.counts))}
-    result |= {"render": render_speed(100), "hardware": hardware()}
-    print(json.dumps(result | ({"likeness": likeness(args.clevr)} if args.clevr else {})))
+    result |= {"render": render_speed(100)}
+    print_record(result | ({"likeness": likeness(args.clevr)} if args.clevr else {}))
 
 
 if __name__ == "__main__":

@@ -1,14 +1,7 @@
-"""The paper's CLIP: openai/clip-vit-base-patch32, fine-tuned on 1-hop questions.
+"""The paper's CLIP: openai/clip-vit-base-patch32, fine-tuned on 1-hop questions."""
 
-jaxvqa train --config=clip_1hop
-
-Downloads the checkpoint, and needs an accelerator.
-"""
-
-from ml_collections import ConfigDict
+from functools import partial
 
 from jaxvqa.configs.classifier_base import clip
 
-
-def get_config() -> ConfigDict:
-    return clip("1hop")
+get_config = partial(clip, "1hop")

@@ -1,14 +1,7 @@
-"""A small CLIP, not the paper's model, trained from scratch on 1-hop questions.
+"""A small CLIP, not the paper's model, trained from scratch on 1-hop questions."""
 
-jaxvqa train --config=clip_small_1hop
-
-Takes a few minutes on one core.
-"""
-
-from ml_collections import ConfigDict
+from functools import partial
 
 from jaxvqa.configs.classifier_base import clip_small
 
-
-def get_config() -> ConfigDict:
-    return clip_small("1hop")
+get_config = partial(clip_small, "1hop")

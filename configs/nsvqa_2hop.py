@@ -1,15 +1,7 @@
-"""The paper's NS-VQA parser, trained on 2-hop questions.
+"""The paper's NS-VQA parser, trained on 2-hop questions."""
 
-jaxvqa train --config=nsvqa_2hop
-"""
+from functools import partial
 
-from ml_collections import ConfigDict
+from jaxvqa.configs.parser_base import nsvqa_on
 
-from jaxvqa.configs.base import paper_data
-from jaxvqa.configs.parser_base import nsvqa
-
-
-def get_config() -> ConfigDict:
-    config = nsvqa(paper_data("2hop"))
-    config.data.strict_test_hops = (1, 2)
-    return config
+get_config = partial(nsvqa_on, "2hop")

@@ -1,13 +1,7 @@
-"""The paper's NS-VQA parser, trained on one-hop questions that never mention red cubes.
+"""The paper's NS-VQA parser, trained on one-hop questions that never mention red cubes."""
 
-jaxvqa train --config=nsvqa_no_red_cubes
-"""
+from functools import partial
 
-from ml_collections import ConfigDict
+from jaxvqa.configs.parser_base import nsvqa_on
 
-from jaxvqa.configs.base import paper_data
-from jaxvqa.configs.parser_base import nsvqa
-
-
-def get_config() -> ConfigDict:
-    return nsvqa(paper_data("no_red_cubes"))
+get_config = partial(nsvqa_on, "no_red_cubes")

@@ -1,7 +1,4 @@
-"""A narrow LSTM parser on a mix of one to three hops, for comparing curricula.
-
-jaxvqa train --config=nsvqa_small_1to3hops
-"""
+"""A narrow LSTM parser on a mix of one to three hops, for comparing curricula."""
 
 from ml_collections import ConfigDict
 

@@ -1,13 +1,7 @@
-"""A narrow LSTM parser for a first try.
+"""A narrow LSTM parser for a first try."""
 
-jaxvqa train --config=nsvqa_small_3hop
-"""
+from functools import partial
 
-from ml_collections import ConfigDict
+from jaxvqa.configs.parser_base import small_nsvqa_on
 
-from jaxvqa.configs.base import paper_data
-from jaxvqa.configs.parser_base import small_nsvqa
-
-
-def get_config() -> ConfigDict:
-    return small_nsvqa(paper_data("3hop"))
+get_config = partial(small_nsvqa_on, "3hop")

@@ -1,7 +1,4 @@
-"""A narrow LSTM parser, trained on one hop and tested on up to 50.
-
-jaxvqa train --config=nsvqa_small_large_scenes
-"""
+"""A narrow LSTM parser, trained on one hop and tested on up to 50."""
 
 from ml_collections import ConfigDict
 

@@ -1,13 +1,7 @@
-"""A narrow LSTM parser, trained on questions that never mention red cubes.
+"""A narrow LSTM parser, trained on questions that never mention red cubes."""
 
-jaxvqa train --config=nsvqa_small_no_red_cubes
-"""
+from functools import partial
 
-from ml_collections import ConfigDict
+from jaxvqa.configs.parser_base import small_nsvqa_on
 
-from jaxvqa.configs.base import paper_data
-from jaxvqa.configs.parser_base import small_nsvqa
-
-
-def get_config() -> ConfigDict:
-    return small_nsvqa(paper_data("no_red_cubes"))
+get_config = partial(small_nsvqa_on, "no_red_cubes")

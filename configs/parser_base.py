@@ -4,7 +4,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from jaxvqa.configs.base import experiment
+from jaxvqa.configs.base import experiment, paper_data
 
 
 def nsvqa(data: ConfigDict) -> ConfigDict:
@@ -16,44 +16,16 @@ def nsvqa(data: ConfigDict) -> ConfigDict:
     config.curriculum = "uniform"
     config.stop_early = True
     config.validation_examples = 1000
-    config.supervised = ConfigDict(
-        {
-            "programs": 100,
-            "steps": 2000,
-            "batch_size": 64,
-            "learning_rate": 7e-4,
-            "validate_every": 25,
-            "target": 0.98,
-            "patience": 2,
-            "stage_steps": 25,
-        }
-    )
-    config.search = ConfigDict(
-        {
-            "questions": 500,
-            "steps": 0,
-            "batch_size": 16,
-            "learning_rate": 0.1,
-            "validate_every": 100,
-            "target": 1.0,
-            "patience": 3,
-            "stage_steps": 100,
-        }
-    )
-    config.reinforce = ConfigDict(
-        {
-            "advantage": "question_mean",
-            "samples": 8,
-            "steps": 5000,
-            "batch_size": 16,
-            "learning_rate": 5e-5,
-            "validate_every": 50,
-            "target": 0.999,
-            "patience": 6,
-            "stage_steps": 50,
-        }
-    )
+    config.supervised = _phase(2000, 64, 7e-4, every=25, target=0.98, patience=2, programs=100)
+    config.search = _phase(0, 16, 0.1, every=100, target=1.0, patience=3, questions=500)
+    config.reinforce = _phase(5000, 16, 5e-5, every=50, target=0.999, patience=6, samples=8)
+    config.reinforce.advantage = "question_mean"
     return config
+
+
+def _phase(steps: int, batch_size: int, rate: float, every: int, **others: Any) -> ConfigDict:
+    fields = {"steps": steps, "batch_size": batch_size, "learning_rate": rate}
+    return ConfigDict(fields | {"validate_every": every, "stage_steps": every} | others)
 
 
 def small_nsvqa(data: ConfigDict) -> ConfigDict:
@@ -95,3 +67,26 @@ def for_curricula(config: ConfigDict) -> ConfigDict:
     config.supervised.update(steps=200, stage_steps=40, validate_every=20)
     config.reinforce.update(steps=200, stage_steps=40, validate_every=40)
     return config
+
+
+def nsvqa_on(split: str) -> ConfigDict:
+    return nsvqa(_with_strict_tests(split))
+
+
+def original_nsvqa_on(split: str) -> ConfigDict:
+    return with_original_schedule(nsvqa_on(split))
+
+
+def small_nsvqa_on(split: str) -> ConfigDict:
+    return small_nsvqa(paper_data(split))
+
+
+def recursive_on(split: str) -> ConfigDict:
+    return recursive(_with_strict_tests(split, test_hops=(1, 2, 3, 5, 10, 20, 50)))
+
+
+def _with_strict_tests(split: str, **fields: Any) -> ConfigDict:
+    data = paper_data(split)
+    if not data.held_out:
+        data.update(fields, strict_test_hops=(1, 2))
+    return data

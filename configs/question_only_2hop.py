@@ -1,14 +1,7 @@
-"""The control that never sees the image, trained on 2-hop questions.
+"""The control that never sees the image, trained on 2-hop questions."""
 
-jaxvqa train --config=question_only_2hop
-
-Takes under a minute on one core, once the images are rendered.
-"""
-
-from ml_collections import ConfigDict
+from functools import partial
 
 from jaxvqa.configs.classifier_base import question_only
 
-
-def get_config() -> ConfigDict:
-    return question_only("2hop")
+get_config = partial(question_only, "2hop")

@@ -1,14 +1,7 @@
-"""The control that never sees the image, trained on questions without red cubes.
+"""The control that never sees the image, trained on questions without red cubes."""
 
-jaxvqa train --config=question_only_no_red_cubes
-
-Takes under a minute on one core, once the images are rendered.
-"""
-
-from ml_collections import ConfigDict
+from functools import partial
 
 from jaxvqa.configs.classifier_base import question_only
 
-
-def get_config() -> ConfigDict:
-    return question_only("no_red_cubes")
+get_config = partial(question_only, "no_red_cubes")

@@ -1,7 +1,4 @@
-"""The recursive parser on a mix of one to three hops, for comparing curricula.
-
-jaxvqa train --config=recursive_1to3hops
-"""
+"""The recursive parser on a mix of one to three hops, for comparing curricula."""
 
 from ml_collections import ConfigDict
 

@@ -1,7 +1,4 @@
-"""The recursive parser, from one-hop questions, scenes and answers, with no programs.
-
-jaxvqa train --config=recursive_answers_only
-"""
+"""The recursive parser, from one-hop questions, scenes and answers, with no programs."""
 
 from ml_collections import ConfigDict
 

@@ -1,7 +1,4 @@
-"""The recursive parser, trained on one hop and tested on strict questions of up to 50.
-
-jaxvqa train --config=recursive_large_scenes
-"""
+"""The recursive parser, trained on one hop and tested on strict questions of up to 50."""
 
 from ml_collections import ConfigDict
 

@@ -1,7 +1,4 @@
-"""The recursive parser, trained on single operations and tested on mixed chains of them.
-
-jaxvqa train --config=recursive_mixed
-"""
+"""The recursive parser, trained on single operations and tested on mixed chains of them."""
 
 from ml_collections import ConfigDict
 

@@ -1,13 +1,7 @@
-"""The recursive parser, trained on one-hop questions that never mention red cubes.
+"""The recursive parser, trained on one-hop questions that never mention red cubes."""
 
-jaxvqa train --config=recursive_no_red_cubes
-"""
+from functools import partial
 
-from ml_collections import ConfigDict
+from jaxvqa.configs.parser_base import recursive_on
 
-from jaxvqa.configs.base import paper_data
-from jaxvqa.configs.parser_base import recursive
-
-
-def get_config() -> ConfigDict:
-    return recursive(paper_data("no_red_cubes"))
+get_config = partial(recursive_on, "no_red_cubes")

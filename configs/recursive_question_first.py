@@ -1,7 +1,4 @@
-"""The recursive parser on "How many objects are left after removing ... and ...?".
-
-jaxvqa train --config=recursive_question_first
-"""
+"""The recursive parser on "How many objects are left after removing ... and ...?"."""
 
 from ml_collections import ConfigDict
 

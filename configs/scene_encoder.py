@@ -2,7 +2,7 @@
 
     jaxvqa train --config=scene_encoder --export=jaxvqa/pretrained/scene_encoder.safetensors
 
-About two hours on one core, rendering included, in 9 GB. docs/perception.md has the scores.
+It takes hours on a CPU. docs/perception.md has the scores.
 """
 
 from ml_collections import ConfigDict

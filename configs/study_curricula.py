@@ -1,7 +1,4 @@
-"""Easy questions first, by hops or by attributes, against uniform mixing, at equal steps.
-
-jaxvqa reproduce --config=study_curricula
-"""
+"""Easy questions first, by hops or by attributes, against uniform mixing, at equal steps."""
 
 from ml_collections import ConfigDict
 

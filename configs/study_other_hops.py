@@ -1,7 +1,5 @@
 """What decides NS-VQA's accuracy at lengths that it was not trained on?
 
-jaxvqa reproduce --config=study_other_hops
-
 Two things that its accuracy at the training length does not depend on are varied: the tokenizer,
 and whether hops may be idle. `sweep_two_cores` has the runs with neither change.
 """

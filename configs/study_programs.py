@@ -1,7 +1,4 @@
-"""How many annotated programs does a parser need?
-
-jaxvqa reproduce --config=study_programs
-"""
+"""How many annotated programs does a parser need?"""
 
 from ml_collections import ConfigDict
 

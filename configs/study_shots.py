@@ -1,7 +1,4 @@
-"""How many training questions about red cubes does a parser need?
-
-jaxvqa reproduce --config=study_shots
-"""
+"""How many training questions about red cubes does a parser need?"""
 
 from ml_collections import ConfigDict
 

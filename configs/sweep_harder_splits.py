@@ -1,7 +1,4 @@
-"""Trained on one hop, tested on large scenes: strict, mixed, question first, answers only.
-
-jaxvqa reproduce --config=sweep_harder_splits
-"""
+"""Trained on one hop, tested on large scenes: strict, mixed, question first, answers only."""
 
 from ml_collections import ConfigDict
 

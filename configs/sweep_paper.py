@@ -1,7 +1,4 @@
-"""The paper's own sweep: its three models at full size, five seeds each. It needs a GPU.
-
-jaxvqa reproduce --config=sweep_paper
-"""
+"""The paper's own sweep: its three models at full size, five seeds each. It needs a GPU."""
 
 from ml_collections import ConfigDict
 

@@ -1,7 +1,4 @@
-"""The sweep behind results/runs.jsonl: both parsers, the small baselines and the control.
-
-jaxvqa reproduce --config=sweep_two_cores
-"""
+"""The sweep behind results/runs.jsonl: both parsers, the small baselines and the control."""
 
 from ml_collections import ConfigDict
 

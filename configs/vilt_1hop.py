@@ -1,14 +1,7 @@
-"""The paper's ViLT: dandelin/vilt-b32-mlm, fine-tuned on 1-hop questions.
+"""The paper's ViLT: dandelin/vilt-b32-mlm, fine-tuned on 1-hop questions."""
 
-jaxvqa train --config=vilt_1hop
-
-Downloads the checkpoint, and needs an accelerator.
-"""
-
-from ml_collections import ConfigDict
+from functools import partial
 
 from jaxvqa.configs.classifier_base import vilt
 
-
-def get_config() -> ConfigDict:
-    return vilt("1hop")
+get_config = partial(vilt, "1hop")

@@ -8,6 +8,7 @@ from ml_collections import ConfigDict
 from data_pipelines.image_store import rendered_scenes
 from data_pipelines.renderer import RenderSettings
 from data_pipelines.scene_sampler import SceneSampler
+from jaxvqa.config import check_at_least
 from jaxvqa.data.datasets import AnnotatedImage
 from jaxvqa.errors import InputError
 from jaxvqa.storage.files import PathLike
@@ -21,13 +22,11 @@ def load_annotated_images(
 ) -> dict[str, list[AnnotatedImage]]:
     """The splits whose names begin with `prefix`."""
     data = config.data
-    for split in SPLITS:
-        if data[f"{split}_size"] < 1:
-            raise InputError(f"config.data.{split}_size must be at least 1")
+    check_at_least(config, 1, *(f"data.{split}_size" for split in SPLITS))
     if data.clevr:
         return {name: part for name, part in _real_splits(data).items() if name.startswith(prefix)}
-    if data.occluded_size < 0 or data.hardest_of < 1:
-        raise InputError("config.data needs occluded_size >= 0 and hardest_of >= 1")
+    check_at_least(config, 0, "data.occluded_size")
+    check_at_least(config, 1, "data.hardest_of")
     wanted = [split for split in SPLITS if split.startswith(prefix)]
     splits = {split: rendered_split(data, split, data_dir) for split in wanted}
     if "train" in splits:

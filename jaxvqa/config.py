@@ -106,15 +106,23 @@ def config_from_json(stored: Mapping[str, Any]) -> ConfigDict:
     )
 
 
-def _keys(config: ConfigDict, prefix: str = "") -> list[str]:
-    keys: list[str] = []
+def flattened(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """The values under their dotted keys."""
+    flat: dict[str, Any] = {}
     for key, value in config.items():
-        keys += _keys(value, f"{prefix}{key}.") if isinstance(value, ConfigDict) else [prefix + key]
-    return keys
+        nested = isinstance(value, Mapping | ConfigDict)
+        flat |= flattened(value, f"{prefix}{key}.") if nested else {prefix + key: value}
+    return flat
+
+
+def check_at_least(config: ConfigDict, least: int, *keys: str) -> None:
+    for key in keys:
+        if config[key] < least:
+            raise InputError(f"config.{key} must be at least {least}, not {config[key]}")
 
 
 def _override(config: ConfigDict, key: str, value: Any) -> None:
-    if key not in (keys := _keys(config)):
+    if key not in (keys := flattened(config)):
         same_leaf = [k for k in keys if k.endswith(f".{key}")]
         hint = f" (did you mean {same_leaf[0]!r}?)" if same_leaf else did_you_mean(key, keys)
         raise InputError(f"the config has no key {key!r}{hint}")

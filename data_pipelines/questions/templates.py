@@ -28,16 +28,9 @@ EXPANDING = {
     }.items()
 }
 # The number of arguments that each constraint takes.
-CONSTRAINTS = {
-    "NULL": 1,
-    "NEQ": 2,
-    "TYPE_NEQ": 2,
-    "CONST_TYPE_NEQ": 2,
-    "OUT_NEQ": 2,
-    "CONST_NEQ": 2,
-    "CONST_LEQ": 2,
-    "CONST_GT": 2,
-}
+CONSTRAINTS = {"NULL": 1} | dict.fromkeys(
+    ("NEQ", "TYPE_NEQ", "CONST_TYPE_NEQ", "OUT_NEQ", "CONST_NEQ", "CONST_LEQ", "CONST_GT"), 2
+)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -4,6 +4,7 @@ import dataclasses
 from collections import Counter
 from typing import Any
 
+from jaxvqa.evaluation.metrics import share
 from jaxvqa.symbolic import executor, programs
 from jaxvqa.symbolic.questions import Answer, Question
 from jaxvqa.symbolic.scenes import Scene
@@ -49,13 +50,13 @@ class Profile:
         return {
             "count": counts["questions"],
             "answers": {str(answer): distribution[answer] for answer in ordered},
-            "idle_hops": _share(counts["idle_hops"], counts["hops"]),
-            "questions_with_idle_hop": _share(counts["with_idle_hop"], counts["with_hops"]),
+            "idle_hops": share(counts["idle_hops"], counts["hops"]),
+            "questions_with_idle_hop": share(counts["with_idle_hop"], counts["with_hops"]),
             "shortcuts": {
-                "majority": _share(max(distribution.values(), default=0), answered),
-                "ignore_question": _share(counted, answered),
-                "majority_by_scene_size": _share(best_by_size.total(), answered),
-                "first_hop_only": _share(counts["first_hop_right"], counts["with_hops"]),
+                "majority": share(max(distribution.values(), default=0), answered),
+                "ignore_question": share(counted, answered),
+                "majority_by_scene_size": share(best_by_size.total(), answered),
+                "first_hop_only": share(counts["first_hop_right"], counts["with_hops"]),
             },
         }
 
@@ -64,7 +65,3 @@ def _first_hop_only(question: Question, scene: Scene) -> Answer | None:
     program = question.program or ()
     later = programs.hop_positions(program)[1:]
     return executor.try_execute(programs.without_hops(program, later), scene)
-
-
-def _share(part: int, whole: int) -> float | None:
-    return part / whole if whole else None

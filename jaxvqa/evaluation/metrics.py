@@ -4,7 +4,7 @@ import functools
 import itertools
 import random
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from jaxvqa.symbolic import programs
@@ -15,6 +15,7 @@ from jaxvqa.symbolic.programs import Tokens
 from jaxvqa.symbolic.questions import Example, Prediction, Question
 from jaxvqa.symbolic.scenes import Scene, SceneObject
 
+Predict = Callable[[Iterable[Example]], Iterable[Prediction]]
 _PROBES = 60
 
 
@@ -42,9 +43,6 @@ def measure(examples: Iterable[Example], predictions: Iterable[Prediction]) -> d
             tally["annotated_right"] += right
             tally["lucky"] += right and programs_disagree(prediction.program, true_program)
 
-    def share(part: int, whole: int) -> float | None:
-        return part / whole if whole else None
-
     return {
         "count": tally["count"],
         "with_answers": answers.total(),
@@ -56,12 +54,18 @@ def measure(examples: Iterable[Example], predictions: Iterable[Prediction]) -> d
     }
 
 
-def measure_model(
-    predict: Callable[[Iterable[Example]], Iterable[Prediction]], examples: Iterable[Example]
-) -> dict[str, Any]:
+def measure_model(predict: Predict, examples: Iterable[Example]) -> dict[str, Any]:
     """`measure`, in a single pass over the examples."""
     asked, checked = itertools.tee(examples)
     return measure(checked, predict(asked))
+
+
+def measure_tests(predict: Predict, splits: Mapping[str, Iterable[Example]]) -> dict[str, Any]:
+    return {k: measure_model(predict, data) for k, data in splits.items() if k.startswith("test")}
+
+
+def share(part: float, whole: float) -> float | None:
+    return part / whole if whole else None
 
 
 def flat_program(question: Question) -> Tokens | None:

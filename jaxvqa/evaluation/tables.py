@@ -25,7 +25,8 @@ class Table:
 
     def markdown(self) -> str:
         headings, *rows = self._escaped(r"[\\|<*`\[]|\b_|_\b", r"\\\g<0>")
-        return _tabulate(rows, headings, "github", stralign=None) + "\n"
+        text = _tabulate(rows, headings, "github", stralign=None)  # unpadded, for small diffs
+        return re.sub(r"\|-+", "|---", text, count=len(headings)) + "\n"
 
     def csv(self) -> str:
         # A spreadsheet would run a cell that begins like a formula.

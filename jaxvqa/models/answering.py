@@ -9,7 +9,7 @@ from typing import Any
 from jaxvqa.config import config_from_json
 from jaxvqa.data.images import Pixels
 from jaxvqa.errors import InputError
-from jaxvqa.evaluation.metrics import measure_model
+from jaxvqa.evaluation.metrics import Predict, measure_model
 from jaxvqa.evaluation.report import Report
 from jaxvqa.models.perception.cached_perceiver import CachedPerceiver
 from jaxvqa.models.registry import describe_run, family_of
@@ -19,7 +19,6 @@ from jaxvqa.storage.weights import SHIPPED_PARSER, Weights, load_weights
 from jaxvqa.symbolic.questions import Example, Prediction
 from jaxvqa.symbolic.scenes import Scene
 
-Predict = Callable[[Iterable[Example]], Iterable[Prediction]]
 LoadSplits = Callable[..., Any]  # as `data_pipelines.load_splits`, with its `data_dir` given
 
 

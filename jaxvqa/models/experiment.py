@@ -13,8 +13,7 @@ import jax
 from ml_collections import ConfigDict
 
 import jaxvqa
-from jaxvqa.config import as_json, load_config, shipped_configs
-from jaxvqa.errors import InputError
+from jaxvqa.config import as_json, check_at_least, load_config, shipped_configs
 from jaxvqa.models.registry import describe_run, family_of
 from jaxvqa.nn.own_networks import default_options, network_in
 from jaxvqa.nn.parameters import split_state
@@ -29,8 +28,7 @@ def train_and_evaluate(config: ConfigDict, splits: Any, path: PathLike) -> dict[
 
     `splits` maps "train", "val" and names that begin with "test" to datasets.
     """
-    if config.checkpoint_every < 1:
-        raise InputError("config.checkpoint_every must be at least 1")
+    check_at_least(config, 1, "checkpoint_every")
     folder, plain = Path(path), as_json(config.to_dict())
     with workdir.claim(folder, plain, _defaults(config)):
         task = build_task(config, splits)

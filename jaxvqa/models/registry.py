@@ -87,8 +87,10 @@ def describe_run(config: Config) -> dict[str, Any]:
 
 def _split_name(data: Config) -> str:
     """The paper's are "1hop", "2hop", "3hop" and "no_red_cubes"; no other split is so named."""
-    if data.get("templates") or "hops" not in data:
-        return "templates" if data.get("templates") else ""
+    if data.get("templates"):
+        return "templates"
+    if not {"family", "hops", "held_out", "held_out_of", "shots", "attributes"} <= data.keys():
+        return ""
     hops = sorted(set(data["hops"]))
     parts = [] if data["family"] == "removal" else [data["family"]]
     if hops != [1] or not data["held_out"]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import jax.numpy as jnp
 from flax import nnx
 
 from jaxvqa.config import config_from_json, running
@@ -53,6 +54,8 @@ def construct(network: type, *sizes: Any, options: Mapping[str, Any], rngs: nnx.
         inspect.signature(network.__init__).bind(None, *sizes, rngs=rngs, **options)  # type: ignore[misc]
     except TypeError as error:
         raise InputError(f"config.model does not suit {network.__name__}: {error}") from None
+    # Under a trace, Flax would take a bare array, such as a table of positions, for a static value.
+    nnx.register_data_type(type(jnp.zeros(1)))
     return network(*sizes, rngs=rngs, **options)
 
 

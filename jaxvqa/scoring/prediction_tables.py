@@ -1,4 +1,4 @@
-"""PredictionFile in a table: which delimiter, which sheet and which row is the header."""
+"""Predictions in a table: which delimiter, which sheet and which row is the header."""
 
 import itertools
 import re

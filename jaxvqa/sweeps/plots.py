@@ -1,5 +1,6 @@
 """The plots that a sweep can ask for by name. Bands span the worst seed to the best."""
 
+import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
@@ -93,11 +94,12 @@ def _large_scenes(groups: Sequence[Group]) -> Figure:
 
 def _heat_map(groups: Sequence[Group]) -> Figure:
     models = _by_label(groups)
-    figure, panels = _panels(len(models), 2.5, 2.8)
+    trained = sorted({hops for by_hops in models.values() for hops in by_hops})
+    figure, panels = _panels(len(models), 2.5, 3.0)
     for axes, (label, rows) in zip(panels, models.items(), strict=False):
-        means = np.array(
-            [[np.mean(g.values(s) or np.nan) for s in HOP_SPLITS] for g in rows.values()]
-        )
+        means = np.full((len(trained), len(HOP_SPLITS)), np.nan)
+        for hops, group in rows.items():
+            means[trained.index(hops)] = [np.mean(group.values(s) or np.nan) for s in HOP_SPLITS]
         axes.imshow(means, vmin=0, vmax=1, cmap="Blues")
         for (row, column), mean in np.ndenumerate(means):
             color = "white" if mean > 0.6 else "black"
@@ -110,8 +112,8 @@ def _heat_map(groups: Sequence[Group]) -> Figure:
                 color=color,
             )
         axes.set_xticks(range(3), ["1", "2", "3"])
-        axes.set_yticks(range(len(rows)), list(map(str, rows)))
-        axes.set_title(label, fontsize=10)
+        axes.set_yticks(range(len(trained)), list(map(str, trained)))
+        axes.set_title(textwrap.fill(label, 28), fontsize=10)
         axes.set_xlabel("Test hops")
     panels[0].set_ylabel("Training hops")
     return figure

@@ -9,8 +9,9 @@ from typing import Any
 import filelock
 import jax
 
+from jaxvqa.config import flattened
 from jaxvqa.errors import InputError
-from jaxvqa.storage.files import read_json, read_text, write_json, write_text
+from jaxvqa.storage.files import read_json, write_json, write_text
 from jaxvqa.storage.formats import FORMAT_VERSION, IMPLIED_KEYS, check_format
 from jaxvqa.training.devices import barrier
 
@@ -58,8 +59,10 @@ def check_config(
     check_format(stored.pop("format", None) if isinstance(stored, dict) else None, path)
     if not has_outputs:  # a run that was refused before its first step has no claim
         return
+    implied = IMPLIED_KEYS | flattened(defaults or {})
     before, now = (
-        _flat(IMPLIED_KEYS) | _flat(defaults or {}) | _flat(each) for each in (stored, config)
+        {key: json.dumps(value, default=repr) for key, value in (implied | flattened(each)).items()}
+        for each in (stored, config)
     )
     if differences := [
         f"  {key}: {before.get(key, 'absent')} in the workdir, {now.get(key, 'absent')} now"
@@ -68,16 +71,6 @@ def check_config(
     ]:
         heading = f"{workdir} was made with a different config; choose another --workdir:"
         raise InputError("\n".join([heading, *differences]))
-
-
-def _flat(config: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
-    flat: dict[str, str] = {}
-    for key, value in config.items():
-        if isinstance(value, Mapping):
-            flat |= _flat(value, f"{prefix}{key}.")
-        else:
-            flat[prefix + key] = json.dumps(value, default=repr)
-    return flat
 
 
 class MetricsLog:
@@ -90,7 +83,7 @@ class MetricsLog:
         if jax.process_index() == 0:
             import tensorboardX
 
-            lines = read_text(self._path).splitlines(keepends=True) if self._path.exists() else []
+            lines = self._path.read_text().splitlines(keepends=True) if self._path.exists() else []
             kept = [x for x in lines if x.endswith("}\n") and json.loads(x)["step"] <= step]
             write_text(self._path, "".join(kept))
             self._board = tensorboardX.SummaryWriter(str(workdir), purge_step=step + 1)

@@ -1,4 +1,5 @@
 import itertools
+import pickle
 import shutil
 import subprocess
 import sys
@@ -12,17 +13,17 @@ from data_pipelines.scene_sampler import SceneSampler
 from data_pipelines.scene_sources import SceneSource
 from data_pipelines.shards import Shards, build_shards
 from data_pipelines.splits import Split, generate
-from jaxvqa import load_config
+from jaxvqa import ExampleList, load_config
 from jaxvqa.errors import InputError
 
 SPLIT = Split(200, SceneSource(SceneSampler()), hops=(1, 2))
 BUILD = """
 import sys, pathlib
-from data_pipelines.shards import build
+from data_pipelines.shards import build_shards
 from data_pipelines.scene_sampler import SceneSampler
 from data_pipelines.scene_sources import SceneSource
 from data_pipelines.splits import Split
-build(Split(3000, SceneSource(SceneSampler())), pathlib.Path(sys.argv[1]))
+build_shards(Split(3000, SceneSource(SceneSampler())), pathlib.Path(sys.argv[1]))
 """
 
 
@@ -97,3 +98,25 @@ assert cli.main(["train", "--config", {str(tiny)!r}, "--workdir=workdir", *flags
 assert cli.main(["evaluate", "--workdir=workdir"]) == 0
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+def test_shards_are_indexed_in_their_order_and_pickle(folder):
+    shards = pickle.loads(pickle.dumps(Shards(folder)))
+    assert [shards[index] for index in range(len(shards))] == list(generate(SPLIT, folder))
+    assert shards[-1].question.question_index == 199
+    with pytest.raises(IndexError):
+        shards[200]
+
+
+@pytest.mark.filterwarnings("ignore:os.fork", "ignore:This DataLoader will create")
+@pytest.mark.parametrize("workers", [0, 2])
+@pytest.mark.parametrize("in_memory", [False, True])
+def test_pytorch_loads_a_split(folder, workers, in_memory):
+    data = pytest.importorskip("torch.utils.data")
+    expected = list(Shards(folder))
+    split = ExampleList(expected) if in_memory else Shards(folder)
+    batches = list(data.DataLoader(split, batch_size=64, shuffle=True, num_workers=workers))
+    assert list(map(len, batches)) == [64, 64, 64, 8]
+    seen = list(itertools.chain(*batches))
+    assert seen != expected
+    assert sorted(seen, key=lambda example: example.question.question_index) == expected

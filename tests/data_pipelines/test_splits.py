@@ -126,7 +126,7 @@ def test_questions_that_add_and_subtract_have_one_answer(config, split, size):
 
 
 def test_every_real_template_runs_and_the_oracle_confirms_its_answers(real_data):
-    files = sorted(real_data.glob("templates/*/*.json"))
+    files = sorted(real_data.glob("templates/clevr*/*.json"))
     assert len(files) == 13
     for path in files:
         size = 4 * len(json.loads(path.read_text()))

@@ -1,8 +1,11 @@
 import json
+import shutil
 
 import pytest
 
+from jaxvqa import InputError
 from jaxvqa.config import load_config, shipped_configs
+from jaxvqa.configs.base import runs, sweep
 from jaxvqa.sweeps.runs import plan
 
 SWEEP = """
@@ -32,5 +35,14 @@ def test_the_tasks_of_an_array_divide_a_sweep_and_skip_what_is_finished(command,
 
 @pytest.mark.parametrize("name", [n for n in shipped_configs() if n.startswith(("sweep", "study"))])
 def test_every_shipped_sweep_names_real_configs_and_keys(name, tmp_path):
-    sweep = load_config(name)
-    assert len(plan(sweep, tmp_path)) == sum(entry["seeds"] for entry in sweep.runs)
+    config = load_config(name)
+    assert len(plan(config, tmp_path)) == sum(entry["seeds"] for entry in config.runs)
+
+
+def test_two_configs_of_one_name_cannot_share_a_folder(tmp_path):
+    for folder in ("a", "b"):
+        (tmp_path / folder).mkdir()
+        shutil.copy(shipped_configs()["nsvqa_1hop"], tmp_path / folder / "mine.py")
+    both = sweep([runs("a/mine.py", 1), runs("b/mine.py", 1)], [])
+    with pytest.raises(InputError, match="share the folder mine"):
+        plan(both, tmp_path, tmp_path)

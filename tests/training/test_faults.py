@@ -50,19 +50,24 @@ def test_ctrl_c_and_sigterm_save_first(tiny, tmp_path, command, monkeypatch):
     tiny.assert_matches(tmp_path)
 
 
-def test_a_full_disk_keeps_the_last_good_checkpoint(tiny, tmp_path, refusal, monkeypatch):
-    save = checkpoints.ocp.save_checkpointables
+def test_a_full_disk_keeps_the_last_good_checkpoint(tiny, tmp_path, command, refusal, monkeypatch):
+    save = checkpoints.ocp.training.Checkpointer.save_checkpointables
 
-    def save_until_full(path, *arguments, **options):
-        if path.name == "20":
-            path.with_name("20.orbax-checkpoint-tmp").mkdir()
+    def save_until_full(self, step, *arguments, **options):
+        if step == 20:
+            (tmp_path / "checkpoints/20.orbax-checkpoint-tmp").mkdir()
             raise OSError(28, "No space left on device")
-        save(path, *arguments, **options)
+        save(self, step, *arguments, **options)
 
-    monkeypatch.setattr(checkpoints.ocp, "save_checkpointables", save_until_full)
-    assert "the disk is full" in refusal("train", tiny.config, f"--workdir={tmp_path}")
-    assert [path.name for path in (tmp_path / "checkpoints").iterdir()] == ["10"]
-    assert checkpoints.latest(tmp_path).load("optimizer")
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            checkpoints.ocp.training.Checkpointer, "save_checkpointables", save_until_full
+        )
+        assert "the disk is full" in refusal("train", tiny.config, f"--workdir={tmp_path}")
+    assert checkpoints.latest(tmp_path).progress["step"] == 10
+    command("train", tiny.config, f"--workdir={tmp_path}")
+    tiny.assert_matches(tmp_path)
+    assert {path.name for path in (tmp_path / "checkpoints").iterdir()} == {"50", "60"}
 
 
 def test_a_non_finite_loss_keeps_the_last_good_checkpoint(tiny, tmp_path, refusal):
@@ -106,3 +111,14 @@ def test_a_workdir_is_all_that_evaluate_needs(tiny, command):
     results = json.loads((tiny.reference / "results.json").read_text())
     assert command("evaluate", f"--workdir={tiny.reference}")["splits"] == results["splits"]
     assert any(tiny.reference.glob("events.out.tfevents*"))
+
+
+def test_a_key_that_the_workdir_lacks_is_taken_at_its_default(tiny, tmp_path, command, refusal):
+    folder = shutil.copytree(tiny.reference, tmp_path / "copy")
+    stored = json.loads((folder / "config.json").read_text())
+    del stored["search"], stored["data"]["shots"]
+    (folder / "config.json").write_text(json.dumps(stored))
+    message = refusal("train", tiny.config, f"--workdir={folder}", "--config.search.steps=5")
+    assert "search.steps: 0 in the workdir, 5 now" in message
+    command("train", tiny.config, f"--workdir={folder}")
+    tiny.assert_matches(folder)

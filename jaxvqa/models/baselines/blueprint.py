@@ -114,7 +114,8 @@ class Blueprint:
         if network:
             sizes = (self.architecture["vocab_size"], len(self.answers))
             return construct(network, *sizes, options=self.head, rngs=rngs)
-        check_choice("dtype", dtype, _DTYPES)
+        if dtype not in _DTYPES:
+            raise InputError(f"config.model.dtype is {dtype!r}, not one of {', '.join(_DTYPES)}")
         if dtype == "auto":
             dtype = "float32" if jax.default_backend() == "cpu" else "bfloat16"
         backbone_class, classifier_class, *_ = _KINDS[self.kind]

@@ -10,7 +10,7 @@ from flax import nnx
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int
 
-from jaxvqa.errors import InputError, check_choice
+from jaxvqa.errors import InputError
 from jaxvqa.nn.hub_weights import HubCheckpoint, TensorNames, load_tensors
 from jaxvqa.nn.transformer import (
     EMBEDDING_INIT,
@@ -193,7 +193,8 @@ class ClipClassifier(nnx.Module):
         dropout_rate: float = 0.1,
         rngs: nnx.Rngs,
     ) -> None:
-        check_choice("head", head, HEADS)
+        if head not in HEADS:
+            raise InputError(f"CLIP's head is {head!r}, not one of {', '.join(HEADS)}")
         width = backbone.text_projection.out_features
         self.backbone = backbone
         self.interaction = head == "interaction"

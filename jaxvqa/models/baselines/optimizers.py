@@ -5,7 +5,7 @@ from typing import Any
 
 import optax
 
-from jaxvqa.errors import check_choice
+from jaxvqa.errors import InputError
 from jaxvqa.nn.parameters import Params
 
 OPTIMIZERS = ("adamw", "muon")
@@ -14,7 +14,8 @@ _ADAM_UPDATE_RMS = 0.2  # scaled to this, Muon can share Adam's learning rate
 
 def make_optimizer(settings: Mapping[str, Any], updates: int) -> optax.GradientTransformation:
     """Warms up, then decays linearly to 0. An update takes `accumulation` gradients."""
-    check_choice("optimizer", name := settings["optimizer"], OPTIMIZERS)
+    if (name := settings["optimizer"]) not in OPTIMIZERS:
+        raise InputError(f"config.train.optimizer is {name!r}, not one of {', '.join(OPTIMIZERS)}")
     peak, warmup = settings["learning_rate"], int(settings["warmup"] * updates)
     rate = optax.join_schedules(
         [optax.linear_schedule(0, peak, warmup), optax.linear_schedule(peak, 0, updates - warmup)],

@@ -14,7 +14,7 @@ from ml_collections import ConfigDict
 
 from jaxvqa.data.datasets import ExampleList, Splits, chunks
 from jaxvqa.errors import InputError, located
-from jaxvqa.evaluation.metrics import measure_model
+from jaxvqa.evaluation.metrics import measure_model, measure_tests
 from jaxvqa.models.baselines.augmentation import augment
 from jaxvqa.models.baselines.blueprint import Blueprint
 from jaxvqa.models.baselines.classifier import Classifier
@@ -78,12 +78,8 @@ def build(config: ConfigDict, splits: Splits) -> Task:
         return {"answer_accuracy": metrics["answer_accuracy"]}
 
     def evaluate(params: Params) -> dict[str, Any]:
-        trained = classifier.with_params(params)
-        tests = [name for name in splits if name.startswith("test")]
-        return {
-            "pretrained": source or None,
-            "splits": {name: measure_model(trained.stream, splits[name]) for name in tests},
-        }
+        tested = measure_tests(classifier.with_params(params).stream, splits)
+        return {"pretrained": source or None, "splits": tested}
 
     def init() -> Params:
         return params_of(blueprint.make_model(config.seed, dtype, source, network))

@@ -8,10 +8,11 @@ from typing import Any
 import optax
 from ml_collections import ConfigDict
 
+from jaxvqa.config import check_at_least
 from jaxvqa.data.datasets import Dataset, ExampleList, Splits
 from jaxvqa.data.vocabulary import Tokenizer, tokenizer_of
 from jaxvqa.errors import InputError, check_choice
-from jaxvqa.evaluation.metrics import flat_program, measure_model
+from jaxvqa.evaluation.metrics import flat_program, measure_tests
 from jaxvqa.models.parsers.curricula import Curriculum
 from jaxvqa.models.parsers.objectives import ADVANTAGES, Reinforce, Supervised
 from jaxvqa.models.parsers.parser import Parser, architecture_for
@@ -84,11 +85,8 @@ def build(config: ConfigDict, splits: Splits) -> Task:
         raise InputError("there is nothing to train on: no annotated programs and no REINFORCE")
 
     def evaluate(params: Params) -> dict[str, Any]:
-        parser = Parser(architecture, params)
-        tests = {name: data for name, data in splits.items() if name.startswith("test")}
-        predict = functools.partial(parser.predict, warn=False)
-        results = {name: measure_model(predict, data) for name, data in tests.items()}
-        return {"splits": results}
+        predict = functools.partial(Parser(architecture, params).predict, warn=False)
+        return {"splits": measure_tests(predict, splits)}
 
     return Task(lambda: architecture.init(config.seed), phases, evaluate, metadata)
 
@@ -116,15 +114,13 @@ def _survey(
 def check(config: ConfigDict) -> None:
     tokenizer_of(config.model)
     check_choice("advantage", advantage := config.reinforce.advantage, ADVANTAGES)
-    least = {
-        "validation_examples": 1,
-        "supervised.programs": 0,
-        "search.questions": 1,
-        "reinforce.samples": 1 if advantage == "batch_mean" else 2,
-    }
+    check_at_least(config, 0, "supervised.programs")
+    check_at_least(config, 1, "validation_examples", "search.questions")
+    check_at_least(config, 1 if advantage == "batch_mean" else 2, "reinforce.samples")
     for phase in ("supervised", "search", "reinforce"):
-        least |= {f"{phase}.{key}": 1 for key in ("batch_size", "validate_every", "patience")}
-        least |= {f"{phase}.{key}": 0 for key in ("steps", "stage_steps", "learning_rate")}
-    for key, bound in least.items():
-        if config[key] < bound:
-            raise InputError(f"config.{key} must be at least {bound}, not {config[key]}")
+        check_at_least(
+            config, 0, f"{phase}.steps", f"{phase}.stage_steps", f"{phase}.learning_rate"
+        )
+        check_at_least(
+            config, 1, f"{phase}.batch_size", f"{phase}.validate_every", f"{phase}.patience"
+        )

@@ -8,6 +8,7 @@ import optax
 from flax import nnx
 from ml_collections import ConfigDict
 
+from jaxvqa.config import check_at_least
 from jaxvqa.data.datasets import AnnotatedImage
 from jaxvqa.errors import InputError
 from jaxvqa.evaluation.scene_metrics import scene_metrics
@@ -23,9 +24,7 @@ _WARMUP, _DECAY = 0.02, 0.7  # as shares of the steps
 
 def build(config: ConfigDict, splits: Mapping[str, Sequence[AnnotatedImage]]) -> Task:
     """`splits` has "train" and "val"; all but "train" are evaluated."""
-    for key in ("steps", "validate_every", "crops_per_image"):
-        if config[key] < 1:
-            raise InputError(f"config.{key} must be at least 1")
+    check_at_least(config, 1, "steps", "validate_every", "crops_per_image")
     if config.crops_per_image > MAX_CROPS:
         raise InputError(f"config.crops_per_image must be at most {MAX_CROPS}")
 
