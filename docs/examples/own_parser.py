@@ -3,8 +3,8 @@
     jaxvqa train --config=docs/examples/own_parser.py
     jaxvqa evaluate --workdir=workdirs/own_parser --code=docs/examples/own_parser.py
 
-It learns one-hop questions on a CPU; docs/extending.md has its time and scores. Another of the
-paper's splits is an argument: `--config=docs/examples/own_parser.py:2hop`.
+It learns one-hop questions on a CPU; docs/your-own-model.md has its time and scores. Another of
+the paper's splits is an argument: `--config=docs/examples/own_parser.py:2hop`.
 """
 
 from collections.abc import Sequence

@@ -3,6 +3,8 @@ import shlex
 
 import pytest
 
+from jaxvqa import load_config
+from jaxvqa.sweeps.runs import plan
 from results.update_docs import PAGES, ROOT, refreshed
 
 
@@ -49,3 +51,25 @@ def test_the_question_that_cannot_be_parsed_is_read_as_the_manual_says():
     question = re.search(r"^> (.*)", (ROOT / "docs/parsers.md").read_text(), re.MULTILINE)[1]
     (program,) = Parser.load().parse([question])
     assert program[1:4] == ("filter_shape[cube]", "subtraction_set", "filter_color[red]")
+
+
+def test_the_worked_example_gives_what_it_says():
+    exec(blocks("docs/architecture.md", "python")[0], {})
+
+
+def test_your_own_baseline_trains_and_the_sweep_finds_the_example(command, tmp_path):
+    baseline, sweep, _ = blocks("docs/your-own-model.md", "python")
+    (tmp_path / "film.py").write_text(baseline)
+    small = [f"--config.data.{split}_size=64" for split in ("train", "val", "test")]
+    small += ["--config.data.image_size=24,16", "--config.train.epochs=2"]
+    trained = command("train", f"--config={tmp_path}/film.py:2hop", f"--workdir={tmp_path}", *small)
+    assert (trained["model"], trained["trained_on"]) == ("Film", "2hop")
+    (tmp_path / "sweep.py").write_text(sweep)
+    assert len(plan(load_config(tmp_path / "sweep.py"), tmp_path, ROOT / "docs/examples")) == 6
+
+
+def test_the_pytorch_example_runs():
+    pytest.importorskip("torch")
+    names = {}
+    exec(blocks("docs/your-own-model.md", "python")[2], names)
+    assert len(names["texts"]) == 32
