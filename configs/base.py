@@ -12,7 +12,7 @@ ALL_ATTRIBUTES = ("size", "color", "material", "shape")
 
 def sweep(runs: Iterable[dict[str, Any]], outputs: Iterable[str]) -> ConfigDict:
     """`outputs` names the tables and plots that `jaxvqa reproduce` makes from the runs."""
-    return ConfigDict({"runs": tuple(runs), "outputs": tuple(outputs), "max_seeds": 5})
+    return ConfigDict({"runs": tuple(runs), "outputs": tuple(outputs), "max_seeds": 5, "only": ""})
 
 
 def runs(

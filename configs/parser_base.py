@@ -53,6 +53,19 @@ def recursive(data: ConfigDict) -> ConfigDict:
     return config
 
 
+def chart(data: ConfigDict) -> ConfigDict:
+    """Every step is run, at a rate that falls to zero, so nothing is selected on validation."""
+    config = nsvqa(data)
+    config.data.update(in_memory=True, val_size=1000)
+    config.stop_early = False
+    sizes = {"width": 64, "layers": 2, "reach": 2, "dropout": 0.1}
+    config.model = ConfigDict({"name": "chart", "max_number": 0, **sizes})
+    config.supervised.update(steps=200, batch_size=16, learning_rate=0.01, validate_every=500)
+    config.supervised.update(decay=True, settle_steps=40, plain_share=0.25)
+    config.reinforce.update(steps=0, learning_rate=3e-3, validate_every=500, decay=True)
+    return config
+
+
 def own_parser(data: ConfigDict, network: type, **options: Any) -> ConfigDict:
     """Your `network(vocabulary, tokens, longest, rngs=rngs, **options)`, trained as NS-VQA is."""
     config = nsvqa(data)

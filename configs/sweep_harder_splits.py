@@ -9,6 +9,7 @@ def get_config() -> ConfigDict:
     splits = ("large_scenes", "question_first", "mixed", "answers_only")
     return sweep(
         [
+            *(runs(f"chart:{split}", seeds=5) for split in splits[:3]),
             *(runs(f"recursive_{split}", seeds=5) for split in splits),
             runs("nsvqa_small_large_scenes", seeds=3),
         ],

@@ -53,6 +53,7 @@ MOVED = {
     "data_pipelines.export": "data_pipelines.export.benchmark",
     "data_pipelines.perception_data": "data_pipelines.annotated_images",
     "jaxvqa.answering:Eyes": "CachedPerceiver",
+    "jaxvqa.parser:NETWORKS": "jaxvqa.models.parsers.architecture:NETWORKS",
     "jaxvqa.models.lstm_parser:END": "jaxvqa.models.parsers.sequence_parser:END",
     "jaxvqa.training.experiment:TASKS": "jaxvqa.models.registry:MODEL_FAMILIES",
     "jaxvqa.evaluation.prediction_records:Prediction": "PredictionRecord",

@@ -1,7 +1,9 @@
 """Answers one question: `jaxvqa ask --image=F "Remove all cubes. How many objects are left?"`."""
 
 import argparse
+import contextlib
 import dataclasses
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,9 @@ from jaxvqa.symbolic.failures import ProgramError
 from jaxvqa.symbolic.questions import Example, Question
 from jaxvqa.symbolic.scene_files import read_scenes
 from jaxvqa.symbolic.scenes import Scene
+from jaxvqa.symbolic.trees import draw_trees
+
+_WORDS_WITH_PROBABILITY = 200  # beyond this, the sum takes longer than the parse
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,6 +60,12 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         "objects": [str(item) for item in scene.objects],
         "hops": [],
     }
+    if parse := prediction.parse:
+        result |= {"tree": parse.to_json(), "probability": None}
+        if program and len(parse.words) <= _WORDS_WITH_PROBABILITY:
+            with contextlib.suppress(InputError):  # too many orders of its filters to sum over
+                parser = jaxvqa.Parser.from_weights(weights)
+                result["probability"] = parser.probability(args.question, program)
     try:
         trace = executor.trace(program, scene)
         result |= {"answer": trace.answer, "hops": [dataclasses.asdict(hop) for hop in trace.hops]}
@@ -88,6 +99,11 @@ def describe(result: dict[str, Any]) -> str:
         f"program: {' '.join(result['program'])}",
         f"scene, from {result['input']}: {listed(range(len(result['objects'])))}",
     ]
+    if "tree" in result:
+        chance = (
+            "" if result["probability"] is None else f", probability {result['probability']:.3f}"
+        )
+        lines[1:1] = [f"tree{chance}:", textwrap.indent(draw_trees(result["tree"]), "  ")]
     for hop in result["hops"]:
         lines.append(f"{hop['description']}: {listed(hop['remaining'], hop['open_changes'])}")
     answer = f"none; {result['error']}" if "error" in result else result["answer"]

@@ -64,14 +64,14 @@ def stack(rows: Sequence[np.ndarray]) -> Int[np.ndarray, "rows length ..."]:
 
 class Vocabulary:
     def __init__(self, words: Iterable[str], tokenize: Tokenizer = words_of) -> None:
-        self._tokenize = tokenize
+        self.tokenize = tokenize
         self._numbers = {word: number for number, word in enumerate(words, start=UNKNOWN + 1)}
 
     def __len__(self) -> int:
         return len(self._numbers) + UNKNOWN + 1
 
     def encode(self, text: str) -> Int[np.ndarray, " words"]:
-        return np.array([self._numbers.get(w, UNKNOWN) for w in self._tokenize(text)], np.int32)
+        return np.array([self._numbers.get(w, UNKNOWN) for w in self.tokenize(text)], np.int32)
 
     def unknown(self, texts: Iterable[str]) -> list[str]:
-        return sorted({w for text in texts for w in self._tokenize(text)} - self._numbers.keys())
+        return sorted({w for text in texts for w in self.tokenize(text)} - self._numbers.keys())

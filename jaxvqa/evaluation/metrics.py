@@ -11,6 +11,7 @@ from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.attributes import KINDS
 from jaxvqa.symbolic.executor import try_execute
 from jaxvqa.symbolic.failures import ProgramError
+from jaxvqa.symbolic.meanings import equivalent
 from jaxvqa.symbolic.programs import Tokens
 from jaxvqa.symbolic.questions import Example, Prediction, Question
 from jaxvqa.symbolic.scenes import Scene, SceneObject
@@ -23,6 +24,7 @@ def measure(examples: Iterable[Example], predictions: Iterable[Prediction]) -> d
     """The metrics of a split. One is None where the questions or the model give no basis for it.
 
     `right_from_wrong_program` is a share of the right answers; the rest are shares of questions.
+    `equivalent_programs` is there only where it exceeds `program_accuracy`.
     """
     tally: Counter[str] = Counter()
     answers: Counter[Any] = Counter()
@@ -40,14 +42,17 @@ def measure(examples: Iterable[Example], predictions: Iterable[Prediction]) -> d
         if (true_program := flat_program(question)) is not None:
             tally["annotated"] += 1
             tally["exact"] += prediction.program == true_program
+            tally["equivalent"] += equivalent(prediction.program, true_program)
             tally["annotated_right"] += right
             tally["lucky"] += right and programs_disagree(prediction.program, true_program)
 
+    reordered = {"equivalent_programs": share(tally["equivalent"], tally["annotated"])}
     return {
         "count": tally["count"],
         "with_answers": answers.total(),
         "answer_accuracy": share(tally["right"], answers.total()),
         "program_accuracy": share(tally["exact"], tally["annotated"]),
+        **(reordered if tally["equivalent"] > tally["exact"] else {}),
         "failed_programs": share(tally["failed"], tally["parsed"]),
         "right_from_wrong_program": share(tally["lucky"], tally["annotated_right"]),
         "majority_rate": share(max(answers.values(), default=0), answers.total()),

@@ -17,6 +17,7 @@ from jaxvqa.symbolic import executor
 from jaxvqa.symbolic.failures import ProgramError
 from jaxvqa.symbolic.questions import Example, Prediction
 from jaxvqa.symbolic.scenes import Scene
+from jaxvqa.symbolic.trees import draw_trees
 
 OUTCOMES = {
     "right": "Right",
@@ -51,6 +52,7 @@ class Report:
         if self._counts[split, outcome] <= SHOWN:
             card = {"split": split, "outcome": outcome, "picture": self._picture(example)}
             trace = {"truth": flat_program(example.question), "hops": _hops(example, prediction)}
+            card["tree"] = draw_trees(prediction.parse.to_json()) if prediction.parse else None
             self._cards.append({**card, **trace, **vars(example), **vars(prediction)})
 
     def html(self, splits: Mapping[str, Any]) -> str:

@@ -9,6 +9,7 @@ _HEADINGS = {
     "count": "count",
     "answer_accuracy": "answers",
     "program_accuracy": "programs",
+    "equivalent_programs": "up to order",
     "failed_programs": "failed",
     "right_from_wrong_program": "right by a wrong program",
     "majority_rate": "majority",
@@ -20,6 +21,8 @@ def describe_splits(results: Mapping[str, Any]) -> str:
     splits = results["splits"]
     if not splits:
         return "No test split."
+    if any("equivalent_programs" in metrics for metrics in splits.values()):
+        splits = {k: {"equivalent_programs": m["program_accuracy"]} | m for k, m in splits.items()}
     keys = [key for key in _HEADINGS if any(m.get(key) is not None for m in splits.values())]
     if not any("answer_accuracy" in metrics for metrics in splits.values()):
         keys = [k for k, v in next(iter(splits.values())).items() if isinstance(v, int | float)]

@@ -15,6 +15,7 @@ MODELS = {
     "nsvqa": "NS-VQA",
     "nsvqa_original": "NS-VQA, original schedule",
     "nsvqa_small": "NS-VQA, narrow",
+    "chart": "Chart",
     "recursive": "Recursive",
     "clip": "CLIP",
     "clip_small": "CLIP, small, from scratch",

@@ -79,7 +79,7 @@ def _other_hops(groups: Sequence[Group]) -> Table:
             group.cell(f"{split}_strict"),
         ]
         for label, group in distinct_labels(groups)
-        if group.input == "scenes" and group.hops and group.model != "recursive"
+        if group.input == "scenes" and group.hops and group.model not in ("chart", "recursive")
         for hops in (1, 2, 3)
         if hops != group.hops
     ]

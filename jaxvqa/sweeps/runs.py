@@ -51,7 +51,7 @@ def plan(sweep: ConfigDict, workdir: Path, *folders: Path) -> list[Run]:
         raise InputError(f"{sweep.name} is not a sweep; run one experiment with `jaxvqa train`")
     runs: dict[Path, Run] = {}
     sources: dict[str, Any] = {}
-    for entry in sweep.runs:
+    for entry in (each for each in sweep.runs if sweep.get("only", "") in str(each["config"])):
         path, arguments = find_config(entry["config"], *folders)
         source, overrides = ":".join([str(path.resolve()), *arguments]), dict(entry["overrides"])
         for seed in range(min(entry["seeds"], sweep.max_seeds)):
@@ -63,6 +63,8 @@ def plan(sweep: ConfigDict, workdir: Path, *folders: Path) -> list[Run]:
             pixels = entry["pixels"] and family_of(config).reads != "pixels"
             folder = workdir / "runs" / name / f"seed{seed}"
             runs[folder] = Run(config, overrides, pixels, folder)
+    if sweep.get("only") and not runs:
+        raise InputError(f"no config of the sweep has {sweep.only!r} in its name")
     return sorted(runs.values(), key=lambda run: run.config.seed)
 
 

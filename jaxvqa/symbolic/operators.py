@@ -29,6 +29,7 @@ class Operator:
     values: Collection[str] = ()  # what may stand in the brackets
     variadic: bool = False  # takes any number of values, not exactly one
     mutates: bool = False  # its first input is the scene, and its output the scene from then on
+    commutes: bool = False  # its two inputs may be swapped; or, if unary, it and another such
 
 
 def _scene(scene: Scene) -> Selection:
@@ -70,15 +71,17 @@ def _attribute_operators(attribute: str) -> dict[str, Operator]:
         return objects.having(scene, value)
 
     return {
-        f"filter_{attribute}": Operator((SET,), SET, having, ATTRIBUTES[attribute]),
+        f"filter_{attribute}": Operator((SET,), SET, having, ATTRIBUTES[attribute], commutes=True),
         f"query_{attribute}": Operator((OBJECT,), attribute, query),
         f"same_{attribute}": Operator((OBJECT,), SET, same),
-        f"equal_{attribute}": _binary(attribute, BOOLEAN, operator.eq),
+        f"equal_{attribute}": _binary(attribute, BOOLEAN, operator.eq, commutes=True),
     }
 
 
-def _binary(operand: str, output: str, function: Callable[[Any, Any], Any]) -> Operator:
-    return Operator((operand, operand), output, lambda _, left, right: function(left, right))
+def _binary(
+    operand: str, output: str, function: Callable[[Any, Any], Any], commutes: bool = False
+) -> Operator:
+    return Operator((operand, operand), output, lambda _, a, b: function(a, b), commutes=commutes)
 
 
 OPERATORS: dict[str, Operator] = {
@@ -86,14 +89,14 @@ OPERATORS: dict[str, Operator] = {
     **{name: op for a in ATTRIBUTES for name, op in _attribute_operators(a).items()},
     "unique": Operator((SET,), OBJECT, _unique),
     "relate": Operator((OBJECT,), SET, _relate, RELATIONS),
-    "union": _binary(SET, SET, Selection.union),
-    "intersect": _binary(SET, SET, Selection.intersection),
+    "union": _binary(SET, SET, Selection.union, commutes=True),
+    "intersect": _binary(SET, SET, Selection.intersection, commutes=True),
     "count": Operator((SET,), INTEGER, lambda _, objects: objects.count()),
     "exist": Operator((SET,), BOOLEAN, lambda _, objects: objects.exists()),
-    "equal_integer": _binary(INTEGER, BOOLEAN, operator.eq),
+    "equal_integer": _binary(INTEGER, BOOLEAN, operator.eq, commutes=True),
     "less_than": _binary(INTEGER, BOOLEAN, operator.lt),
     "greater_than": _binary(INTEGER, BOOLEAN, operator.gt),
-    "addition": _binary(INTEGER, INTEGER, operator.add),
+    "addition": _binary(INTEGER, INTEGER, operator.add, commutes=True),
     "subtraction": _binary(INTEGER, INTEGER, operator.sub),
     # The generator draws the number from the size of the set; in a program it is a constant.
     "choose": Operator((SET,), INTEGER, lambda _, objects, number: int(number), NUMBERS),

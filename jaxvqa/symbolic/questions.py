@@ -4,6 +4,7 @@ import dataclasses
 
 from jaxvqa.symbolic.programs import Program, Tokens
 from jaxvqa.symbolic.scenes import Scene
+from jaxvqa.symbolic.trees import Parse
 
 Answer = int | str  # a number, "yes", "no" or an attribute value
 
@@ -32,3 +33,4 @@ class Prediction:
     answer: Answer | None  # None if the program failed, and then `error` says why
     program: Tokens | None = None  # None for a model that makes no program
     error: str | None = None
+    parse: Parse | None = dataclasses.field(default=None, compare=False)  # from the chart parser

@@ -18,6 +18,12 @@ def test_a_configs_content_says_what_its_name_does(name):
     assert f"{record['model']}_{record['trained_on']}" == name
 
 
+@pytest.mark.parametrize("split", PAPER_SPLITS)
+def test_the_chart_parser_takes_its_split_as_an_argument(split):
+    record = described(f"chart:{split}")
+    assert (record["model"], record["trained_on"]) == ("chart", split)
+
+
 @pytest.mark.parametrize(
     ("changes", "split"),
     [

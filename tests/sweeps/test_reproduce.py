@@ -46,3 +46,12 @@ def test_two_configs_of_one_name_cannot_share_a_folder(tmp_path):
     both = sweep([runs("a/mine.py", 1), runs("b/mine.py", 1)], [])
     with pytest.raises(InputError, match="share the folder mine"):
         plan(both, tmp_path, tmp_path)
+
+
+def test_only_picks_the_runs_of_some_configs(tmp_path):
+    chosen = plan(load_config("sweep_two_cores", {"only": "chart:1hop"}), tmp_path)
+    assert [(run.config.name, run.config.seed) for run in chosen] == [
+        ("chart:1hop", s) for s in range(5)
+    ]
+    with pytest.raises(InputError, match="no config of the sweep"):
+        plan(load_config("sweep_two_cores", {"only": "typo"}), tmp_path)

@@ -13,7 +13,7 @@ from jaxvqa.data.datasets import chunks
 from jaxvqa.data.vocabulary import bucket, stack
 from jaxvqa.errors import located
 from jaxvqa.evaluation.metrics import flat_program
-from jaxvqa.models.parsers.parser import Architecture
+from jaxvqa.models.parsers.architecture import Architecture
 from jaxvqa.nn.parameters import Params, state_of
 from jaxvqa.symbolic.executor import try_execute
 from jaxvqa.symbolic.questions import Example, Question
@@ -33,11 +33,11 @@ class Supervised:
         self._architecture = architecture
         self._encoded = {question: self._encode(question) for question in questions}
 
-    def batch(self, examples: Sequence[Example]) -> tuple[np.ndarray, np.ndarray]:
+    def batch(self, examples: Sequence[Example], step: int = 0) -> tuple[np.ndarray, ...]:
         words, targets = zip(*(self._encoded[e.question] for e in examples), strict=True)
         return stack(words), stack(targets)
 
-    def loss(self, params: Params, batch: tuple[Array, Array], key: Array) -> tuple[Array, dict]:
+    def loss(self, params: Params, batch: tuple[Array, ...], key: Array) -> tuple[Array, dict]:
         network = self._architecture.bind(params, key)
         return -network.target_log_probs(*batch).mean(), state_of(network)
 
@@ -88,7 +88,7 @@ class Reinforce:
         carry: Carry,
         devices: Devices,
     ) -> Prepared:
-        words = stack([self.architecture.vocabulary.encode(e.question.text) for e in examples])
+        words = self.stack([self.architecture.vocabulary.encode(e.question.text) for e in examples])
         sampled = self.architecture.decode(params, devices.shard(words), key, self.samples)
         actions = devices.own_rows(sampled)
         length = bucket(int(np.count_nonzero(actions, axis=-1).max()))
@@ -99,7 +99,15 @@ class Reinforce:
         if not process_mean(float(advantages.any())):
             return Prepared(None, carry, metrics)
         weights = advantages / (advantages.size * jax.process_count())
-        return Prepared(_credit(words, samples, weights), carry, metrics)
+        return Prepared(self.credit(words, samples, weights), carry, metrics)
+
+    def stack(self, questions: Sequence[np.ndarray]) -> np.ndarray:
+        return stack(questions)
+
+    def credit(
+        self, words: np.ndarray, samples: Sequence[Sequence[tuple]], weights: Rewards
+    ) -> Credited:
+        return _credit(words, samples, weights)
 
     def rewards(self, samples: Sequence[Sequence[tuple]], examples: Sequence[Example]) -> Rewards:
         """One for a right answer. A failed program earns nothing."""

@@ -1,5 +1,6 @@
 """From questions to programs, and with scenes to answers."""
 
+import dataclasses
 import functools
 import json
 import warnings
@@ -7,69 +8,33 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import jax
-import numpy as np
-from flax import nnx
 
 from jaxvqa.config import as_json
 from jaxvqa.data.datasets import chunks
-from jaxvqa.data.vocabulary import Vocabulary, stack, tokenizer_of
-from jaxvqa.errors import InputError, check_choice, first_few
-from jaxvqa.models.parsers.lstm_parser import LstmParser
-from jaxvqa.models.parsers.network import Actions, ParserNetwork, Words
-from jaxvqa.models.parsers.recursive_parser import RecursiveParser
-from jaxvqa.nn.own_networks import Code, construct, network_in, options_of
-from jaxvqa.nn.parameters import Params, binder, params_of
+from jaxvqa.errors import InputError, first_few
+from jaxvqa.models.parsers.architecture import Architecture
+from jaxvqa.models.parsers.chart_architecture import ChartArchitecture
+from jaxvqa.nn.own_networks import Code, network_in
+from jaxvqa.nn.parameters import Params
 from jaxvqa.storage.files import PathLike
 from jaxvqa.storage.weights import SHIPPED_PARSER, Weights, load_weights
 from jaxvqa.symbolic.executor import execute
 from jaxvqa.symbolic.failures import ProgramError
-from jaxvqa.symbolic.programs import Tokens
+from jaxvqa.symbolic.meanings import Meanings
+from jaxvqa.symbolic.programs import Tokens, to_flat, to_nodes
 from jaxvqa.symbolic.questions import Example, Prediction
+from jaxvqa.symbolic.trees import Parse
 
-_BATCH = 64
 _WINDOW = 4096  # questions are sorted by length within so many
 _WORDS_SHOWN = 20
+_MAX_DERIVATIONS = 1024
 
 
-def _lstm(words: int, model: Mapping[str, Any], seen: Mapping[str, Any], rngs: nnx.Rngs) -> Any:
-    sizes = (model["embedding"], model["width"], model["layers"])
-    return LstmParser(words, seen["tokens"], seen["longest_program"], *sizes, rngs)
-
-
-def _recursive(words: int, model: Mapping[str, Any], _: Mapping[str, Any], rngs: nnx.Rngs) -> Any:
-    return RecursiveParser(words, model["max_number"], rngs)
-
-
-# Unless `config.model.network` is a user's class, `config.model.name` picks one of these.
-NETWORKS = {"lstm": _lstm, "recursive": _recursive}
-
-
-class Architecture:
-    """A network and its vocabulary, without weights. Compiled code is kept here."""
-
-    def __init__(self, model: Mapping[str, Any], metadata: Mapping[str, Any]) -> None:
-        self.vocabulary = Vocabulary(metadata["words"], tokenizer_of(model))
-        self._model, self._seen = model, metadata
-        self.abstract: ParserNetwork = nnx.eval_shape(lambda: self._make(nnx.Rngs(0)))
-        self.bind = binder(lambda: self._make(nnx.Rngs(0)))
-        self.decode = jax.jit(self._decode, static_argnames="samples")
-        self._init = jax.jit(lambda key: params_of(self._make(nnx.Rngs(key))))
-
-    def init(self, seed: int) -> Params:
-        return self._init(jax.random.key(seed))
-
-    def _make(self, rngs: nnx.Rngs) -> Any:
-        words, model, seen = len(self.vocabulary), self._model, self._seen
-        if network := network_in(model):
-            sizes = (words, tuple(seen["tokens"]), seen["longest_program"])
-            return construct(network, *sizes, options=options_of(model), rngs=rngs)
-        check_choice("parser", model["name"], NETWORKS)
-        return NETWORKS[model["name"]](words, model, seen, rngs)
-
-    def _decode(
-        self, params: Params, words: Words, key: jax.Array | None = None, samples: int = 1
-    ) -> Actions:
-        return self.bind(params).decode(words, key, samples)
+@dataclasses.dataclass(frozen=True)
+class Candidate:
+    program: Tokens
+    probability: float
+    parse: Parse  # its best derivation
 
 
 def architecture_for(
@@ -83,7 +48,8 @@ def architecture_for(
 @functools.lru_cache(maxsize=8)
 def _architecture(description: str, network: type | None) -> Architecture:
     model, metadata = json.loads(description)
-    return Architecture(model | {"network": network}, metadata)
+    kind = ChartArchitecture if model.get("name") == "chart" else Architecture
+    return kind(model | {"network": network}, metadata)
 
 
 class Parser:
@@ -109,36 +75,61 @@ class Parser:
 
     def parse(self, questions: Sequence[str], *, warn: bool = True) -> list[Tokens]:
         """The likeliest flat program of each question. Warns of words that training never had."""
+        return [program for program, _ in self._read(questions, warn)]
+
+    def predict(self, examples: Iterable[Example], *, warn: bool = True) -> Iterator[Prediction]:
+        """Parses each example's question and runs the program on its scene."""
+        for window in chunks(examples, _WINDOW):
+            readings = self._read([example.question.text for example in window], warn)
+            yield from map(_run, readings, window)
+
+    stream = predict  # the name that every answering model has for it
+
+    def probability(self, question: str, program: Sequence[str]) -> float:
+        """The chart parser's probability of a flat program, summed over its derivations.
+
+        Programs that differ only in the order of commuting parts count as one.
+        """
+        words = self._chart.vocabulary.encode(question)
+        return self._chart.probability(self._params, words, to_flat(to_nodes(program)))
+
+    def candidates(self, question: str, derivations: int = 64) -> list[Candidate]:
+        """The distinct programs of the chart parser's best `derivations`, the likeliest first."""
+        if not 1 <= derivations <= _MAX_DERIVATIONS:
+            raise InputError(f"derivations must be from 1 to {_MAX_DERIVATIONS}, not {derivations}")
+        found: dict[int, Candidate] = {}
+        words, meanings = self._chart.vocabulary.encode(question), Meanings()
+        for actions in self._chart.top(self._params, words, derivations):
+            program, parse = self._chart.read(question, actions)
+            if (meaning := meanings.of_program(program)) not in found:
+                found[meaning] = Candidate(program, self.probability(question, program), parse)
+        return sorted(found.values(), key=lambda candidate: -candidate.probability)
+
+    @property
+    def _chart(self) -> ChartArchitecture:
+        if not isinstance(self._architecture, ChartArchitecture):
+            raise InputError("only the chart parser gives probabilities and trees")
+        return self._architecture
+
+    def _read(self, questions: Sequence[str], warn: bool) -> list[tuple[Tokens, Parse | None]]:
         if isinstance(questions, str):
             raise TypeError("parse takes a list of questions")
         vocabulary = self._architecture.vocabulary
         encoded = {text: vocabulary.encode(text) for text in dict.fromkeys(questions)}
         if warn and (unknown := vocabulary.unknown(encoded)):
             named = first_few(list(map(repr, unknown)), _WORDS_SHOWN)
-            warnings.warn(f"the parser has never seen {named}", stacklevel=2)
-        programs: dict[str, Tokens] = {}
-        for texts in chunks(sorted(encoded, key=lambda text: len(encoded[text])), _BATCH):
-            words = stack([encoded[text] for text in texts])
-            if len(encoded) > 1:
-                words = np.pad(words, ((0, _BATCH - len(words)), (0, 0)))
-            actions = np.asarray(self._architecture.decode(self._params, words))[: len(texts), 0]
-            parsed = map(self._architecture.abstract.program, actions.tolist())
-            programs.update(zip(texts, parsed, strict=True))
-        return [programs[text] for text in questions]
-
-    def predict(self, examples: Iterable[Example], *, warn: bool = True) -> Iterator[Prediction]:
-        """Parses each example's question and runs the program on its scene."""
-        for window in chunks(examples, _WINDOW):
-            programs = self.parse([example.question.text for example in window], warn=warn)
-            yield from map(_run, programs, window)
-
-    stream = predict  # the name that every answering model has for it
+            warnings.warn(f"the parser has never seen {named}", stacklevel=3)
+        texts = sorted(encoded, key=lambda text: len(encoded[text]))
+        rows = self._architecture.best(self._params, [encoded[text] for text in texts])
+        readings = dict(zip(texts, map(self._architecture.read, texts, rows), strict=True))
+        return [readings[text] for text in questions]
 
 
-def _run(program: Tokens, example: Example) -> Prediction:
+def _run(reading: tuple[Tokens, Parse | None], example: Example) -> Prediction:
+    program, parse = reading
     if example.scene is None:
         raise InputError(f"question {example.question.question_index} has no scene")
     try:
-        return Prediction(execute(program, example.scene), program)
+        return Prediction(execute(program, example.scene), program, parse=parse)
     except ProgramError as error:
-        return Prediction(None, program, str(error))
+        return Prediction(None, program, str(error), parse)

@@ -15,7 +15,7 @@ from jaxtyping import Array
 
 from jaxvqa.data.vocabulary import MAX_WORDS, stack
 from jaxvqa.errors import InputError
-from jaxvqa.models.parsers.parser import Architecture
+from jaxvqa.models.parsers.architecture import Architecture
 from jaxvqa.nn.parameters import Params, state_of
 from jaxvqa.symbolic.attributes import ATTRIBUTES
 from jaxvqa.symbolic.executor import try_execute
@@ -57,7 +57,7 @@ class Search:
         self.examples = [example for example in examples if example.question in self._found]
         self._targets = stack(list(targets.values()))
 
-    def batch(self, examples: Sequence[Example]) -> tuple[np.ndarray, ...]:
+    def batch(self, examples: Sequence[Example], step: int = 0) -> tuple[np.ndarray, ...]:
         words = stack([self._architecture.vocabulary.encode(e.question.text) for e in examples])
         found = np.stack([self._found[example.question] for example in examples])
         return words, self._targets[found], found >= 0

@@ -13,6 +13,10 @@ from jaxvqa.data.datasets import Dataset, ExampleList, Splits
 from jaxvqa.data.vocabulary import Tokenizer, tokenizer_of
 from jaxvqa.errors import InputError, check_choice
 from jaxvqa.evaluation.metrics import flat_program, measure_tests
+from jaxvqa.models.parsers.architecture import Architecture
+from jaxvqa.models.parsers.chart_architecture import ChartArchitecture
+from jaxvqa.models.parsers.chart_labels import all_tokens
+from jaxvqa.models.parsers.chart_objectives import BySize, ChartReinforce, ChartSupervised
 from jaxvqa.models.parsers.curricula import Curriculum
 from jaxvqa.models.parsers.objectives import ADVANTAGES, Reinforce, Supervised
 from jaxvqa.models.parsers.parser import Parser, architecture_for
@@ -29,6 +33,8 @@ def build(config: ConfigDict, splits: Splits) -> Task:
     check(config)
     tokenize = tokenizer_of(config.model)
     metadata, annotated, answered = _survey(splits["train"], tokenize, config.supervised.programs)
+    if config.model.get("name") == "chart":
+        metadata["operators"] = all_tokens(config.model.max_number)
     architecture = architecture_for(config.model.to_dict(), metadata)
     validation = list(itertools.islice(splits["val"], config.validation_examples))
 
@@ -44,17 +50,19 @@ def build(config: ConfigDict, splits: Splits) -> Task:
         return {"accuracy": sum(right) / len(right)}
 
     def phase(
-        name: str, data: Dataset, loss: Any, encode: Any = list, prepare: Any = None
+        name: str, data: Dataset, loss: Any, encode: Any = lambda x, _: x, prepare: Any = None
     ) -> Phase:
         options = config[name]
         curriculum = Curriculum(config.curriculum, options.stage_steps)
         return Phase(
             name=name,
             steps=options.steps,
-            optimizer=optax.adam(options.learning_rate),
+            optimizer=_optimizer(options),
             loss=loss,
             batches=lambda step: map(
-                encode, curriculum.batches(data, options.batch_size, config.seed, step)
+                encode,
+                curriculum.batches(data, options.batch_size, config.seed, step),
+                itertools.count(step),
             ),
             prepare=prepare,
             validate=validate,
@@ -65,8 +73,8 @@ def build(config: ConfigDict, splits: Splits) -> Task:
 
     phases = []
     if annotated and config.supervised.steps:
-        supervised = Supervised(architecture, [example.question for example in annotated])
-        fitting = phase("supervised", ExampleList(annotated), supervised.loss, supervised.batch)
+        supervised, data = _supervised(architecture, annotated, config.supervised)
+        fitting = phase("supervised", data, supervised.loss, supervised.batch)
         phases.append(dataclasses.replace(fitting, fitted_loss=_FITTED_LOSS))
     if (config.search.steps or config.reinforce.steps) and not answered:
         raise InputError(
@@ -78,9 +86,8 @@ def build(config: ConfigDict, splits: Splits) -> Task:
         search = Search(architecture, searched)
         phases.append(phase("search", ExampleList(search.examples), search.loss, search.batch))
     if config.reinforce.steps:
-        advantage = ADVANTAGES[config.reinforce.advantage]
-        policy = Reinforce(architecture, config.reinforce.samples, advantage)
-        phases.append(phase("reinforce", splits["train"], policy.loss, prepare=policy.prepare))
+        policy, data = _reinforce(architecture, splits["train"], config.reinforce)
+        phases.append(phase("reinforce", data, policy.loss, prepare=policy.prepare))
     if not phases:
         raise InputError("there is nothing to train on: no annotated programs and no REINFORCE")
 
@@ -89,6 +96,33 @@ def build(config: ConfigDict, splits: Splits) -> Task:
         return {"splits": measure_tests(predict, splits)}
 
     return Task(lambda: architecture.init(config.seed), phases, evaluate, metadata)
+
+
+def _supervised(
+    architecture: Architecture, examples: list[Example], options: ConfigDict
+) -> tuple[Supervised, Dataset]:
+    questions = [example.question for example in examples]
+    if not isinstance(architecture, ChartArchitecture):
+        return Supervised(architecture, questions), ExampleList(examples)
+    objective = ChartSupervised(architecture, questions, options.settle_steps, options.plain_share)
+    return objective, BySize(examples, objective.size_of)
+
+
+def _reinforce(
+    architecture: Architecture, train: Dataset, options: ConfigDict
+) -> tuple[Reinforce, Dataset]:
+    settings = options.samples, ADVANTAGES[options.advantage]
+    if not isinstance(architecture, ChartArchitecture):
+        return Reinforce(architecture, *settings), train
+    objective = ChartReinforce(architecture, *settings)
+    return objective, BySize(train, objective.size_of)
+
+
+def _optimizer(options: ConfigDict) -> optax.GradientTransformation:
+    if not options.get("decay"):
+        return optax.adam(options.learning_rate)
+    rate = optax.linear_schedule(options.learning_rate, 0, options.steps)
+    return optax.chain(optax.clip_by_global_norm(1.0), optax.adam(rate, b2=0.99))
 
 
 def _survey(
@@ -115,6 +149,12 @@ def check(config: ConfigDict) -> None:
     tokenizer_of(config.model)
     check_choice("advantage", advantage := config.reinforce.advantage, ADVANTAGES)
     check_at_least(config, 0, "supervised.programs")
+    if config.model.get("name") == "chart":
+        check_at_least(config, 1, "model.width")
+        check_at_least(config, 0, "model.layers", "model.reach", "model.max_number")
+        for key in ("model.dropout", "supervised.plain_share"):
+            if not 0 <= config[key] < 1:
+                raise InputError(f"config.{key} must be from 0 to below 1, not {config[key]}")
     check_at_least(config, 1, "validation_examples", "search.questions")
     check_at_least(config, 1 if advantage == "batch_mean" else 2, "reinforce.samples")
     for phase in ("supervised", "search", "reinforce"):

@@ -1,0 +1,40 @@
+"""The chart parser: `jaxvqa train --config=chart:1hop`. docs/results.md has its scores.
+
+| argument | learns from |
+|---|---|
+| 1hop, 2hop, 3hop, no_red_cubes | 100 programs of one of the paper's splits |
+| large_scenes, question_first | 100 one-hop programs; tested on up to 50 hops |
+| mixed | 1,000 single operations; tested on chains of up to ten |
+| clevr | questions from CLEVR's templates, whose folder `data.templates` names |
+| clevr_answers | 100 of those with programs, and the rest with answers alone |
+"""
+
+from ml_collections import ConfigDict
+
+from jaxvqa.configs.base import ALL_ATTRIBUTES, PAPER_SPLITS, large_scene_data, paper_data
+from jaxvqa.configs.parser_base import chart
+from jaxvqa.errors import check_choice
+
+_LARGE = {"large_scenes": "removal", "question_first": "question_first", "mixed": "mixed"}
+
+
+def get_config(split: str = "1hop") -> ConfigDict:
+    check_choice("split", split, [*PAPER_SPLITS, *_LARGE, "clevr", "clevr_answers"])
+    if split in PAPER_SPLITS:
+        config = chart(paper_data(split))
+        config.data.strict_test_hops = () if config.data.held_out else (1, 2)
+    elif split in _LARGE:
+        config = chart(large_scene_data())
+        config.data.update(family=_LARGE[split], in_memory=False)
+    else:
+        config = chart(paper_data("1hop"))
+        config.data.update(attributes=ALL_ATTRIBUTES, templates="CLEVR_1.0_templates")
+        config.supervised.update(programs=10_000, steps=1000, settle_steps=80)
+    if split == "mixed":
+        config.data.update(test_hops=(1, 2, 3, 5, 10), strict_test_hops=())
+        config.model.max_number = 10
+        config.supervised.update(programs=1000, steps=400)
+    if split == "clevr_answers":
+        config.supervised.update(programs=100, steps=300, settle_steps=60)
+        config.reinforce.steps = 300
+    return config

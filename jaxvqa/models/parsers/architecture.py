@@ -1,0 +1,81 @@
+"""A parser's network and vocabulary, with the compiled code that runs it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from flax import nnx
+
+from jaxvqa.data.datasets import chunks
+from jaxvqa.data.vocabulary import Vocabulary, stack, tokenizer_of
+from jaxvqa.errors import check_choice
+from jaxvqa.models.parsers.chart_parser import ChartParser
+from jaxvqa.models.parsers.lstm_parser import LstmParser
+from jaxvqa.models.parsers.network import Actions, ParserNetwork, Words
+from jaxvqa.models.parsers.recursive_parser import RecursiveParser
+from jaxvqa.nn.own_networks import construct, network_in, options_of
+from jaxvqa.nn.parameters import Params, binder, params_of
+from jaxvqa.symbolic.programs import Tokens
+from jaxvqa.symbolic.trees import Parse
+
+_BATCH = 64
+
+
+def _lstm(words: int, model: Mapping[str, Any], seen: Mapping[str, Any], rngs: nnx.Rngs) -> Any:
+    sizes = (model["embedding"], model["width"], model["layers"])
+    return LstmParser(words, seen["tokens"], seen["longest_program"], *sizes, rngs)
+
+
+def _recursive(words: int, model: Mapping[str, Any], _: Mapping[str, Any], rngs: nnx.Rngs) -> Any:
+    return RecursiveParser(words, model["max_number"], rngs)
+
+
+def _chart(words: int, model: Mapping[str, Any], seen: Mapping[str, Any], rngs: nnx.Rngs) -> Any:
+    options = {key: model[key] for key in ("width", "layers", "reach", "dropout")}
+    return ChartParser(words, seen["operators"], **options, rngs=rngs)
+
+
+# Unless `config.model.network` is a user's class, `config.model.name` picks one of these.
+NETWORKS = {"lstm": _lstm, "recursive": _recursive, "chart": _chart}
+
+
+class Architecture:
+    """A network and its vocabulary, without weights. Compiled code is kept here."""
+
+    def __init__(self, model: Mapping[str, Any], metadata: Mapping[str, Any]) -> None:
+        self.vocabulary = Vocabulary(metadata["words"], tokenizer_of(model))
+        self._model, self._seen = model, metadata
+        self.abstract: ParserNetwork = nnx.eval_shape(lambda: self._make(nnx.Rngs(0)))
+        self.bind = binder(lambda: self._make(nnx.Rngs(0)))
+        self.decode = jax.jit(self._decode, static_argnames="samples")
+        self._init = jax.jit(lambda key: params_of(self._make(nnx.Rngs(key))))
+
+    def init(self, seed: int) -> Params:
+        return self._init(jax.random.key(seed))
+
+    def best(self, params: Params, questions: Sequence[np.ndarray]) -> list[list[int]]:
+        """The likeliest actions for each of some encoded questions, which are sorted by length."""
+        rows = []
+        for batch in chunks(questions, _BATCH):
+            words = stack(batch)
+            if len(questions) > 1:
+                words = np.pad(words, ((0, _BATCH - len(words)), (0, 0)))
+            rows += np.asarray(self.decode(params, words))[: len(batch), 0].tolist()
+        return rows
+
+    def read(self, text: str, actions: Sequence[int]) -> tuple[Tokens, Parse | None]:
+        return self.abstract.program(actions), None
+
+    def _make(self, rngs: nnx.Rngs) -> Any:
+        words, model, seen = len(self.vocabulary), self._model, self._seen
+        if network := network_in(model):
+            sizes = (words, tuple(seen["tokens"]), seen["longest_program"])
+            return construct(network, *sizes, options=options_of(model), rngs=rngs)
+        check_choice("parser", model["name"], NETWORKS)
+        return NETWORKS[model["name"]](words, model, seen, rngs)
+
+    def _decode(
+        self, params: Params, words: Words, key: jax.Array | None = None, samples: int = 1
+    ) -> Actions:
+        return self.bind(params).decode(words, key, samples)

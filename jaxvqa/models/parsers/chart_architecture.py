@@ -1,0 +1,113 @@
+"""Runs the chart parser in few shapes, since its cost is cubic and each shape compiles slowly."""
+
+import math
+import warnings
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxvqa.data.datasets import chunks
+from jaxvqa.models.parsers.architecture import Architecture
+from jaxvqa.models.parsers.chart import MAX_SPAN, Grammar
+from jaxvqa.models.parsers.chart_parser import ChartParser
+from jaxvqa.nn.parameters import Params
+from jaxvqa.symbolic.programs import Tokens
+from jaxvqa.symbolic.trees import Parse, program_of_trees
+
+_SHORT = (16, 32, 48)  # a question of up to so many words gets the whole chart
+_CELLS = 1 << 14  # of the chart, in one batch
+_THREADS = 2  # a CPU runs each batch on one core
+
+
+def padded_length(words: int) -> int:
+    return next((n for n in _SHORT if n >= words), 1 << (words - 1).bit_length())
+
+
+def padded(rows: Sequence[np.ndarray], length: int, count: int = 0) -> np.ndarray:
+    """At least `count` rows of that length, padded with zeros."""
+    array = np.zeros((max(count, len(rows)), length, *rows[0].shape[1:]), np.int32)
+    for place, row in enumerate(rows):
+        array[place, : len(row)] = row
+    return array
+
+
+class ChartArchitecture(Architecture):
+    abstract: ChartParser
+
+    def __init__(self, model: Mapping[str, Any], metadata: Mapping[str, Any]) -> None:
+        super().__init__(model, metadata)
+        self._changes = jax.jit(lambda params, words: self.bind(params).changes(words))
+        self._top = jax.jit(
+            lambda params, words, count, span: self.bind(params).decode(words, None, count, span),
+            static_argnums=(2, 3),
+        )
+        self._log_prob = jax.jit(
+            lambda params, words, tables, sizes, span: self.bind(params).program_log_prob(
+                words, Grammar(*tables, *sizes), span
+            ),
+            static_argnums=(3, 4),
+        )
+
+    def best(self, params: Params, questions: Sequence[np.ndarray]) -> list[list[int]]:
+        by_shape = defaultdict(list)
+        for place, words in enumerate(questions):
+            by_shape[padded_length(len(words)), self._span(params, words)].append(place)
+        batches = [
+            (places, length, size, span)
+            for (length, span), group in by_shape.items()
+            for size in [max(1, _CELLS // (length * span)) if len(questions) > 1 else 1]
+            for places in chunks(group, size)
+        ]
+
+        def run(batch: tuple[list[int], int, int, int]) -> dict[int, list[int]]:
+            places, length, size, span = batch
+            words = padded([questions[place] for place in places], length, size)
+            actions = np.asarray(self._top(params, words, 1, span))[:, 0]
+            return dict(zip(places, actions.tolist(), strict=False))
+
+        with ThreadPoolExecutor(_THREADS) as pool:
+            found = {place: row for part in pool.map(run, batches) for place, row in part.items()}
+        return [found[place] for place in range(len(questions))]
+
+    def read(self, text: str, actions: Sequence[int]) -> tuple[Tokens, Parse]:
+        clauses = self.abstract.trees(actions)
+        return program_of_trees(clauses), Parse(tuple(self.vocabulary.tokenize(text)), clauses)
+
+    def top(self, params: Params, words: np.ndarray, count: int) -> list[list[int]]:
+        """The actions of the `count` best derivations, or of as many as there are."""
+        batch = padded([words], padded_length(len(words)))
+        rows = np.asarray(self._top(params, batch, count, self._span(params, words)))[0]
+        return rows[rows[:, 0] > 0].tolist()
+
+    def probability(self, params: Params, words: np.ndarray, program: Tokens) -> float:
+        grammar, batch = (
+            self.abstract.grammar_of(program),
+            padded([words], padded_length(len(words))),
+        )
+        tables = [padded([table], _room(len(table)))[0] for table in grammar[:4]]
+        sizes = _room(grammar.symbols), _room(grammar.states)
+        log_prob = self._log_prob(params, batch, tables, sizes, self._span(params, words))
+        return min(1.0, math.exp(log_prob))
+
+    def _span(self, params: Params, words: np.ndarray) -> int:
+        """The widest clause worth trying: none holds two words that most likely anchor changes."""
+        if (length := padded_length(len(words))) in _SHORT:
+            return length
+        changes = np.flatnonzero(
+            np.asarray(self._changes(params, padded([words], length)))[0, : len(words)]
+        )
+        fences = np.array([-1, -1, *changes, len(words), len(words)])
+        if (widest := int((fences[2:] - fences[:-2]).max()) - 1) > MAX_SPAN:
+            warnings.warn(
+                f"a clause spans at most {MAX_SPAN} words; the rest are skipped", stacklevel=2
+            )
+        return min(max(32, 1 << (widest - 1).bit_length()), MAX_SPAN)
+
+
+def _room(size: int) -> int:
+    """Few sizes for small programs, and little waste for large ones."""
+    return next((n for n in (16, 256) if n >= size), -(-size // 256) * 256)

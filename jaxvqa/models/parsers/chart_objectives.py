@@ -1,0 +1,107 @@
+"""The chart parser's objectives. A batch holds questions of one size, so it wastes little."""
+
+import dataclasses
+import itertools
+import random
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array
+
+from jaxvqa.data.datasets import ExampleList
+from jaxvqa.errors import InputError
+from jaxvqa.models.parsers.chart import IMPOSSIBLE
+from jaxvqa.models.parsers.chart_architecture import ChartArchitecture, padded
+from jaxvqa.models.parsers.objectives import Credited, Reinforce, Rewards, Supervised
+from jaxvqa.nn.parameters import Params
+from jaxvqa.symbolic.questions import Example, Question
+
+_SIZES = (16, 24, 32, 48, 64)  # in words; a gradient's memory is cubic in them
+_ROWS_PER_WORD = 8  # of a packed grammar
+
+
+def _size(words: int, rows: int = 0) -> int:
+    if words > _SIZES[-1]:
+        raise InputError(
+            f"the chart parser trains on questions of up to {_SIZES[-1]} words, and one has {words}"
+        )
+    return next((n for n in _SIZES if n >= max(words, rows / _ROWS_PER_WORD)), _SIZES[-1])
+
+
+class BySize(ExampleList):
+    """Each batch is of one size, which is drawn in proportion to its examples."""
+
+    def __init__(self, examples: Iterable[Example], size_of: Callable[[Question], int]) -> None:
+        super().__init__(examples)
+        self._groups = defaultdict(list)
+        for example in self:
+            self._groups[size_of(example.question)].append(example)
+
+    def batches(
+        self, size: int, seed: int, start: int = 0, part: tuple[int, int] = (0, 1)
+    ) -> Iterator[list[Example]]:
+        groups, rng = list(map(ExampleList, self._groups.values())), random.Random(seed)
+        turns = (rng.choices(groups, list(map(len, groups)))[0] for _ in itertools.count())
+        taken = Counter(itertools.islice(turns, start))
+        streams = {group: group.batches(size, seed, taken[group], part) for group in groups}
+        return (next(streams[group]) for group in turns)
+
+
+class ChartSupervised(Supervised):
+    """The likelihood of programs, with some questions read out of context.
+
+    There each word must account for its operator alone, so operators settle on the words that
+    predict them. That is so for the first `settle_steps`, then for a `plain_share` of questions.
+    """
+
+    def __init__(
+        self,
+        architecture: ChartArchitecture,
+        questions: Sequence[Question],
+        settle_steps: int,
+        plain_share: float,
+    ) -> None:
+        super().__init__(architecture, questions)
+        self._settle_steps, self._plain_share = settle_steps, plain_share
+
+    def size_of(self, question: Question) -> int:
+        return _size(*map(len, self._encoded[question]))
+
+    def batch(self, examples: Sequence[Example], step: int = 0) -> tuple[np.ndarray, ...]:
+        words, targets = zip(*(self._encoded[e.question] for e in examples), strict=True)
+        size = max(self.size_of(example.question) for example in examples)
+        share = np.full(
+            len(words), 1 if step < self._settle_steps else self._plain_share, "float32"
+        )
+        rows = max(_ROWS_PER_WORD * size, *map(len, targets))
+        return padded(words, size), padded(targets, rows), share
+
+    def loss(self, params: Params, batch: tuple[Array, ...], key: Array) -> tuple[Array, dict]:
+        (words, targets, plain_share), (key, dropout_key) = batch, jax.random.split(key)
+        in_context = ~jax.random.bernoulli(key, plain_share)
+        network: Any = self._architecture.bind(params, dropout_key)
+        log_probs = network.target_log_probs(words, targets, in_context)
+        derivable = log_probs > IMPOSSIBLE / 2
+        return -jnp.where(derivable, log_probs, 0).mean(), {"derivable": derivable.mean()}
+
+
+@dataclasses.dataclass(frozen=True)
+class ChartReinforce(Reinforce):
+    """All of a question's samples share one chart, so none is worth leaving out."""
+
+    def size_of(self, question: Question) -> int:
+        return _size(len(self.architecture.vocabulary.encode(question.text)))
+
+    def stack(self, questions: Sequence[np.ndarray]) -> np.ndarray:
+        return padded(questions, _size(max(map(len, questions))))
+
+    def credit(
+        self, words: np.ndarray, samples: Sequence[Sequence[tuple]], weights: Rewards
+    ) -> Credited:
+        actions = np.array(samples, np.int32)[..., : 3 * words.shape[1]]
+        room = 3 * words.shape[1] - actions.shape[-1]
+        return Credited(words, np.pad(actions, ((0, 0), (0, 0), (0, room))), weights)

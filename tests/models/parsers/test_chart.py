@@ -1,0 +1,157 @@
+"""The chart against an enumeration of every derivation, on sentences short enough to list them."""
+
+import functools
+from collections import Counter, defaultdict
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+from scipy.stats import chisquare
+
+from jaxvqa.models.parsers import chart
+from jaxvqa.models.parsers.chart_grammar import grammar_of_program, grammar_of_types, pack, unpack
+from jaxvqa.models.parsers.chart_labels import Labels
+from jaxvqa.models.parsers.chart_trees import TreeReader
+from jaxvqa.models.parsers.derivations import derivations, score_of
+from jaxvqa.symbolic import programs
+from jaxvqa.symbolic.meanings import Meanings
+from jaxvqa.symbolic.trees import program_of_trees
+
+TOKENS = ("scene", "filter_color[red]", "filter_shape[cube]", "unique", "relate[left]", "union")
+TOKENS += ("count", "less_than", "subtraction_set")
+LABELS = Labels(TOKENS)
+GRAMMAR = grammar_of_types(LABELS)
+ON_DEVICE = chart.Grammar(*map(jnp.asarray, GRAMMAR[:4]), *GRAMMAR[4:])
+WORDS, PADDED = 4, 6
+
+
+def random_scores(spread=1.0, words=WORDS):
+    scores = spread * np.random.default_rng(0).normal(size=(LABELS.ends(LABELS.kinds)[0], PADDED))
+    scores[:, words:] = chart.IMPOSSIBLE
+    return scores.astype(np.float32)
+
+
+def enumerated(scores, words=WORDS, widest=PADDED):
+    """Each derivation's steps, with its score."""
+    tables = [table.tolist() for table in GRAMMAR[:4]]
+    offsets = np.cumsum([0, *map(len, tables)]).tolist()
+
+    @functools.cache
+    def spanning(symbol, i, j):
+        if i == j or j - i > widest:
+            return {(): 0.0} if i == j and symbol == chart.EMPTY else {}
+        found = {}
+        for rule, (parent, child, label, side) in enumerate(tables[0]):
+            word, rest = (i, (i + 1, j)) if side == chart.BEFORE else (j - 1, (i, j - 1))
+            for steps, score in spanning(child, *rest).items() if parent == symbol else ():
+                found[(rule, i, j), *steps] = score + float(scores[label, word])
+        for rule, (parent, left, right, first, last) in enumerate(tables[1], offsets[1]):
+            ends = float(scores[first, i] + scores[last, j - 1])
+            for k in range(i + 1, j) if parent == symbol else ():
+                found |= joined((rule, i, j), spanning(left, i, k), spanning(right, k, j), ends)
+        for rule, (parent, child) in enumerate(tables[2], offsets[2]):
+            if parent == symbol:
+                found |= joined((rule, i, j), {(): 0.0}, spanning(child, i, j))
+        return found
+
+    def joined(step, lefts, rights, extra=0.0):
+        return {(step, *b, *a): x + y + extra for a, x in lefts.items() for b, y in rights.items()}
+
+    @functools.cache
+    def prefix(state, j):
+        found = {(): 0.0} if (state, j) == (chart.START, 0) else {}
+        for rule, (reached, earlier, symbol) in enumerate(tables[3], offsets[3]):
+            for k in range(j) if reached == state else ():
+                found |= joined((rule, 0, j), prefix(earlier, k), spanning(symbol, k, j))
+        return found
+
+    return prefix(chart.FINISH, words)
+
+
+@functools.partial(jax.jit, static_argnames="span")
+def total(scores, words=WORDS, span=PADDED):
+    return chart.inside(ON_DEVICE, scores, chart.SUM, span).prefixes[words, chart.FINISH]
+
+
+def read_off(scores, count, key=None, words=WORDS):
+    def run(scores):
+        whole = chart.inside(ON_DEVICE, scores, chart.MAX if key is None else chart.SUM)
+        steps = derivations(ON_DEVICE, scores, whole, words, count, key)
+        return jnp.stack(steps, axis=-1), score_of(ON_DEVICE, scores, steps)
+
+    rows, scored = jax.jit(run)(scores)
+    return [tuple(tuple(s) for s in row if s[0] >= 0) for row in rows.tolist()], scored.tolist()
+
+
+@pytest.mark.parametrize(("spread", "words", "span"), [(1, 4, 6), (8, 4, 6), (1, 1, 6), (1, 4, 2)])
+def test_the_sum(spread, words, span):
+    scores = random_scores(spread, words)
+    expected = logsumexp(list(enumerated(scores, words, span).values()))
+    assert total(scores, words, span) == pytest.approx(expected, abs=1e-4)
+
+
+def test_no_score_is_too_large_or_too_small():
+    scores = random_scores()
+    for shift in (-500, 500):  # each word has one label, so this adds alike to every derivation
+        shifted = scores.copy()
+        shifted[: LABELS.ends(0)[0]] += shift
+        assert total(shifted) - WORDS * shift == pytest.approx(float(total(scores)), abs=1e-2)
+
+
+def test_the_gradient_is_how_often_each_word_has_each_label():
+    scores = random_scores()
+    every = enumerated(scores)
+    expected, norm = np.zeros((LABELS.ends(0)[0], PADDED)), logsumexp(list(every.values()))
+    for steps, score in every.items():
+        for rule, i, j in steps:
+            if rule < len(GRAMMAR.words):
+                _, _, label, side = GRAMMAR.words[rule]
+                expected[label, i if side == chart.BEFORE else j - 1] += np.exp(score - norm)
+    np.testing.assert_allclose(jax.grad(total)(scores)[: len(expected)], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(("count", "words"), [(1, 4), (50, 4), (50, 1)])
+def test_the_best_and_the_top_k(count, words):
+    scores = random_scores(words=words)
+    every = enumerated(scores, words)
+    best = sorted(every, key=every.get, reverse=True)[:count]
+    found, scored = read_off(scores, count, words=words)
+    assert found[len(best) :] == [()] * (count - len(best))
+    assert len(set(found[: len(best)])) == len(best)
+    expected = pytest.approx([every[steps] for steps in best], abs=1e-4)  # some are ties
+    assert [every[steps] for steps in found[: len(best)]] == expected
+    assert scored[: len(best)] == expected
+
+
+def test_samples_come_as_often_as_they_should():
+    scores, count = random_scores(2.0), 4000
+    every = enumerated(scores)
+    drawn = Counter(read_off(scores, count, jax.random.key(0))[0])
+    assert drawn.keys() <= every.keys()
+    common = sorted(every, key=every.get)[-20:]
+    expected = count * np.exp([every[s] for s in common] - logsumexp(list(every.values())))
+    seen = [drawn[steps] for steps in common]
+    assert chisquare([*seen, count - sum(seen)], [*expected, count - sum(expected)]).pvalue > 0.01
+
+
+def test_a_programs_grammar_holds_exactly_its_derivations():
+    scores, reader, meanings = random_scores(), TreeReader(LABELS, GRAMMAR), Meanings()
+    by_meaning, spelling = defaultdict(list), {}
+    for steps, score in enumerated(scores).items():
+        program = program_of_trees(reader(steps))
+        programs.check(programs.to_nodes(program))
+        spelling[meanings.of_program(program)] = program
+        by_meaning[meanings.of_program(program)].append(score)
+    said = {" ".join(program) for program in spelling.values()}
+    assert "scene filter_color[red] filter_shape[cube] subtraction_set count" in said
+    assert "scene filter_color[red] count scene filter_shape[cube] count less_than" in said
+    assert "scene filter_color[red] unique relate[left] filter_shape[cube] count" in said
+
+    packed = [pack(grammar_of_program(LABELS, program)) for program in spelling.values()]
+    rows = max(map(len, packed))
+    own = jax.vmap(lambda one: chart.inside(unpack(one), jnp.asarray(scores), chart.SUM).prefixes)
+    found = jax.jit(own)(np.stack([np.pad(p, ((0, rows - len(p)), (0, 0))) for p in packed]))
+    expected = [logsumexp(by_meaning[meaning]) for meaning in spelling]
+    np.testing.assert_allclose(found[:, WORDS, chart.FINISH], expected, atol=1e-4)
