@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from jaxvqa.config import load_config
-from jaxvqa.models.parsers.lstm_parser import END
 from jaxvqa.models.parsers.parser import Architecture
+from jaxvqa.models.parsers.sequence_parser import END
 
 SEEN = {"words": list("abc"), "tokens": list("xy"), "longest_program": 3}
 

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 import pytest
 
-from data_pipelines.annotated_images import load_splits
+from data_pipelines import load_splits
 from data_pipelines.image_store import render_scenes
 from data_pipelines.renderer import RenderSettings
 from data_pipelines.scene_sampler import SceneSampler
