@@ -1,4 +1,4 @@
-"""The recursive parser, trained on 1-hop questions."""
+"""The role tagger, trained on 1-hop questions."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""The recursive parser on a mix of one to three hops, for comparing curricula."""
+"""The role tagger on a mix of one to three hops, for comparing curricula."""
 
 from ml_collections import ConfigDict
 

@@ -1,4 +1,4 @@
-"""The recursive parser, trained on 2-hop questions."""
+"""The role tagger, trained on 2-hop questions."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""The recursive parser, from one-hop questions, scenes and answers, with no programs."""
+"""The role tagger, from one-hop questions, scenes and answers, with no programs."""
 
 from ml_collections import ConfigDict
 

@@ -1,4 +1,4 @@
-"""The recursive parser, trained on one hop and tested on strict questions of up to 50."""
+"""The role tagger, trained on one hop and tested on strict questions of up to 50."""
 
 from ml_collections import ConfigDict
 

@@ -1,4 +1,4 @@
-"""The recursive parser, trained on single operations and tested on mixed chains of them."""
+"""The role tagger, trained on single operations and tested on mixed chains of them."""
 
 from ml_collections import ConfigDict
 

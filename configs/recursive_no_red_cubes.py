@@ -1,4 +1,4 @@
-"""The recursive parser, trained on one-hop questions that never mention red cubes."""
+"""The role tagger, trained on one-hop questions that never mention red cubes."""
 
 from functools import partial
 

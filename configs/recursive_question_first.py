@@ -1,4 +1,4 @@
-"""The recursive parser on "How many objects are left after removing ... and ...?"."""
+"""The role tagger on "How many objects are left after removing ... and ...?"."""
 
 from ml_collections import ConfigDict
 

@@ -11,7 +11,7 @@ from jaxvqa.data.datasets import ExampleList
 from jaxvqa.data.images import Pixels
 from jaxvqa.data.user_files import read_examples, split_by_scene
 from jaxvqa.errors import InputError
-from jaxvqa.models.registry import family_of
+from jaxvqa.models.registry import MODEL_FAMILIES, family_of
 from jaxvqa.storage.files import PathLike, cache_folder, file_digest
 from jaxvqa.symbolic.scenes import Scene
 
@@ -42,7 +42,7 @@ def load_splits(
     With `pictured`, each is a single pass over a test split, with images at CLEVR's size.
     """
     data_dir = Path(data_dir or cache_folder() / "data")
-    if family_of(config).data == "annotated images":
+    if config.task in MODEL_FAMILIES and family_of(config).data == "annotated images":
         from data_pipelines.annotated_images import load_annotated_images
 
         return load_annotated_images(config, data_dir, prefix)

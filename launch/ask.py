@@ -99,7 +99,7 @@ def describe(result: dict[str, Any]) -> str:
         f"program: {' '.join(result['program'])}",
         f"scene, from {result['input']}: {listed(range(len(result['objects'])))}",
     ]
-    if "tree" in result:
+    if result.get("tree"):
         chance = (
             "" if result["probability"] is None else f", probability {result['probability']:.3f}"
         )

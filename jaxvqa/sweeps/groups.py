@@ -10,7 +10,7 @@ from typing import Any
 
 from jaxvqa.sweeps.runs import FROM_PIXELS, Record
 
-ANSWERS, PROGRAMS = "answer_accuracy", "program_accuracy"
+ANSWERS, PROGRAMS, EQUIVALENT = "answer_accuracy", "program_accuracy", "equivalent_programs"
 MODELS = {
     "nsvqa": "NS-VQA",
     "nsvqa_original": "NS-VQA, original schedule",
@@ -59,7 +59,8 @@ class Group:
         return " ".join(f"{key}={value}" for key, value in self.overrides.items())
 
     def values(self, split: str, metric: str = ANSWERS) -> list[float]:
-        found = (record["splits"].get(split, {}).get(metric) for record in self.records)
+        metrics = (record["splits"].get(split, {}) for record in self.records)
+        found = (({EQUIVALENT: each.get(PROGRAMS)} | each).get(metric) for each in metrics)
         return [value for value in found if value is not None]
 
     def cell(self, split: str, metric: str = ANSWERS) -> str:

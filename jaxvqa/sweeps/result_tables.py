@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Callable, Sequence
 
 from jaxvqa.evaluation.tables import Table
-from jaxvqa.sweeps.groups import ANSWERS, PROGRAMS, Group, distinct_labels
+from jaxvqa.sweeps.groups import ANSWERS, EQUIVALENT, PROGRAMS, Group, distinct_labels
 
 # Tables 3 and 4 of the paper: for each training split, the accuracy on each test split.
 PAPER: dict[str, dict[str, tuple[float, ...]]] = {
@@ -87,19 +87,38 @@ def _other_hops(groups: Sequence[Group]) -> Table:
     return Table(["Model, trained on", "Tested on", *headings], rows)
 
 
+def _mean_and_worst(values: Sequence[float]) -> str:
+    """The worst seed is given where it is below the mean."""
+    if not values:
+        return ""
+    mean, worst = f"{statistics.mean(values):.3f}", f"{min(values):.3f}"
+    return mean if mean == worst else f"{mean} ({worst})"
+
+
 def _by_hops(groups: Sequence[Group]) -> Table:
-    """Program accuracy as the mean and, where a seed is below it, the worst seed."""
+    """Program accuracy."""
     parsers = [group for group in groups if group.input == "scenes" and group.splits_by_hops()]
     columns = sorted({hops for group in parsers for hops in group.splits_by_hops()})
 
     def cell(group: Group, hops: int) -> str:
-        if not (values := group.values(group.splits_by_hops().get(hops, ""), PROGRAMS)):
-            return ""
-        mean, worst = f"{statistics.mean(values):.3f}", f"{min(values):.3f}"
-        return mean if mean == worst else f"{mean} ({worst})"
+        return _mean_and_worst(group.values(group.splits_by_hops().get(hops, ""), PROGRAMS))
 
     rows = [[g.config, str(len(g.records)), *(cell(g, hops) for hops in columns)] for g in parsers]
     return Table(["Config", "Seeds", *(f"{hops}-hop" for hops in columns)], rows)
+
+
+def _by_split(groups: Sequence[Group]) -> Table:
+    rows = [
+        [
+            " ".join(filter(None, [group.config, group.changes])),
+            split,
+            *(_mean_and_worst(group.values(split, m)) for m in (ANSWERS, EQUIVALENT, PROGRAMS)),
+        ]
+        for group in groups
+        if group.input == "scenes"
+        for split in group.records[0]["splits"]
+    ]
+    return Table(["Config", "Split", "Answers", "Programs, up to order", "Programs, exact"], rows)
 
 
 def _every_split(groups: Sequence[Group]) -> Table:
@@ -148,6 +167,7 @@ TABLES: dict[str, Callable[[Sequence[Group]], Table]] = {
     "headline": _headline,
     "other_hops": _other_hops,
     "by_hops": _by_hops,
+    "by_split": _by_split,
     "every_split": _every_split,
     "shots": _study("data.shots", CUBE_SPLITS),
     "programs": _study("supervised.programs", HOP_SPLITS),

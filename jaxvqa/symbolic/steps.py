@@ -1,4 +1,4 @@
-"""The recursive parser's one rule: how the roles of a question's words make steps.
+"""The role tagger's one rule: how the roles of a question's words make steps.
 
 A role is a piece of a program, never a word. A step is an unbroken run of arguments under the
 operation that was last named. The rule reads one step and is applied again to the rest.

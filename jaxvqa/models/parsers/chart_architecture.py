@@ -27,7 +27,7 @@ def padded_length(words: int) -> int:
     return next((n for n in _SHORT if n >= words), 1 << (words - 1).bit_length())
 
 
-def padded(rows: Sequence[np.ndarray], length: int, count: int = 0) -> np.ndarray:
+def padded(rows: Sequence[Any], length: int, count: int = 0) -> np.ndarray:
     """At least `count` rows of that length, padded with zeros."""
     array = np.zeros((max(count, len(rows)), length, *rows[0].shape[1:]), np.int32)
     for place, row in enumerate(rows):

@@ -1,6 +1,6 @@
 """Every way to give words roles that yields a given program, as a finite automaton.
 
-A program does not say which word stands for which part of it, so the recursive parser learns from
+A program does not say which word stands for which part of it, so the role tagger learns from
 the total probability of all these readings.
 """
 

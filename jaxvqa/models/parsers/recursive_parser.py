@@ -1,4 +1,4 @@
-"""The recursive parser: it learns each word's role, and `symbolic.steps` does the rest."""
+"""The role tagger: it learns each word's role, and `symbolic.steps` does the rest."""
 
 from collections.abc import Sequence
 
