@@ -29,12 +29,13 @@ def get_config(split: str = "1hop") -> ConfigDict:
     else:
         config = chart(paper_data("1hop"))
         config.data.update(attributes=ALL_ATTRIBUTES, templates="CLEVR_1.0_templates")
-        config.supervised.update(programs=10_000, steps=1000, settle_steps=80)
+        config.model.gap_cost = 0.5
+        config.supervised.update(programs=10_000, steps=1000)
     if split == "mixed":
         config.data.update(test_hops=(1, 2, 3, 5, 10), strict_test_hops=())
         config.model.max_number = 10
         config.supervised.update(programs=1000, steps=400)
     if split == "clevr_answers":
-        config.supervised.update(programs=100, steps=300, settle_steps=60)
+        config.supervised.update(programs=100, steps=300)
         config.reinforce.steps = 300
     return config

@@ -32,7 +32,7 @@ def _recursive(words: int, model: Mapping[str, Any], _: Mapping[str, Any], rngs:
 
 
 def _chart(words: int, model: Mapping[str, Any], seen: Mapping[str, Any], rngs: nnx.Rngs) -> Any:
-    options = {key: model[key] for key in ("width", "layers", "reach", "dropout")}
+    options = {key: model[key] for key in ("width", "layers", "reach", "dropout", "gap_cost")}
     return ChartParser(words, seen["operators"], **options, rngs=rngs)
 
 

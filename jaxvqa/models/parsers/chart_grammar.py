@@ -37,6 +37,7 @@ class _Rules:
     def __init__(self, labels: Labels, spellings: Spellings, scene: Hashable) -> None:
         self._labels, self._spellings, self._scene = labels, spellings, scene
         self._silent = set(coercions(labels.tokens).values())
+        self._never_said = coercions(labels.tokens).get(OBJECT)  # no question asks for an object
         self._numbers: dict[Hashable, int] = {None: 0, (): EMPTY}
         self._unspelt: list[tuple[int, Any, bool]] = []
         self.words: list[tuple[int, ...]] = []
@@ -92,6 +93,8 @@ class _Rules:
 
     def _spell(self, symbol: int, what: Any, is_open: bool) -> None:
         for token, arguments in self._spellings(what):
+            if token == self._never_said:
+                continue
             alone = not arguments or (arguments == (self._scene,) and signature(token)[0] == (SET,))
             if is_open and is_link(token):
                 self._anchor(symbol, token, Stance.OPEN)

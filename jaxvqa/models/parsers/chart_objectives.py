@@ -52,10 +52,10 @@ class BySize(ExampleList):
 
 
 class ChartSupervised(Supervised):
-    """The likelihood of programs, with some questions read out of context.
+    """The likelihood of programs, with each question scored in a `Scope` drawn by its share.
 
-    There each word must account for its operator alone, so operators settle on the words that
-    predict them. That is so for the first `settle_steps`, then for a `plain_share` of questions.
+    In the narrower two, each word must account for its operator without the grammar's help, so
+    operators settle on the words that predict them. The first `settle_steps` use the narrowest.
     """
 
     def __init__(
@@ -63,10 +63,10 @@ class ChartSupervised(Supervised):
         architecture: ChartArchitecture,
         questions: Sequence[Question],
         settle_steps: int,
-        plain_share: float,
+        scope_shares: Sequence[float],
     ) -> None:
         super().__init__(architecture, questions)
-        self._settle_steps, self._plain_share = settle_steps, plain_share
+        self._settle_steps, self._shares = settle_steps, scope_shares
 
     def size_of(self, question: Question) -> int:
         return _size(*map(len, self._encoded[question]))
@@ -74,17 +74,18 @@ class ChartSupervised(Supervised):
     def batch(self, examples: Sequence[Example], step: int = 0) -> tuple[np.ndarray, ...]:
         words, targets = zip(*(self._encoded[e.question] for e in examples), strict=True)
         size = max(self.size_of(example.question) for example in examples)
-        share = np.full(
-            len(words), 1 if step < self._settle_steps else self._plain_share, "float32"
+        shares = np.tile(
+            np.array((1, 0, 0) if step < self._settle_steps else self._shares, np.float32),
+            (len(words), 1),
         )
         rows = max(_ROWS_PER_WORD * size, *map(len, targets))
-        return padded(words, size), padded(targets, rows), share
+        return padded(words, size), padded(targets, rows), shares
 
     def loss(self, params: Params, batch: tuple[Array, ...], key: Array) -> tuple[Array, dict]:
-        (words, targets, plain_share), (key, dropout_key) = batch, jax.random.split(key)
-        in_context = ~jax.random.bernoulli(key, plain_share)
+        (words, targets, shares), (key, dropout_key) = batch, jax.random.split(key)
+        scopes = jax.random.categorical(key, jnp.log(shares))
         network: Any = self._architecture.bind(params, dropout_key)
-        log_probs = network.target_log_probs(words, targets, in_context)
+        log_probs = network.target_log_probs(words, targets, scopes)
         derivable = log_probs > IMPOSSIBLE / 2
         return -jnp.where(derivable, log_probs, 0).mean(), {"derivable": derivable.mean()}
 

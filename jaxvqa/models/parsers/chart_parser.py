@@ -1,5 +1,6 @@
 """The chart parser: a small network scores each word, and a chart sums over all the trees."""
 
+import enum
 import functools
 from collections.abc import Sequence
 from typing import Any
@@ -23,15 +24,23 @@ from jaxvqa.symbolic.meanings import operator_of
 from jaxvqa.symbolic.programs import Tokens
 from jaxvqa.symbolic.trees import Tree, program_of_trees
 
-# What is preferred where the data cannot tell: an operator close to its argument, and before it.
-_GAP_COST, _BACKWARD_COST = 0.3, 1.0
+_BACKWARD_COST = 1.0  # where the data cannot tell, an operator stands before its argument
 _SKIP_BIAS = 3.0  # at first most words anchor nothing
 # Adam moves every weight alike, so these make a word's own scores learn faster than its context's.
 _LEXICON_GAIN, _CONTEXT_GAIN = 10.0, 0.3
 _BOUND = 8.0  # on each score, which keeps a chart's weights within the range of a float
 _BATCH_AXES: Any = Chart._make([2, 1, 2])
 
-InContext = Bool[Array, " batch"] | bool
+
+class Scope(enum.IntEnum):
+    """How much of the network scores a question. The first two serve only in training."""
+
+    WORD = 0  # each word's own distribution over what it anchors
+    CONTEXT = 1  # the same, given its neighbours
+    WHOLE = 2  # with the scores of stances, gaps and ends, and normalised over all derivations
+
+
+Scopes = Int[Array, " batch"] | Scope
 
 
 @functools.cache
@@ -68,9 +77,10 @@ class ChartParser(nnx.Module):
         layers: int,
         reach: int,
         dropout: float,
+        gap_cost: float,
         rngs: nnx.Rngs,
     ) -> None:
-        self.tokens = tuple(tokens)
+        self.tokens, self.gap_cost = tuple(tokens), gap_cost
         outputs = len(_parts(self.tokens)[0]) + self._labels.kinds * (len(Stance) + len(Gap) + 2)
         zeros = nnx.initializers.zeros
         self.lexicon = nnx.Embed(vocabulary, outputs, embedding_init=zeros, rngs=rngs)
@@ -94,25 +104,25 @@ class ChartParser(nnx.Module):
         return Grammar._make([*map(jnp.asarray, grammar[:4]), *grammar[4:]])
 
     def scores(
-        self, words: Words, in_context: InContext = True
+        self, words: Words, scope: Scopes = Scope.WHOLE
     ) -> Float[Array, "batch labels words"]:
-        """Out of context, a word has only its own distribution over what it might anchor."""
         labels, known = self._labels, words[..., None] > UNKNOWN
         hidden = self.drop_words(self.words(words) * known)
         for layer in self.context:
             hidden += nnx.gelu(layer(hidden)) * (words[..., None] != PADDING)
         parts, lexical = _parts(self.tokens)
-        count, gate = len(parts), jnp.reshape(in_context, (-1, 1, 1))
+        count, scopes = len(parts), jnp.reshape(jnp.asarray(scope), (-1, 1, 1))
         own = _LEXICON_GAIN * self.lexicon(words)
         own *= np.pad(lexical, (0, own.shape[-1] - count), constant_values=True)
-        outputs = own + gate * _CONTEXT_GAIN * self.output(self.norm(hidden))
-        outputs = _BOUND * jnp.tanh(outputs / _BOUND)
+        context = jnp.where(scopes >= Scope.CONTEXT, self.output(self.norm(hidden)), 0)
+        outputs = _BOUND * jnp.tanh((own + _CONTEXT_GAIN * context) / _BOUND)
         tokens = jnp.where(known, outputs[..., :count] @ parts, IMPOSSIBLE)
         roles = jax.nn.log_softmax(jnp.insert(tokens, 0, _SKIP_BIAS, axis=-1))
-        by_kind = (gate * outputs[..., count:]).reshape(*words.shape, labels.kinds, -1)
+        by_kind = jnp.where(scopes == Scope.WHOLE, outputs[..., count:], 0)
+        by_kind = by_kind.reshape(*words.shape, labels.kinds, -1)
         stances, gaps, ends = jnp.split(by_kind, [len(Stance), len(Stance) + len(Gap)], axis=-1)
         stances -= np.where(np.array(list(Stance)) >= Stance.SECOND, _BACKWARD_COST, 0)
-        gaps -= np.where(np.array(list(Gap)) == Gap.BETWEEN, 0, _GAP_COST)
+        gaps -= np.where(np.array(list(Gap)) == Gap.BETWEEN, 0, self.gap_cost)
         kinds = np.array([labels.kind_of[token] for token in self.tokens])
         blocks = (roles[..., 1:, None] + stances[:, :, kinds], roles[..., :1, None] + gaps, ends)
         scores = jnp.concatenate([part.reshape(*words.shape, -1) for part in blocks], axis=-1)
@@ -146,12 +156,12 @@ class ChartParser(nnx.Module):
         return jnp.where(actions[..., 0] > 0, own - self._log_partition(scores, words)[:, None], 0)
 
     def target_log_probs(
-        self, words: Words, targets: Array, in_context: InContext = True
+        self, words: Words, targets: Array, scope: Scopes = Scope.WHOLE
     ) -> Float[Array, " batch"]:
-        """Of programs, over all their derivations. Out of context, each word sums to 1 alone."""
-        scores = self.scores(words, in_context)
+        """Of programs, over all their derivations."""
+        scores = self.scores(words, scope)
         own = jax.vmap(lambda packed, *rest: _log_total(unpack(packed), *rest))
-        partition = jnp.where(in_context, self._log_partition(scores, words), 0.0)
+        partition = jnp.where(scope == Scope.WHOLE, self._log_partition(scores, words), 0.0)
         return own(targets, scores, _lengths(words)) - partition
 
     def program_log_prob(self, words: Words, grammar: Grammar, span: int) -> Float[Array, ""]:

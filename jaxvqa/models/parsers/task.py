@@ -104,7 +104,7 @@ def _supervised(
     questions = [example.question for example in examples]
     if not isinstance(architecture, ChartArchitecture):
         return Supervised(architecture, questions), ExampleList(examples)
-    objective = ChartSupervised(architecture, questions, options.settle_steps, options.plain_share)
+    objective = ChartSupervised(architecture, questions, options.settle_steps, options.scope_shares)
     return objective, BySize(examples, objective.size_of)
 
 
@@ -152,9 +152,16 @@ def check(config: ConfigDict) -> None:
     if config.model.get("name") == "chart":
         check_at_least(config, 1, "model.width")
         check_at_least(config, 0, "model.layers", "model.reach", "model.max_number")
-        for key in ("model.dropout", "supervised.plain_share"):
-            if not 0 <= config[key] < 1:
-                raise InputError(f"config.{key} must be from 0 to below 1, not {config[key]}")
+        shares = config.supervised.scope_shares
+        if (
+            len(shares) != 3
+            or min(shares) < 0
+            or not sum(shares)
+            or not 0 <= config.model.dropout < 1
+        ):
+            raise InputError(
+                "config.supervised.scope_shares is three shares, and model.dropout is below 1"
+            )
     check_at_least(config, 1, "validation_examples", "search.questions")
     check_at_least(config, 1 if advantage == "batch_mean" else 2, "reinforce.samples")
     for phase in ("supervised", "search", "reinforce"):
