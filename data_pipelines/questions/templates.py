@@ -10,6 +10,7 @@ from jaxvqa.errors import InputError, check_choice, did_you_mean, located
 from jaxvqa.storage.files import PathLike, read_json
 from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.attributes import ATTRIBUTES, RELATIONS, SYNONYMS
+from jaxvqa.symbolic.operators import OPERATORS
 from jaxvqa.symbolic.programs import Node
 
 Bindings = dict[str, str]  # "<C>" -> "red", or "" if the parameter is absent
@@ -168,6 +169,10 @@ def _check_types(template: Template) -> None:
             inputs = (len(nodes) - 1,)
         places.append(len(nodes) - 1)
     programs.check(tuple(nodes))
+    if any(OPERATORS[node.operator].repaints for node in nodes):
+        raise InputError(
+            "a template cannot paint: its descriptions are drawn from the scene as it is"
+        )
 
 
 def expand(node: Node, template: Template, bindings: Bindings) -> list[tuple[str, tuple[str, ...]]]:

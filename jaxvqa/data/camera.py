@@ -6,9 +6,10 @@ import numpy as np
 from jaxtyping import Float
 from numpy.typing import ArrayLike
 
+from jaxvqa.symbolic.scenes import CAMERA
+
 WIDTH, HEIGHT = 480, 320
 FOCAL_LENGTH = WIDTH / 2 / math.tan(math.radians(49.13) / 2)  # in pixels, at CLEVR's width
-CAMERA = (7.481, -6.508, 5.344)  # before each image's jitter
 
 
 def axes(camera: ArrayLike) -> Float[np.ndarray, "3 3"]:

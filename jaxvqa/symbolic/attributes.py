@@ -42,3 +42,7 @@ ALL_KINDS = (1 << len(KINDS)) - 1
 KINDS_WITH = {
     value: sum(mask for kind, mask in KIND_MASK.items() if value in kind) for value in ATTRIBUTE_OF
 }
+
+
+def with_value(kind: Kind, value: str) -> Kind:
+    return tuple(value if ATTRIBUTE_OF[own] == ATTRIBUTE_OF[value] else own for own in kind)

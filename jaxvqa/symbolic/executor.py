@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from jaxvqa.symbolic import programs
-from jaxvqa.symbolic.attributes import ATTRIBUTES, KINDS_WITH
 from jaxvqa.symbolic.failures import ProgramError
 from jaxvqa.symbolic.operators import OPERATORS
+from jaxvqa.symbolic.phrases import step_phrases
 from jaxvqa.symbolic.programs import Node, Program, Tokens
 from jaxvqa.symbolic.questions import Answer
 from jaxvqa.symbolic.scenes import Scene
@@ -26,6 +26,18 @@ class Hop:
     remaining: tuple[int, ...]  # annotated objects that are left
     open_changes: tuple[str, ...]  # objects added or subtracted without saying which: "+2 red"
     changed: bool
+    repainted: tuple[tuple[int, str], ...] = ()  # each object that it altered, and what that now is
+
+
+@dataclasses.dataclass(frozen=True)
+class Step:
+    """One set that the program describes, or one change to the scene."""
+
+    description: str  # such as "cubes left of the red sphere"
+    present: tuple[int, ...]  # the annotated objects before it
+    objects: tuple[int, ...]  # those that it describes; or that the change leaves, or repaints
+    open_changes: tuple[str, ...] = ()  # as a hop's, among the objects that it describes
+    hop: Hop | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,12 +45,13 @@ class Trace:
     answer: Answer
     hops: tuple[Hop, ...]
     outputs: tuple[tuple[str, Answer | tuple[int, ...]], ...]  # each operator and its output
+    steps: tuple[Step, ...] = ()
 
 
 def execute(program: AnyProgram, scene: Scene) -> Answer:
     """The answer of a program in either form. Raises a `ProgramError` if it has none."""
     nodes, needed = _prepare(program)
-    return as_answer(_run(nodes, needed, scene)[-1])
+    return as_answer(_run(nodes, needed, scene)[0][-1])
 
 
 def try_execute(program: AnyProgram, scene: Scene) -> Answer | None:
@@ -51,16 +64,30 @@ def try_execute(program: AnyProgram, scene: Scene) -> Answer | None:
 def trace(program: AnyProgram, scene: Scene) -> Trace:
     """Like `execute`, but also says what each operator did."""
     nodes, needed = _prepare(program)
-    values = _run(nodes, needed, scene)
+    values, scenes = _run(nodes, needed, scene)
+    steps = []
+    for position, words in step_phrases(nodes, needed):
+        node, value = nodes[position], values[position]
+        if OPERATORS[node.operator].mutates:
+            source = node.inputs[0]
+            hop = _hop(words, values[source], value, scenes[source], scenes[position])
+            shown = tuple(dict(hop.repainted)) if hop.repainted else hop.remaining
+            steps.append(Step(words, _listed(values[source].members), shown, hop.open_changes, hop))
+        else:
+            changes = tuple(map(str, value.own_changes()))
+            steps.append(Step(words, _listed(value.present), _listed(value.members), changes))
     return Trace(
         answer=as_answer(values[-1]),
-        hops=tuple(
-            _hop(nodes[p], values, values[p])
-            for p in needed
-            if OPERATORS[nodes[p].operator].mutates
-        ),
+        hops=tuple(step.hop for step in steps if step.hop),
         outputs=tuple((nodes[p].token, _shown(values[p])) for p in needed),
+        steps=tuple(steps),
     )
+
+
+def outputs(program: AnyProgram, scene: Scene) -> tuple[Program, list[Any]]:
+    """The nodes, and the output of each that the answer depends on."""
+    nodes, needed = _prepare(program)
+    return nodes, _run(nodes, needed, scene)[0]
 
 
 def as_answer(value: Any) -> Answer:
@@ -90,37 +117,42 @@ def _prepare_nodes(nodes: Program) -> tuple[Program, tuple[int, ...]]:
     return nodes, tuple(sorted(needed))
 
 
-def _run(nodes: Program, needed: Sequence[int], scene: Scene) -> list[Any]:
+def _run(nodes: Program, needed: Sequence[int], scene: Scene) -> tuple[list[Any], list[Scene]]:
+    """Each node's output, and the scene that it speaks of, which painting may have changed."""
     values: list[Any] = [None] * len(nodes)
+    scenes = [scene] * len(nodes)
     for position in needed:
         node = nodes[position]
+        operator, inputs = OPERATORS[node.operator], [values[source] for source in node.inputs]
+        seen = scenes[node.inputs[0]] if node.inputs else scene
         try:
-            inputs = [values[source] for source in node.inputs]
-            values[position] = OPERATORS[node.operator].apply(scene, *inputs, *node.values)
+            values[position] = operator.apply(seen, *inputs, *node.values)
         except ProgramError as error:
-            raise type(error)(f"{node.token}: {error}") from None
-    return values
+            failure = type(error)(f"{node.token}: {error}")
+            failure.position = position
+            raise failure from None
+        if operator.repaints:
+            seen = seen.repainted(set(indices(inputs[1].members)), *node.values)
+        scenes[position] = seen
+    return values, scenes
+
+
+def _listed(objects: int) -> tuple[int, ...]:
+    return tuple(indices(objects))
 
 
 def _shown(value: Any) -> Answer | tuple[int, ...]:
-    return tuple(indices(value.members)) if isinstance(value, Selection) else as_answer(value)
+    return _listed(value.members) if isinstance(value, Selection) else as_answer(value)
 
 
-def _hop(node: Node, values: Sequence[Any], after: Selection) -> Hop:
-    before, kinds = values[node.inputs[0]], values[node.inputs[-1]].kinds
-    if node.operator == "remove":
-        words = list(node.values)
-    elif kinds:
-        words = [value for value, having in KINDS_WITH.items() if not kinds & ~having]
-    else:
-        words = ["selected"]
-    verb = node.operator.removesuffix("_objects")
-    action = f"{verb} {node.values[0]}" if verb != node.operator else "remove all"
-    noun = f"{words.pop()}s" if words and words[-1] in ATTRIBUTES["shape"] else "objects"
+def _hop(words: str, before: Selection, after: Selection, old: Scene, new: Scene) -> Hop:
+    pairs = enumerate(zip(old.objects, new.objects, strict=True))
+    repainted = tuple((index, str(now)) for index, (was, now) in pairs if was != now)
     return Hop(
-        description=" ".join([action, *words, noun]),
-        removed=tuple(indices(before.members & ~after.members)),
-        remaining=tuple(indices(after.members)),
+        description=words,
+        removed=_listed(before.members & ~after.members),
+        remaining=_listed(after.members),
         open_changes=tuple(map(str, after.changes)),
-        changed=(before.members, before.changes) != (after.members, after.changes),
+        changed=(before.members, before.changes, ()) != (after.members, after.changes, repainted),
+        repainted=repainted,
     )

@@ -6,6 +6,8 @@ from jaxvqa.errors import InputError
 class ProgramError(InputError):
     """The program has no answer."""
 
+    position: int | None = None  # of the node that failed, if it got as far as running
+
 
 class MalformedProgram(ProgramError):
     """Not a program: an unknown operator, a cycle, or a wrong number of inputs."""

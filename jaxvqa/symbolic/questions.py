@@ -33,4 +33,11 @@ class Prediction:
     answer: Answer | None  # None if the program failed, and then `error` says why
     program: Tokens | None = None  # None for a model that makes no program
     error: str | None = None
-    parse: Parse | None = dataclasses.field(default=None, compare=False)  # from the chart parser
+    # These come from the chart parser.
+    parse: Parse | None = dataclasses.field(default=None, compare=False)
+    confidence: float | None = dataclasses.field(default=None, compare=False)  # from 0 to 1
+    doubts: tuple[str, ...] = dataclasses.field(default=(), compare=False)  # in plain words
+
+    @property
+    def doubtful(self) -> bool:
+        return bool(self.doubts)

@@ -49,6 +49,7 @@ def scene_from_json(record: Any) -> Scene:
         split=None if split is None else str(split),
         view=_view(record.get("view")),
         stated_relationships=_relationships(record.get("relationships"), len(objects)),
+        doubts=tuple(map(str, doubts)) if isinstance(doubts := record.get("doubts"), list) else (),
     )
 
 
@@ -61,6 +62,7 @@ def scene_to_json(scene: Scene, *, derived: bool = True) -> dict[str, Any]:
         "objects": [_object_to_json(item) for item in scene.objects],
         "relationships": scene.relationships if derived else scene.stated_relationships,
         "view": scene.view and dataclasses.asdict(scene.view),
+        "doubts": scene.doubts or None,
     }
     if derived:
         record["directions"] = DIRECTIONS | {"above": (0.0, 0.0, 1.0), "below": (0.0, 0.0, -1.0)}

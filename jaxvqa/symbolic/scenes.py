@@ -2,13 +2,15 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from typing import Any
 
 from jaxvqa.symbolic.attributes import ATTRIBUTE_OF, KIND_MASK, RELATIONS, Kind
 
 Vector = tuple[float, float, float]
 Relationships = Mapping[str, tuple[tuple[int, ...], ...]]
 
+CAMERA: Vector = (7.481, -6.508, 5.344)  # before each image's jitter; it looks at the origin
 # Along the floor, as CLEVR's camera sees them before it is jittered.
 DIRECTIONS: dict[str, Vector] = {
     "right": (0.6563112735748291, 0.7544902563095093, 0.0),
@@ -62,6 +64,10 @@ class Scene:
     split: str | None = None
     view: View | None = None
     stated_relationships: Relationships | None = dataclasses.field(default=None, compare=False)
+    # Left, top, right and bottom of the part of its image that a detected scene was read from.
+    frame: tuple[int, int, int, int] | None = dataclasses.field(default=None, compare=False)
+    # Why a detected scene may not be what its picture shows.
+    doubts: tuple[str, ...] = dataclasses.field(default=(), compare=False)
 
     @functools.cached_property
     def objects_with(self) -> dict[str, int]:
@@ -89,3 +95,12 @@ class Scene:
                 for own in along
             )
         return relationships
+
+    def repainted(self, chosen: Container[int], value: str) -> "Scene":
+        """A copy in which the chosen objects have that value of its attribute."""
+        change: dict[str, Any] = {ATTRIBUTE_OF[value]: value}
+        objects = (
+            dataclasses.replace(item, **change) if index in chosen else item
+            for index, item in enumerate(self.objects)
+        )
+        return dataclasses.replace(self, objects=tuple(objects))

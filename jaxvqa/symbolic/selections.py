@@ -6,9 +6,9 @@ Counting sums the ledger into an interval, and only an interval of one number is
 """
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from jaxvqa.symbolic.attributes import ALL_KINDS, KINDS_WITH
+from jaxvqa.symbolic.attributes import ALL_KINDS, KIND_MASK, KINDS, KINDS_WITH, with_value
 from jaxvqa.symbolic.failures import AmbiguousProgram, InapplicableProgram
 from jaxvqa.symbolic.scenes import Scene
 
@@ -18,6 +18,10 @@ def indices(mask: int) -> Iterator[int]:
         lowest = mask & -mask
         yield lowest.bit_length() - 1
         mask ^= lowest
+
+
+def mask_of(objects: Iterable[int]) -> int:
+    return sum(1 << index for index in set(objects))
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -57,10 +61,21 @@ class Selection:
     def everything(present: int, changes: tuple[Change, ...] = ()) -> "Selection":
         return Selection(present, changes, present)
 
-    def having(self, scene: Scene, value: str) -> "Selection":
-        kinds = None if self.kinds is None else self.kinds & KINDS_WITH[value]
-        members = self.members & scene.objects_with[value]
+    def having(self, scene: Scene, value: str, wanted: bool = True) -> "Selection":
+        flip = 0 if wanted else -1
+        kinds = None if self.kinds is None else self.kinds & (KINDS_WITH[value] ^ flip)
+        members = self.members & (scene.objects_with[value] ^ flip)
         return Selection(self.present, self.changes, members, kinds)
+
+    def others(self) -> "Selection":
+        if self.kinds is None:
+            return self.among(~self.members)
+        members, kinds = self.present & ~self.members, ALL_KINDS & ~self.kinds
+        return Selection(self.present, self.changes, members, kinds)
+
+    def definite(self) -> int:
+        """The members, provided that no open fact bears on them."""
+        return (self.among(self.members) if self.own_changes() else self).members
 
     def among(self, members: int) -> "Selection":
         """Particular objects of the same state, which must have no open facts."""
@@ -70,7 +85,7 @@ class Selection:
 
     def bounds(self) -> tuple[int, int]:
         low = high = self.members.bit_count()
-        for change in self._own_changes():
+        for change in self.own_changes():
             low, high = low + change.low, high + change.high
         return max(low, 0), high
 
@@ -97,14 +112,28 @@ class Selection:
     def without(self, other: "Selection") -> "Selection":
         """The state in which only these objects are left, less all of `other`."""
         self._check_same_state(other)
-        changes = _within(self._own_changes(), ALL_KINDS & ~(other.kinds or 0))
+        changes = _within(self.own_changes(), ALL_KINDS & ~(other.kinds or 0))
         return Selection.everything(self.members & ~other.members, changes)
+
+    def keeping(self, other: "Selection") -> "Selection":
+        return self.without(other.others())
+
+    def painting(self, other: "Selection", value: str) -> "Selection":
+        """The state in which all of `other` have that value. The executor repaints the scene."""
+        self._check_same_state(other)
+        changes = []
+        for change in self.own_changes():
+            if (touched := change.kinds & (other.kinds or 0)) not in (0, change.kinds):
+                raise AmbiguousProgram(f"ambiguous: '{change}' may or may not be among them")
+            kinds = {KIND_MASK[with_value(KINDS[kind], value)] for kind in indices(touched)}
+            changes.append(dataclasses.replace(change, kinds=sum(kinds) or change.kinds))
+        return Selection.everything(self.members, tuple(changes))
 
     def plus(self, number: int, like: "Selection") -> "Selection":
         if not like.kinds:
             raise InapplicableProgram("objects to add must be described by compatible attributes")
         added = (Change(like.kinds, number, number),) if number else ()
-        return Selection.everything(self.members, self._own_changes() + added)
+        return Selection.everything(self.members, self.own_changes() + added)
 
     def minus(self, number: int, among: "Selection", scene: Scene) -> "Selection":
         pool = self.intersection(among)
@@ -118,12 +147,12 @@ class Selection:
         kinds = 0
         for index in indices(pool.members):
             kinds |= scene.objects[index].kind_mask
-        for change in pool._own_changes():
+        for change in pool.own_changes():
             kinds |= change.kinds if change.high > 0 else 0
         taken = (Change(kinds, -number, -number),) if number else ()
-        return Selection.everything(self.members, self._own_changes() + taken)
+        return Selection.everything(self.members, self.own_changes() + taken)
 
-    def _own_changes(self) -> tuple[Change, ...]:
+    def own_changes(self) -> tuple[Change, ...]:
         return _within(self.changes, self.kinds or 0)
 
     def _check_same_state(self, other: "Selection") -> None:

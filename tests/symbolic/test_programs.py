@@ -44,6 +44,7 @@ def test_random_programs_agree_with_the_oracle(seed):
     # In these three, the oracle's plain lists say nothing of which state of the scene is meant.
     names = [name for name in OPERATORS if not name.endswith("_objects")]
     names = [name for name in names if not name.startswith(("relate", "same"))]
+    names = [name for name in names if not OPERATORS[name].everyday]  # see test_everyday.py
     program, scene = random_program(random.Random(seed), names), SceneSampler().sample(seed)
     try:
         expected = oracle.answer(program, scene, None)

@@ -126,9 +126,9 @@ def test_the_best_and_the_top_k(count, words):
 
 
 def test_samples_come_as_often_as_they_should():
-    scores, count = random_scores(2.0), 4000
+    scores, count = random_scores(2.0), 40_000
     every = enumerated(scores)
-    drawn = Counter(read_off(scores, count, jax.random.key(0))[0])
+    drawn = Counter(s for k in range(10) for s in read_off(scores, 4000, jax.random.key(k))[0])
     assert drawn.keys() <= every.keys()
     common = sorted(every, key=every.get)[-20:]
     expected = count * np.exp([every[s] for s in common] - logsumexp(list(every.values())))
