@@ -15,7 +15,7 @@ from jaxvqa.storage.files import atomic_path, refuse_overwrite
 from jaxvqa.symbolic.scene_files import write_scenes
 from jaxvqa.symbolic.scenes import Scene
 
-_DOUBTFUL = 0.9
+_DOUBTS_SHOWN = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,7 +51,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     return {
         "images": len(scenes),
         "objects": sum(len(scene.objects) for scene in scenes),
-        "doubtful": [scene.image_filename for scene in scenes if _is_doubtful(scene)],
+        "doubtful": [scene.image_filename for scene in scenes if scene.doubts],
+        "doubts": {scene.image_filename: scene.doubts for scene in scenes if scene.doubts},
         "output": str(args.output),
     }
 
@@ -100,14 +101,12 @@ def _draw(paths: Sequence[Path], scenes: Sequence[Scene], folder: Path) -> None:
             draw_trace(read_image(path), scene).save(temporary, "PNG")
 
 
-def _is_doubtful(scene: Scene) -> bool:
-    return min((item.confidence or 0.0 for item in scene.objects), default=0.0) < _DOUBTFUL
-
-
 def describe(result: dict[str, Any]) -> str:
     lines = [f"{result['objects']} objects in {result['images']} images: {result['output']}"]
-    if doubtful := result["doubtful"]:
-        lines.append(f"No object, or one below confidence {_DOUBTFUL}, in {first_few(doubtful)}")
+    for name, doubts in list(result["doubts"].items())[:_DOUBTS_SHOWN]:
+        lines.append(f"doubtful: {name}: {'; '.join(doubts)}")
+    if (others := len(result["doubts"]) - _DOUBTS_SHOWN) > 0:
+        lines.append(f"doubtful: {others} more; see `doubts` in the scenes file")
     return "\n".join(lines)
 
 

@@ -70,3 +70,10 @@ def test_bad_arguments(images, monkeypatch, capsys, flags, message):
     (images.parent / "empty").mkdir()
     assert perceive(*flags) == 2
     assert message in capsys.readouterr().err
+
+
+def test_doubts_are_printed_and_kept_in_the_scenes_file(images, tmp_path, capsys):
+    Image.open(images / "CLEVR_val_000012.png").convert("L").save(images / "gray_3.png")
+    assert perceive(images, tmp_path / "s.json") == 0
+    assert "doubtful: gray_3.png: the picture has hardly any colour" in capsys.readouterr().out
+    assert [i for i, scene in read_scenes(tmp_path / "s.json").items() if scene.doubts] == [3]

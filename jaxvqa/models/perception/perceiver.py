@@ -18,6 +18,7 @@ from PIL import Image
 from jaxvqa.data import camera
 from jaxvqa.data.images import ImageSource, Pixels, load_image
 from jaxvqa.errors import InputError
+from jaxvqa.models.perception import explanation, framing
 from jaxvqa.models.perception import scene_encoder as network
 from jaxvqa.models.perception.scene_encoder import CLASSIFIED, FRAME, RADII
 from jaxvqa.nn.parameters import Params, binder
@@ -37,6 +38,8 @@ _ASPECT_TOLERANCE, _MAX_REFRAMING = 1.02, 1.6
 class _Reading(NamedTuple):
     objects: list[SceneObject]
     distortion: float
+    doubts: tuple[str, ...]
+    box: framing.Box
 
 
 class Perceiver:
@@ -65,16 +68,34 @@ class Perceiver:
         for index, source in enumerate(images):
             path = Path(source) if isinstance(source, str | os.PathLike) else None
             name = str(path or f"image {index}")
-            pixels = load_image(source, name)
-            readings = [self._read(pixels, rows, name) for rows in _framings(pixels)]
-            found = min(readings, key=lambda reading: reading.distortion).objects
+            found, _, doubts, box = self._find(load_image(source, name), name)
             objects = tuple(sorted(found, key=lambda item: item.pixel_coords or ()))
             filename = path.name if path else None
-            yield Scene(objects, index, filename, stated_relationships=_relationships(objects))
+            table = _relationships(objects)
+            yield Scene(
+                objects, index, filename, stated_relationships=table, frame=box, doubts=doubts
+            )
 
-    def _read(self, pixels: Pixels, rows: int, name: str) -> _Reading:
-        height, width, _ = pixels.shape
-        pyramid, proposals = self._detect(self._params, _frame(pixels, rows))
+    def _find(self, pixels: Pixels, name: str) -> _Reading:
+        """The whole image less its margins; or, if that is in doubt, the floor within it."""
+        whole = self._read_box(pixels, framing.without_margins(pixels), name)
+        if not whole.doubts or not (floors := framing.floors(pixels)):
+            return whole
+        part = self._read_box(pixels, floors[0], name)
+        if explanation.FOREIGN in part.doubts or explanation.FOREIGN not in whole.doubts:
+            part = min(whole, part, key=lambda reading: (not reading.objects, len(reading.doubts)))
+        if len(floors) > 1:
+            return part._replace(doubts=(*part.doubts, "the image may hold more than one picture"))
+        return part
+
+    def _read_box(self, pixels: Pixels, box: framing.Box, name: str) -> _Reading:
+        readings = [self._read(pixels, box, rows, name) for rows in _framings(box.of(pixels))]
+        return min(readings, key=lambda reading: reading.distortion)
+
+    def _read(self, pixels: Pixels, box: framing.Box, rows: int, name: str) -> _Reading:
+        height, width, _ = box.of(pixels).shape
+        frame = _frame(box.of(pixels), rows)
+        pyramid, proposals = self._detect(self._params, frame)
         centre, size, score = (np.asarray(array)[0] for array in proposals)
         count = int((score > _WORTH_A_LOOK).sum())
         if count >= MAX_PROPOSALS:
@@ -83,7 +104,7 @@ class Perceiver:
                 f"the limit is {MAX_PROPOSALS - 1} candidates"
             )
         if not count:
-            return _Reading([], math.inf)
+            return _Reading([], math.inf, explanation.doubts(frame, []), box)
         groups = [
             self._inspect(self._params, pyramid, centre[i : i + _GROUP], size[i : i + _GROUP])
             for i in range(0, count, _GROUP)
@@ -94,13 +115,14 @@ class Perceiver:
         size = size[:count]
         position = camera.unproject(centre * camera.WIDTH / FRAME[0], RADII[size])
         kept = _distinct(present * certainty, present > _PRESENT, position, RADII[size])
-        in_image = centre / FRAME * (width, rows) + (0, (height - rows) // 2)
+        in_image = centre / FRAME * (width, rows) + (box.left, box.top + (height - rows) // 2)
         coords = np.column_stack([in_image, camera.project(position)[:, 2]])
         objects = [
             _object(size[i], classes[i], position[i], coords[i], present[i] * certainty[i])
             for i in kept
         ]
-        return _Reading(objects, abs(stretch[kept].mean()) if kept else math.inf)
+        distortion = abs(stretch[kept].mean()) if kept else math.inf
+        return _Reading(objects, distortion, explanation.doubts(frame, objects), box)
 
 
 @functools.cache
