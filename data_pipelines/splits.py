@@ -11,6 +11,7 @@ from pathlib import Path
 from ml_collections import ConfigDict
 
 from data_pipelines.fingerprints import stable_repr
+from data_pipelines.questions.everyday import sentences
 from data_pipelines.questions.families import FAMILIES
 from data_pipelines.questions.instantiation import Rejected, Rules, instantiate
 from data_pipelines.questions.templates import Template, read_templates, template_files
@@ -20,11 +21,15 @@ from jaxvqa.errors import InputError, check_choice
 from jaxvqa.storage.files import file_digest
 from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.attributes import ATTRIBUTE_OF, ATTRIBUTES
-from jaxvqa.symbolic.questions import Example, Question
+from jaxvqa.symbolic.executor import try_execute
+from jaxvqa.symbolic.operators import MAX_NUMBER
+from jaxvqa.symbolic.questions import Answer, Example, Question
 
 # Part of every dataset's name. Raise it when the same definition would give other examples.
 GENERATOR_VERSION = 1
 MAX_HOPS = 200
+EVERYDAY = "everyday"  # the family that comes from a grammar, not from templates
+_PLAIN_ANSWERS = {*range(MAX_NUMBER + 1), "yes", "no", *ATTRIBUTE_OF}
 _TRIES_PER_SCENE = 40
 _SCENES_PER_QUESTION = 250
 
@@ -44,6 +49,7 @@ class Split:
     def fingerprint(self) -> str:
         digest = hashlib.sha256(f"{GENERATOR_VERSION} {stable_repr(self)}".encode())
         files = template_files(self.templates) if self.templates else []
+        files += sentences.FILES if self.family == EVERYDAY else []
         for path in [*files, *self.scenes.files()]:
             digest.update(file_digest(path).encode())
         return digest.hexdigest()[:16]
@@ -77,7 +83,7 @@ def define_splits(data: ConfigDict) -> dict[str, Split]:
             scenes=dataclasses.replace(test.scenes, sampler=sampler),
             rules=dataclasses.replace(rules, excluded=(), required=in_questions),
         )
-    elif data.templates:
+    elif data.templates or data.family == EVERYDAY:
         splits["test"] = test
     else:
         strict = dataclasses.replace(rules, strict=True)
@@ -107,6 +113,9 @@ def pose_questions(
     for index in range(split.size):
         # Seeded by the hops too, or a 2-hop test question would extend the 1-hop one.
         rng = random.Random(f"{sampler.seed}/{sampler.partition}/{split.hops}/question {index}")
+        if split.family == EVERYDAY:
+            yield _pose_everyday(index, stream, rng, answered=sampler.partition != "train")
+            continue
         if not templates:
             template = FAMILIES[split.family](split.hops[index % len(split.hops)], rng)
         else:
@@ -146,18 +155,7 @@ def _pose(
             except Rejected as rejection:
                 rejections[str(rejection)] += 1
                 continue
-            hops = len(programs.hop_positions(program)) or None
-            question = Question(
-                text,
-                scene.image_index,
-                index,
-                program,
-                answer,
-                scene.image_filename,
-                scene.split,
-                hops,
-            )
-            return Example(question, scene, image)
+            return _example(index, text, program, answer, (scene, image))
     causes = [f"{cause} ({count} times)" for cause, count in rejections.most_common(3)]
     raise InputError(
         f"the split cannot be satisfied: no question from {template.name} in "
@@ -165,8 +163,34 @@ def _pose(
     )
 
 
+def _pose_everyday(
+    index: int, scenes: Iterator[SceneAndImage], rng: random.Random, answered: bool
+) -> Example:
+    """The grammar does not look at scenes, and many a description fits nothing in one.
+
+    A parser can learn from such a question all the same, so only others need to be `answered`:
+    with a count, "yes", "no" or a value, which is what scoring knows.
+    """
+    while True:
+        text, program = sentences.sample(rng)
+        for shown in itertools.islice(scenes, _TRIES_PER_SCENE):
+            answer = try_execute(program, shown[0])
+            if not answered or answer in _PLAIN_ANSWERS:
+                return _example(index, text, program, answer, shown)
+
+
+def _example(
+    index: int, text: str, program: programs.Program, answer: Answer | None, shown: SceneAndImage
+) -> Example:
+    scene, hops = shown[0], len(programs.hop_positions(program)) or None
+    about = (scene.image_filename, scene.split, hops)
+    return Example(Question(text, scene.image_index, index, program, answer, *about), *shown)
+
+
 def _check(data: ConfigDict) -> None:
-    check_choice("data.family", data.family, FAMILIES)
+    check_choice("data.family", data.family, [*FAMILIES, EVERYDAY])
+    if data.family == EVERYDAY and (data.templates or data.held_out or data.strict):
+        raise InputError("the everyday family takes no data.templates, held_out or strict")
     check_choice("data.held_out_of", data.held_out_of, ("questions", "scenes"))
     for name in ("hops", "attributes"):
         if not data[name]:

@@ -18,7 +18,7 @@ from data_pipelines.export.harnesses import write_lmms_task, write_vlmevalkit_ta
 from data_pipelines.export.layout import Layout
 from data_pipelines.export.scenes import divide_scenes, items_about, split_items
 from data_pipelines.questions.templates import read_templates, template_files
-from data_pipelines.splits import GENERATOR_VERSION, Split, define_splits
+from data_pipelines.splits import EVERYDAY, GENERATOR_VERSION, Split, define_splits
 from jaxvqa.errors import InputError, did_you_mean, os_errors
 from jaxvqa.storage.files import atomic_path, file_digest, write_json, write_text
 from jaxvqa.storage.formats import FORMAT_VERSION
@@ -92,6 +92,8 @@ def _chosen(splits: dict[str, Split], wanted: Sequence[str]) -> dict[str, Split]
     }
     if not chosen:
         raise InputError("the config has no test split; set data.test_hops")
+    if "train" in chosen and chosen["train"].family == EVERYDAY:
+        raise InputError("many everyday training questions have no answer; pass --splits=val,test")
     return chosen
 
 

@@ -1,5 +1,6 @@
 """Questions as arrays of word numbers."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -12,7 +13,10 @@ from jaxvqa.errors import InputError, check_choice
 
 PADDING, UNKNOWN = 0, 1
 MAX_WORDS = 2500
+END = "<end>"
 _WORD = re.compile(r"\w+|[^\w\s]")
+_TYPED_WORD = re.compile(r"(?:(?<!\S)-)?\d+(?:[.,]\d+)*|[^\W\d]+|[^\w\s]")
+_SHORTEST_RESPELT, _LONGEST_RESPELT = 4, 30  # in letters; shorter words have too many neighbours
 
 
 def words_of(text: str) -> list[str]:
@@ -22,14 +26,19 @@ def words_of(text: str) -> list[str]:
 
 def original_words_of(text: str) -> list[str]:
     """As NS-VQA's own code reads: capitals stay, "." and "?" go, and both ends are marked."""
-    return ["<start>", *(word for word in _split(text, str) if word not in (".", "?")), "<end>"]
+    return ["<start>", *(word for word in _split(text, str) if word not in (".", "?")), END]
 
 
-def _split(text: str, case: Callable[[str], str]) -> list[str]:
+def typed_words_of(text: str) -> list[str]:
+    """Numbers are parted from letters, and the end is marked, as people leave out the "?"."""
+    return [*_split(text, str.lower, _TYPED_WORD), END]
+
+
+def _split(text: str, case: Callable[[str], str], word: re.Pattern[str] = _WORD) -> list[str]:
     visible = unicodedata.normalize("NFKC", text)
     if not visible.isascii():
         visible = "".join(c for c in visible if unicodedata.category(c) != "Cf")
-    words = _WORD.findall(case(visible))
+    words = word.findall(case(visible))
     if not 1 <= len(words) <= MAX_WORDS:
         raise InputError(
             f"a question has 1 to {MAX_WORDS} words, but {text[:60]!r} has {len(words)}"
@@ -38,7 +47,11 @@ def _split(text: str, case: Callable[[str], str]) -> list[str]:
 
 
 Tokenizer = Callable[[str], list[str]]
-TOKENIZERS: dict[str, Tokenizer] = {"plain": words_of, "original": original_words_of}
+TOKENIZERS: dict[str, Tokenizer] = {
+    "plain": words_of,
+    "original": original_words_of,
+    "typed": typed_words_of,
+}
 
 
 def tokenizer_of(model: Mapping[str, Any]) -> Tokenizer:
@@ -63,15 +76,38 @@ def stack(rows: Sequence[np.ndarray]) -> Int[np.ndarray, "rows length ..."]:
 
 
 class Vocabulary:
-    def __init__(self, words: Iterable[str], tokenize: Tokenizer = words_of) -> None:
-        self.tokenize = tokenize
+    """With `respell`, a new word is read as the first known one that is a slip of a key away."""
+
+    def __init__(
+        self, words: Iterable[str], tokenize: Tokenizer = words_of, respell: bool = False
+    ) -> None:
+        self.tokenize, self._respell = tokenize, respell
         self._numbers = {word: number for number, word in enumerate(words, start=UNKNOWN + 1)}
 
     def __len__(self) -> int:
         return len(self._numbers) + UNKNOWN + 1
 
     def encode(self, text: str) -> Int[np.ndarray, " words"]:
-        return np.array([self._numbers.get(w, UNKNOWN) for w in self.tokenize(text)], np.int32)
+        known = map(self.known_as, self.tokenize(text))
+        return np.array([self._numbers[w] if w else UNKNOWN for w in known], np.int32)
 
     def unknown(self, texts: Iterable[str]) -> list[str]:
-        return sorted({w for text in texts for w in self.tokenize(text)} - self._numbers.keys())
+        words = {word for text in texts for word in self.tokenize(text)}
+        return sorted(word for word in words if not self.known_as(word))
+
+    def known_as(self, word: str) -> str | None:
+        if word in self._numbers:
+            return word
+        near = (self._by_slip.get(slip) for slip in _slips(word) if self._respell)
+        return min(filter(None, near), key=self._numbers.__getitem__, default=None)
+
+    @functools.cached_property
+    def _by_slip(self) -> dict[str, str]:
+        return {slip: word for word in reversed(self._numbers) for slip in _slips(word)}
+
+
+def _slips(word: str) -> list[str]:
+    """The word, and it less any letter but the first. Words a slip apart have one in common."""
+    if not (word.isalpha() and _SHORTEST_RESPELT <= len(word) <= _LONGEST_RESPELT):
+        return []
+    return [word[:at] + word[at + 1 :] for at in range(1, len(word) + 1)]
