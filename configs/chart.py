@@ -7,6 +7,7 @@
 | mixed | 1,000 single operations; tested on chains of up to ten |
 | clevr | questions from CLEVR's templates, whose folder `data.templates` names |
 | clevr_answers | 100 of those with programs, and the rest with answers alone |
+| everyday | the everyday grammar; this is the shipped parser |
 """
 
 from ml_collections import ConfigDict
@@ -19,7 +20,9 @@ _LARGE = {"large_scenes": "removal", "question_first": "question_first", "mixed"
 
 
 def get_config(split: str = "1hop") -> ConfigDict:
-    check_choice("split", split, [*PAPER_SPLITS, *_LARGE, "clevr", "clevr_answers"])
+    check_choice("split", split, [*PAPER_SPLITS, *_LARGE, "clevr", "clevr_answers", "everyday"])
+    if split == "everyday":
+        return _everyday()
     if split in PAPER_SPLITS:
         config = chart(paper_data(split))
         config.data.strict_test_hops = () if config.data.held_out else (1, 2)
@@ -38,4 +41,16 @@ def get_config(split: str = "1hop") -> ConfigDict:
     if split == "clevr_answers":
         config.supervised.update(programs=100, steps=300)
         config.reinforce.steps = 300
+    return config
+
+
+def _everyday() -> ConfigDict:
+    """jaxvqa train --config=chart:everyday --export=jaxvqa/pretrained/parser.safetensors"""
+    config = chart(paper_data("1hop"))
+    config.checkpoint_every, config.validation_examples = 2000, 500
+    config.data.update(family="everyday", train_size=240_000, attributes=ALL_ATTRIBUTES)
+    config.model.update(everyday=True, tokenizer="typed", max_number=20, gap_cost=0.5)
+    config.model.update(width=128, memory=112, dropout=0.05)
+    config.supervised.update(programs=240_000, steps=16_000, learning_rate=4e-3)
+    config.supervised.update(settle_steps=200, scope_shares=(0.1, 0.2, 0.7), validate_every=8000)
     return config

@@ -1,7 +1,4 @@
-"""The parser that ships in jaxvqa/pretrained/: every family of CLEVR-Math.
-
-jaxvqa train --config=recursive_clevr_math --export=jaxvqa/pretrained/parser.safetensors
-"""
+"""The role tagger on every family of CLEVR-Math."""
 
 from ml_collections import ConfigDict
 

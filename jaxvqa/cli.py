@@ -1,11 +1,13 @@
 """The `jaxvqa` command, and the flags and error handling that its verbs share.
 
 A verb is a script in `launch/` with `add_arguments(parser)`, `run(args) -> dict` and
-`describe(result) -> str`.
+`describe(result) -> str`. `run` may instead return an iterator, whose results print as they come.
 """
 
 import argparse
+import atexit
 import contextlib
+import gc
 import importlib
 import json
 import os
@@ -24,7 +26,7 @@ from jaxvqa.training.allocator import reuse_memory
 VERBS = {
     "train": "train a model, resuming if interrupted, and evaluate it",
     "evaluate": "measure a checkpoint on its own splits or on your files",
-    "ask": "answer one question about an image or a scene",
+    "ask": "answer questions about an image or a scene",
     "perceive": "detect the objects in images",
     "generate": "write a benchmark for use elsewhere",
     "audit": "run stored programs and describe the data",
@@ -90,17 +92,20 @@ def run_verb(script: ModuleType, verb: str, argv: Sequence[str]) -> int:
     if overrides and "config" not in args:
         parser.error("this command takes no config")
     try:
+        output = sys.stdout
         with warnings.catch_warnings(), contextlib.redirect_stdout(sys.stderr):
             warnings.showwarning = _show_warning
             set_process_defaults()
-            result = script.run(args)
+            results = script.run(args)
+            for result in [results] if isinstance(results, dict) else results:
+                text = json.dumps(result) if args.json else script.describe(result)
+                print(text, file=output, flush=True)
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt as interrupt:
         print(f"interrupted: {interrupt}".removesuffix(": "), file=sys.stderr)
         return 130
-    print(json.dumps(result) if args.json else script.describe(result))
     return 0
 
 
@@ -123,6 +128,10 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 def set_process_defaults() -> None:
     """Read by JAX and TensorFlow on import, which is why verbs import them inside `run`."""
     reuse_memory()
+    # Importing and tracing make millions of objects that last. Looking for cycles among them, and
+    # again at exit, would take a fifth of a short command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder() / "compiled"))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.05")
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # unused here, and it prints a notice

@@ -1,9 +1,11 @@
-"""Answers one question: `jaxvqa ask --image=F "Remove all cubes. How many objects are left?"`."""
+"""Answers questions about a scene: `jaxvqa ask --image=F "What color is the largest ball?"`."""
 
 import argparse
 import contextlib
 import dataclasses
+import sys
 import textwrap
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,71 +13,108 @@ import jaxvqa
 from jaxvqa import cli
 from jaxvqa.errors import InputError
 from jaxvqa.storage.files import atomic_path, read_bytes, refuse_overwrite
+from jaxvqa.storage.weights import SHIPPED_PARSER, Weights, load_weights
 from jaxvqa.symbolic import executor
-from jaxvqa.symbolic.failures import ProgramError
 from jaxvqa.symbolic.questions import Example, Question
 from jaxvqa.symbolic.scene_files import read_scenes
 from jaxvqa.symbolic.scenes import Scene
-from jaxvqa.symbolic.trees import draw_trees
+from jaxvqa.symbolic.trees import draw_trees, program_of_trees
 
-_WORDS_WITH_PROBABILITY = 200  # beyond this, the sum takes longer than the parse
+Result = dict[str, Any]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("question")
+    parser.add_argument("question", nargs="?", help="without one, each line of input is answered")
     cli.add_model_flags(parser)
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--image", type=Path, help="a picture of a CLEVR scene")
     source.add_argument("--scenes", type=Path, help="a CLEVR scenes file")
     parser.add_argument("--image_index", type=int, help="which scene of --scenes")
-    parser.add_argument("--picture", type=Path, help="draw the objects and each hop in this PNG")
+    parser.add_argument("--picture", type=Path, help="draw the objects and each step in this PNG")
+    parser.add_argument(
+        "--probability", action="store_true", help="sum the program's over all its derivations"
+    )
 
 
-def run(args: argparse.Namespace) -> dict[str, Any]:
-    from jaxvqa.data.images import read_image
-    from jaxvqa.models.answering import predictor
-    from jaxvqa.models.registry import describe_run, family_of
-    from jaxvqa.storage.weights import SHIPPED_PARSER, load_weights
+def run(args: argparse.Namespace) -> Result | Iterator[Result]:
+    from jaxvqa.models.registry import family_of
 
     refuse_overwrite(args.picture, [args.image, args.scenes, args.workdir, args.code])
     weights = load_weights(args.workdir or SHIPPED_PARSER)
-    predict, question = predictor(weights, args.code), Question(args.question, 0)
-    if family_of(weights.config).reads == "pixels":
-        if args.scenes or args.picture:
-            raise InputError("this model makes no program; pass --image, and no --picture")
-        question = dataclasses.replace(question, image_filename=str(args.image))
-        (prediction,) = predict([Example(question, image=read_bytes(args.image))])
+    answerer = _from_pixels if family_of(weights.config).reads == "pixels" else _by_program
+    answer = answerer(args, weights)
+    return _conversation(answer) if args.question is None else answer(args.question)
+
+
+def _conversation(answer: Callable[[str], Result]) -> Iterator[Result]:
+    if at_terminal := sys.stdin.isatty():
+        print("Type one question a line. Ctrl-D ends.")
+    with contextlib.suppress(EOFError):
+        while True:
+            if question := input("> " if at_terminal else "").strip():
+                try:
+                    yield {"question": question} | answer(question)
+                except InputError as error:
+                    yield {"question": question, "answer": None, "error": str(error)}
+
+
+def _from_pixels(args: argparse.Namespace, weights: Weights) -> Callable[[str], Result]:
+    from jaxvqa.models.answering import predictor
+    from jaxvqa.models.registry import describe_run
+
+    predict = predictor(weights, args.code)
+    if args.scenes or args.picture or args.probability:
+        raise InputError("this model makes no program; pass --image, and no --picture")
+    image = read_bytes(args.image)
+
+    def answer(text: str) -> Result:
+        question = Question(text, 0, image_filename=str(args.image))
+        (prediction,) = predict([Example(question, image=image)])
         return {"answer": prediction.answer, "input": describe_run(weights.config)["input"]}
+
+    return answer
+
+
+def _by_program(args: argparse.Namespace, weights: Weights) -> Callable[[str], Result]:
+    from jaxvqa.data.images import read_image
+    from jaxvqa.models.answering import predictor
+
+    predict = predictor(weights, args.code)
     image = read_image(args.image) if args.image else None
     if image is None:
         scene = _annotated_scene(args.scenes, args.image_index)
     else:
         (scene,) = jaxvqa.Perceiver.load(args.encoder).perceive([image])
-    (prediction,) = predict([Example(question, scene)])
-    program = prediction.program or ()
-    result: dict[str, Any] = {
-        "answer": None,
-        "program": program,
-        "input": "annotated scene" if image is None else "pixels",
-        "objects": [str(item) for item in scene.objects],
-        "hops": [],
-    }
-    if parse := prediction.parse:
-        result |= {"tree": parse.to_json(), "probability": None}
-        if program and len(parse.words) <= _WORDS_WITH_PROBABILITY:
-            with contextlib.suppress(InputError):  # too many orders of its filters to sum over
-                parser = jaxvqa.Parser.from_weights(weights)
-                result["probability"] = parser.probability(args.question, program)
-    try:
-        trace = executor.trace(program, scene)
-        result |= {"answer": trace.answer, "hops": [dataclasses.asdict(hop) for hop in trace.hops]}
-    except ProgramError as error:
-        result["error"] = str(error)
-    if args.picture:
-        steps = [(hop["description"], hop["remaining"]) for hop in result["hops"]]
-        with atomic_path(args.picture) as temporary:
-            jaxvqa.draw_trace(image, scene, steps).save(temporary, "PNG")
-    return result
+
+    def answer(text: str) -> Result:
+        (prediction,) = predict([Example(Question(text, 0), scene)])
+        program = prediction.program or ()
+        steps = () if prediction.answer is None else executor.trace(program, scene).steps
+        doubts = prediction.doubts or scene.doubts
+        result: Result = {
+            "answer": prediction.answer,
+            "confidence": prediction.confidence,
+            "doubtful": bool(doubts),
+            "doubts": doubts,
+            "program": program,
+            "input": "annotated scene" if image is None else "pixels",
+            "objects": [str(item) for item in scene.objects],
+            "hops": [dataclasses.asdict(step.hop) for step in steps if step.hop],
+            "steps": [dataclasses.asdict(step) for step in steps],
+        }
+        if prediction.error:
+            result["error"] = prediction.error
+        if prediction.parse:
+            result["tree"] = prediction.parse.to_json()
+        if args.probability:
+            said = program_of_trees(prediction.parse.clauses) if prediction.parse else program
+            result["probability"] = jaxvqa.Parser.from_weights(weights).probability(text, said)
+        if args.picture:
+            with atomic_path(args.picture) as temporary:
+                jaxvqa.draw_trace(image, scene, steps).save(temporary, "PNG")
+        return result
+
+    return answer
 
 
 def _annotated_scene(path: Path, index: int | None) -> Scene:
@@ -88,26 +127,33 @@ def _annotated_scene(path: Path, index: int | None) -> Scene:
     return scenes[index]
 
 
-def describe(result: dict[str, Any]) -> str:
-    if "program" not in result:
-        return f"answer: {result['answer']}"
-
-    def listed(indices: Any, open_changes: Any = ()) -> str:
-        return ", ".join([*(result["objects"][i] for i in indices), *open_changes]) or "nothing"
-
-    lines = [
-        f"program: {' '.join(result['program'])}",
-        f"scene, from {result['input']}: {listed(range(len(result['objects'])))}",
-    ]
-    if result.get("tree"):
-        chance = (
-            "" if result["probability"] is None else f", probability {result['probability']:.3f}"
-        )
-        lines[1:1] = [f"tree{chance}:", textwrap.indent(draw_trees(result["tree"]), "  ")]
-    for hop in result["hops"]:
-        lines.append(f"{hop['description']}: {listed(hop['remaining'], hop['open_changes'])}")
+def describe(result: Result) -> str:
+    lines = _workings(result) if "program" in result else []
+    if result.get("confidence") is not None:
+        lines.append(f"confidence: {result['confidence']:.2f}")
+    lines += [f"doubtful: {reason}" for reason in result.get("doubts", ())]
     answer = f"none; {result['error']}" if "error" in result else result["answer"]
     return "\n".join([*lines, f"answer: {answer}"])
+
+
+def _workings(result: Result) -> list[str]:
+    names = dict(enumerate(result["objects"]))
+
+    def listed(indices: Any, open_changes: Any = ()) -> str:
+        return ", ".join([*(names[index] for index in indices), *open_changes]) or "nothing"
+
+    lines = [f"program: {' '.join(result['program'])}"]
+    if result.get("tree"):
+        chance = f", probability {result['probability']:.3f}" if "probability" in result else ""
+        lines += [f"tree{chance}:", textwrap.indent(draw_trees(result["tree"]), "  ")]
+    lines.append(f"scene, from {result['input']}: {listed(names)}")
+    for step in result["steps"]:
+        if hop := step["hop"]:
+            names.update(hop["repainted"])
+            lines.append(f"{hop['description']}: {listed(hop['remaining'], hop['open_changes'])}")
+        else:
+            lines.append(f"{step['description']}: {listed(step['objects'], step['open_changes'])}")
+    return lines
 
 
 if __name__ == "__main__":

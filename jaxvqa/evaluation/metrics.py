@@ -2,32 +2,39 @@
 
 import functools
 import itertools
+import math
 import random
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.attributes import KINDS
 from jaxvqa.symbolic.executor import try_execute
 from jaxvqa.symbolic.failures import ProgramError
 from jaxvqa.symbolic.meanings import equivalent
+from jaxvqa.symbolic.operators import OPERATORS
 from jaxvqa.symbolic.programs import Tokens
 from jaxvqa.symbolic.questions import Example, Prediction, Question
 from jaxvqa.symbolic.scenes import Scene, SceneObject
 
 Predict = Callable[[Iterable[Example]], Iterable[Prediction]]
-_PROBES = 60
+_CROWDED, _PROBES = 4, 60
+_COVERAGES = (0.25, 0.5, 0.75, 0.9, 1.0)
 
 
 def measure(examples: Iterable[Example], predictions: Iterable[Prediction]) -> dict[str, Any]:
     """The metrics of a split. One is None where the questions or the model give no basis for it.
 
     `right_from_wrong_program` is a share of the right answers; the rest are shares of questions.
-    `equivalent_programs` is there only where it exceeds `program_accuracy`.
+    `equivalent_programs` is there only where it exceeds `program_accuracy`, and the metrics of
+    doubt only for a model that gives a confidence.
     """
     tally: Counter[str] = Counter()
     answers: Counter[Any] = Counter()
+    judged: list[tuple[float, bool, bool]] = []
     for example, prediction in zip(examples, predictions, strict=True):
         question = example.question
         right = question.answer is not None and prediction.answer == question.answer
@@ -35,6 +42,8 @@ def measure(examples: Iterable[Example], predictions: Iterable[Prediction]) -> d
         tally["right"] += right
         if question.answer is not None:
             answers[question.answer] += 1
+            if prediction.confidence is not None:
+                judged.append((prediction.confidence, prediction.doubtful, right))
         if prediction.program is None:
             continue
         tally["parsed"] += 1
@@ -56,6 +65,21 @@ def measure(examples: Iterable[Example], predictions: Iterable[Prediction]) -> d
         "failed_programs": share(tally["failed"], tally["parsed"]),
         "right_from_wrong_program": share(tally["lucky"], tally["annotated_right"]),
         "majority_rate": share(max(answers.values(), default=0), answers.total()),
+        **(_against_coverage(judged) if judged else {}),
+    }
+
+
+def _against_coverage(judged: Sequence[tuple[float, bool, bool]]) -> dict[str, Any]:
+    """From each answer's confidence, whether it was doubted, and whether it was right."""
+    confidence, doubted, right = map(np.array, zip(*judged, strict=True))
+    # Answers of equal confidence share their mean, so the order of the questions does not matter.
+    _, level, counts = np.unique(-confidence, return_inverse=True, return_counts=True)
+    so_far = np.repeat(np.bincount(level, right) / counts, counts).cumsum()
+    kept = {f"{part:g}": math.ceil(part * len(right)) for part in _COVERAGES}
+    return {
+        "undoubted": float(1 - doubted.mean()),
+        "undoubted_accuracy": share(int(right[~doubted].sum()), int((~doubted).sum())),
+        "accuracy_by_coverage": {part: float(so_far[n - 1] / n) for part, n in kept.items()},
     }
 
 
@@ -85,18 +109,24 @@ def programs_disagree(first: Tokens, second: Tokens) -> bool:
     """Whether some probe scene gets an answer from both programs, and not the same one."""
     if first == second:
         return False
-    for scene in _probe_scenes():
+    # The crowded scenes are for removals, and everyday operators compare every pair of objects.
+    everyday = any(_is_everyday(token) for token in (*first, *second))
+    for scene in _probe_scenes()[_CROWDED if everyday else 0 :]:
         one = try_execute(first, scene)
         if one is not None and try_execute(second, scene) not in (one, None):
             return True
     return False
 
 
+def _is_everyday(token: str) -> bool:
+    return (operator := OPERATORS.get(token.partition("[")[0])) is not None and operator.everyday
+
+
 @functools.cache
 def _probe_scenes() -> Sequence[Scene]:
     """Scenes with every kind of object tell any two removals apart; small ones suit `unique`."""
     rng = random.Random(0)
-    crowded = [[*KINDS, *rng.choices(KINDS, k=200)] for _ in range(4)]
+    crowded = [[*KINDS, *rng.choices(KINDS, k=200)] for _ in range(_CROWDED)]
     small = [rng.choices(KINDS, k=rng.randint(3, 10)) for _ in range(_PROBES)]
 
     def placed(size: str, color: str, material: str, shape: str) -> SceneObject:

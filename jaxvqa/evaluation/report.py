@@ -1,10 +1,9 @@
 """One self-contained HTML page of a model's metrics and example predictions."""
 
 import base64
-import contextlib
 import io
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import jinja2
@@ -14,7 +13,6 @@ from jaxvqa.data.images import Pixels, pixels_of
 from jaxvqa.evaluation.metrics import flat_program, programs_disagree
 from jaxvqa.evaluation.summary import describe_splits
 from jaxvqa.symbolic import executor
-from jaxvqa.symbolic.failures import ProgramError
 from jaxvqa.symbolic.questions import Example, Prediction
 from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.symbolic.trees import draw_trees
@@ -51,7 +49,7 @@ class Report:
         self._counts[split, outcome] += 1
         if self._counts[split, outcome] <= SHOWN:
             card = {"split": split, "outcome": outcome, "picture": self._picture(example)}
-            trace = {"truth": flat_program(example.question), "hops": _hops(example, prediction)}
+            trace = {"truth": flat_program(example.question), "steps": _steps(example, prediction)}
             card["tree"] = draw_trees(prediction.parse.to_json()) if prediction.parse else None
             self._cards.append({**card, **trace, **vars(example), **vars(prediction)})
 
@@ -80,8 +78,13 @@ class Report:
         return base64.b64encode(buffer.getvalue()).decode()
 
 
-def _hops(example: Example, prediction: Prediction) -> Sequence[executor.Hop]:
-    with contextlib.suppress(ProgramError):  # the card gives the error in place of the answer
-        if example.scene and prediction.program:
-            return executor.trace(prediction.program, example.scene).hops
-    return ()
+def _steps(example: Example, prediction: Prediction) -> list[tuple[executor.Step, list[Any]]]:
+    """Each step, with the name of each object that it sees and whether it keeps that one."""
+    if not (example.scene and prediction.program) or prediction.answer is None:
+        return []
+    names, steps = dict(enumerate(map(str, example.scene.objects))), []
+    for step in executor.trace(prediction.program, example.scene).steps:
+        names.update(step.hop.repainted if step.hop else ())
+        kept = step.hop.remaining if step.hop else step.objects
+        steps.append((step, [(names[index], index in kept) for index in step.present]))
+    return steps

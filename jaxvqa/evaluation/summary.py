@@ -5,6 +5,7 @@ from typing import Any
 
 from jaxvqa.evaluation.tables import Table
 
+_CURVE = "accuracy_by_coverage"
 _HEADINGS = {
     "count": "count",
     "answer_accuracy": "answers",
@@ -13,6 +14,8 @@ _HEADINGS = {
     "failed_programs": "failed",
     "right_from_wrong_program": "right by a wrong program",
     "majority_rate": "majority",
+    "undoubted": "not doubted",
+    "undoubted_accuracy": "of those, right",
 }
 
 
@@ -28,6 +31,10 @@ def describe_splits(results: Mapping[str, Any]) -> str:
         keys = [k for k, v in next(iter(splits.values())).items() if isinstance(v, int | float)]
     rows = [[name, *(_cell(metrics.get(key)) for key in keys)] for name, metrics in splits.items()]
     table = Table(["split", *(_HEADINGS.get(key, key) for key in keys)], rows).text()
+    if curves := {k: m[_CURVE] for k, m in splits.items() if _CURVE in m}:
+        parts = [f"{float(part):.0%}" for part in next(iter(curves.values()))]
+        rows = [[name, *map(_cell, curve.values())] for name, curve in curves.items()]
+        table += f"\n\nAccuracy of the most confident:\n{Table(['split', *parts], rows).text()}"
     return f"From {results['input']}:\n{table}" if "input" in results else table
 
 

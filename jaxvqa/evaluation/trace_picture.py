@@ -1,4 +1,4 @@
-"""A picture of a scene's objects, and of what each hop of a question removes."""
+"""A picture of a scene's objects, and of each step of a question."""
 
 import math
 import textwrap
@@ -6,14 +6,15 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from jaxvqa.data import camera
 from jaxvqa.data.images import Pixels
+from jaxvqa.symbolic.executor import Step
 from jaxvqa.symbolic.scenes import DIRECTIONS, RADIUS, Scene, SceneObject
 
 PANEL = (camera.WIDTH, camera.HEIGHT)
-REMOVED = (255, 64, 48)
+REMOVED, CHOSEN = (255, 64, 48), (90, 255, 140)
 _COLUMNS = 2
 _GAP, _LINE = 8, 19
 _LETTERS = 60  # in a line of a caption
@@ -33,21 +34,33 @@ class _Spot(NamedTuple):
 
 
 def draw_trace(
-    image: Pixels | None, scene: Scene, steps: Sequence[tuple[str, Collection[int]]] = ()
+    image: Pixels | None, scene: Scene, steps: Sequence[Step | tuple[str, Collection[int]]] = ()
 ) -> Image.Image:
-    """A panel of the numbered objects, then one for each (caption, objects that remain).
+    """A panel of the numbered objects, then one for each of a trace's `steps`.
 
-    A step's own removals are crossed out, and earlier ones are dimmed. Without an image, or
+    A step may also be a pair: a caption, and the objects that remain. What a step describes is
+    ringed, what it removes is crossed out, and what is gone is dimmed. Without an image, or
     without `pixel_coords`, the objects are drawn from above.
     """
     in_image = image is not None and all(item.pixel_coords for item in scene.objects)
     backdrop, spots = _photograph(image, scene) if image is not None and in_image else _plan(scene)
     before = set(range(len(spots)))
     cells = [_captioned(_marked(backdrop, spots, before, before), _legend(scene))]
-    for number, (caption, remaining) in enumerate(steps, 1):
-        lines = textwrap.wrap(f"Hop {number}: {caption} ({len(remaining)} left)", _LETTERS)
-        cells.append(_captioned(_marked(backdrop, spots, before, set(remaining)), lines))
-        before = set(remaining)
+    for number, step in enumerate(steps, 1):
+        if isinstance(step, tuple):
+            caption, after, chosen = f"{step[0]} ({len(step[1])} left)", set(step[1]), set[int]()
+        else:
+            before = set(step.present)
+            after = set(step.hop.remaining) if step.hop else before
+            repainted = dict(step.hop.repainted) if step.hop else {}
+            chosen = set(repainted if step.hop else step.objects)
+            amount = f"{len(after)} left" if step.hop else f"{len(chosen)} found"
+            caption = f"{step.description} ({', '.join([amount, *step.open_changes])})"
+            for index, name in repainted.items():
+                _tint(backdrop, spots[index], scene.objects[index], name)
+        lines = textwrap.wrap(f"{number}. {caption}", _LETTERS)
+        cells.append(_captioned(_marked(backdrop, spots, before, after, chosen), lines))
+        before = after
 
     rows = [cells[start : start + _COLUMNS] for start in range(0, len(cells), _COLUMNS)]
     tops = np.cumsum([_GAP, *(max(cell.height for cell in row) + _GAP for row in rows)]).tolist()
@@ -78,8 +91,18 @@ def _captioned(panel: Image.Image, lines: Sequence[str]) -> Image.Image:
     return cell
 
 
+def _tint(backdrop: Image.Image, spot: _Spot, was: SceneObject, name: str) -> None:
+    if (color := name.split()[1]) != was.color:
+        paint = ImageColor.getrgb(_PAINT.get(color, color))[:3]
+        ImageDraw.Draw(backdrop, "RGBA").ellipse(spot.box, (*paint, 190))
+
+
 def _marked(
-    backdrop: Image.Image, spots: Sequence[_Spot], before: set[int], after: set[int]
+    backdrop: Image.Image,
+    spots: Sequence[_Spot],
+    before: set[int],
+    after: set[int],
+    chosen: Collection[int] = (),
 ) -> Image.Image:
     panel = backdrop.copy()
     draw = ImageDraw.Draw(panel, "RGBA")
@@ -88,7 +111,8 @@ def _marked(
             draw.ellipse(spot.box, (118, 118, 118, 70 if index in before else 225))
     for index, spot in enumerate(spots):
         if index in after:
-            draw.ellipse(spot.box, outline="white")
+            ringed = index in chosen
+            draw.ellipse(spot.box, outline=CHOSEN if ringed else "white", width=4 if ringed else 1)
             draw.text(
                 spot[:2], str(index), "white", _FONT, "mm", stroke_width=2, stroke_fill="black"
             )
@@ -101,14 +125,15 @@ def _marked(
 
 
 def _photograph(image: Pixels, scene: Scene) -> tuple[Image.Image, list[_Spot]]:
-    height, width, _ = image.shape
+    left, top, right, bottom = scene.frame or (0, 0, None, None)
+    height, width, _ = (image := image[top:bottom, left:right]).shape
     scale = PANEL[0] / max(width, height)
     size = (max(1, round(width * scale)), max(1, round(height * scale)))
     spots = []
     for item in scene.objects:
         x, y, depth = item.pixel_coords or (0, 0, 0)
         radius = 1.45 * RADIUS[item.size] * camera.FOCAL_LENGTH / max(depth, 5) * size[0] / PANEL[0]
-        spots.append(_Spot(x * scale, y * scale, radius))
+        spots.append(_Spot((x - left) * scale, (y - top) * scale, radius))
     return Image.fromarray(image).resize(size), spots
 
 

@@ -88,5 +88,11 @@ def evaluate(
 
 def _line(example: Example, prediction: Prediction, split: str | None) -> str:
     optional = {"program": prediction.program, "error": prediction.error, "split": split}
-    record = {"question_index": example.question.question_index, "answer": prediction.answer}
+    record: dict[str, Any] = {
+        "question_index": example.question.question_index,
+        "answer": prediction.answer,
+    }
+    if prediction.confidence is not None:
+        record |= {"confidence": prediction.confidence, "doubtful": prediction.doubtful}
+        optional["doubts"] = prediction.doubts or None
     return json.dumps(record | {k: v for k, v in optional.items() if v is not None}) + "\n"

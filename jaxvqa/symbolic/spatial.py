@@ -1,5 +1,6 @@
 """What the operators of place and size compute."""
 
+import functools
 import math
 from collections.abc import Callable
 from statistics import fmean
@@ -21,7 +22,8 @@ Measure = Callable[[Place, Place], float]
 
 
 def _between_objects(scene: Scene, measure: Measure) -> Callable[[int, int], float]:
-    return lambda other, own: measure(places(scene)[other], places(scene)[own])
+    where = functools.cache(lambda: places(scene))  # `relate` needs them only to rank
+    return lambda other, own: measure(where()[other], where()[own])
 
 
 def relate(scene: Scene, item: Selection, relation: str) -> Selection:
@@ -119,7 +121,8 @@ def extreme(scene: Scene, objects: Selection, way: str) -> Selection:
 
 
 def _off_centre(scene: Scene, index: int, among: int) -> float:
-    group, own = [places(scene)[other] for other in indices(among)], places(scene)[index]
+    where = places(scene)
+    group, own = [where[other] for other in indices(among)], where[index]
     x, y = fmean(place.x for place in group), fmean(place.y for place in group)
     return math.hypot(own.x - x, own.y - y)
 

@@ -49,7 +49,7 @@ def test_the_question_that_cannot_be_parsed_is_read_as_the_manual_says():
     from jaxvqa import Parser
 
     question = re.search(r"^> (.*)", (ROOT / "docs/parsers.md").read_text(), re.MULTILINE)[1]
-    (program,) = Parser.load().parse([question])
+    (program,) = Parser.load(ROOT / "tests/released_parser.safetensors").parse([question])
     assert program[1:4] == ("filter_shape[cube]", "subtraction_set", "filter_color[red]")
 
 

@@ -1,3 +1,5 @@
+import pytest
+
 from jaxvqa import Example, Prediction, Question, measure
 from jaxvqa.symbolic.programs import to_nodes
 
@@ -38,3 +40,17 @@ def test_a_question_without_an_answer_is_neither_right_nor_wrong():
         None,
         None,
     )
+
+
+def test_accuracy_against_coverage_does_not_depend_on_the_order_of_ties():
+    judged = [(0.9, 1), (0.5, 1), (0.5, 0), (0.1, 0)]
+    for rows in (judged, judged[::-1]):
+        examples = [Example(Question("?", 0, answer=1))] * 4
+        predictions = [
+            Prediction(answer, confidence=level, doubts=("low",) if level < 0.2 else ())
+            for level, answer in rows
+        ]
+        metrics = measure(examples, predictions)
+        assert (metrics["undoubted"], metrics["undoubted_accuracy"]) == (0.75, 2 / 3)
+        curve = {"0.25": 1, "0.5": 0.75, "0.75": 2 / 3, "0.9": 0.5, "1": 0.5}
+        assert metrics["accuracy_by_coverage"] == pytest.approx(curve)

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from data_pipelines.scene_sampler import SceneSampler
-from jaxvqa.evaluation.trace_picture import REMOVED, draw_trace
+from jaxvqa.evaluation.trace_picture import CHOSEN, REMOVED, draw_trace
+from jaxvqa.symbolic.executor import trace
 from jaxvqa.symbolic.scenes import Scene, SceneObject
 
 SCENE = Scene(
@@ -46,3 +47,10 @@ def test_every_hop_of_a_long_question_gets_a_panel():
 
 def test_an_empty_scene():
     assert draw_trace(None, Scene(()), [("remove cubes", [])]).width == 2 * 480 + 3 * 8
+
+
+def test_a_step_rings_what_it_describes():
+    steps = trace("scene filter_color[red] unique query_shape", SCENE).steps
+    picture = np.asarray(draw_trace(np.zeros((160, 240, 3), np.uint8), SCENE, steps))
+    rows, columns = np.nonzero((picture == CHOSEN).all(-1))
+    np.testing.assert_allclose((columns.mean() - 496, rows.mean() - 8), (80, 200), atol=1.5)

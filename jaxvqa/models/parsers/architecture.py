@@ -33,6 +33,7 @@ def _recursive(words: int, model: Mapping[str, Any], _: Mapping[str, Any], rngs:
 
 def _chart(words: int, model: Mapping[str, Any], seen: Mapping[str, Any], rngs: nnx.Rngs) -> Any:
     options = {key: model[key] for key in ("width", "layers", "reach", "dropout", "gap_cost")}
+    options |= {"memory": model.get("memory", 0), "everyday": model.get("everyday", False)}
     return ChartParser(words, seen["operators"], **options, rngs=rngs)
 
 
@@ -44,7 +45,8 @@ class Architecture:
     """A network and its vocabulary, without weights. Compiled code is kept here."""
 
     def __init__(self, model: Mapping[str, Any], metadata: Mapping[str, Any]) -> None:
-        self.vocabulary = Vocabulary(metadata["words"], tokenizer_of(model))
+        self.everyday = model.get("name") == "chart" and model.get("everyday", False)
+        self.vocabulary = Vocabulary(metadata["words"], tokenizer_of(model), self.everyday)
         self._model, self._seen = model, metadata
         self.abstract: ParserNetwork = nnx.eval_shape(lambda: self._make(nnx.Rngs(0)))
         self.bind = binder(lambda: self._make(nnx.Rngs(0)))

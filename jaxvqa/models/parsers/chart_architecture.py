@@ -13,7 +13,7 @@ import numpy as np
 from jaxvqa.data.datasets import chunks
 from jaxvqa.models.parsers.architecture import Architecture
 from jaxvqa.models.parsers.chart import MAX_SPAN, Grammar
-from jaxvqa.models.parsers.chart_parser import ChartParser
+from jaxvqa.models.parsers.chart_parser import Alternatives, ChartParser
 from jaxvqa.nn.parameters import Params
 from jaxvqa.symbolic.programs import Tokens
 from jaxvqa.symbolic.trees import Parse, program_of_trees
@@ -42,7 +42,7 @@ class ChartArchitecture(Architecture):
         super().__init__(model, metadata)
         self._changes = jax.jit(lambda params, words: self.bind(params).changes(words))
         self._top = jax.jit(
-            lambda params, words, count, span: self.bind(params).decode(words, None, count, span),
+            lambda params, words, count, span: self.bind(params).alternatives(words, count, span),
             static_argnums=(2, 3),
         )
         self._log_prob = jax.jit(
@@ -53,21 +53,28 @@ class ChartArchitecture(Architecture):
         )
 
     def best(self, params: Params, questions: Sequence[np.ndarray]) -> list[list[int]]:
+        return [found.actions[0].tolist() for found in self.top(params, questions, 1)]
+
+    def top(
+        self, params: Params, questions: Sequence[np.ndarray], count: int
+    ) -> list[Alternatives]:
+        """The `count` best derivations of each question."""
         by_shape = defaultdict(list)
         for place, words in enumerate(questions):
             by_shape[padded_length(len(words)), self._span(params, words)].append(place)
+        cells = _CELLS if len(questions) > 1 else 0
         batches = [
             (places, length, size, span)
             for (length, span), group in by_shape.items()
-            for size in [max(1, _CELLS // (length * span)) if len(questions) > 1 else 1]
+            for size in [max(1, cells // (length * span))]
             for places in chunks(group, size)
         ]
 
-        def run(batch: tuple[list[int], int, int, int]) -> dict[int, list[int]]:
+        def run(batch: tuple[list[int], int, int, int]) -> dict[int, Alternatives]:
             places, length, size, span = batch
             words = padded([questions[place] for place in places], length, size)
-            actions = np.asarray(self._top(params, words, 1, span))[:, 0]
-            return dict(zip(places, actions.tolist(), strict=False))
+            rows = zip(*jax.device_get(self._top(params, words, count, span)), strict=True)
+            return dict(zip(places, map(Alternatives._make, rows), strict=False))
 
         with ThreadPoolExecutor(_THREADS) as pool:
             found = {place: row for part in pool.map(run, batches) for place, row in part.items()}
@@ -76,12 +83,6 @@ class ChartArchitecture(Architecture):
     def read(self, text: str, actions: Sequence[int]) -> tuple[Tokens, Parse]:
         clauses = self.abstract.trees(actions)
         return program_of_trees(clauses), Parse(tuple(self.vocabulary.tokenize(text)), clauses)
-
-    def top(self, params: Params, words: np.ndarray, count: int) -> list[list[int]]:
-        """The actions of the `count` best derivations, or of as many as there are."""
-        batch = padded([words], padded_length(len(words)))
-        rows = np.asarray(self._top(params, batch, count, self._span(params, words)))[0]
-        return rows[rows[:, 0] > 0].tolist()
 
     def probability(self, params: Params, words: np.ndarray, program: Tokens) -> float:
         grammar, batch = (

@@ -39,12 +39,12 @@ def is_link(token: str) -> bool:
     return signature(token) == ((OBJECT,), SET)
 
 
-def all_tokens(max_number: int) -> tuple[str, ...]:
+def all_tokens(max_number: int, everyday: bool = False) -> tuple[str, ...]:
     """Every operator with each of its values. `to_flat` spells out the variadic ones."""
     return tuple(
         f"{name}[{value}]" if value else name
         for name, operator in OPERATORS.items()
-        if not operator.variadic
+        if not operator.variadic and (everyday or not operator.everyday)
         for value in sorted(operator.values, key=_in_order) or [""]
         if not (value.isdigit() and int(value) > max_number)
     )
@@ -67,6 +67,13 @@ def coercions(tokens: tuple[str, ...]) -> dict[str, str]:
                 reached.append(output)
                 found[output] = token
     return found
+
+
+def sorts(tokens: tuple[str, ...]) -> dict[str, str]:
+    """For each operator, the first that the grammar of types cannot tell from it."""
+    firsts: dict[Hashable, str] = {}
+    unsaid = coercions(tokens).get(OBJECT)
+    return {t: firsts.setdefault((signature(t), t == unsaid), t) for t in tokens}
 
 
 class Labels:

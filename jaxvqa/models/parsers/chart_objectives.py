@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -78,7 +79,8 @@ class ChartSupervised(Supervised):
             np.array((1, 0, 0) if step < self._settle_steps else self._shares, np.float32),
             (len(words), 1),
         )
-        rows = max(_ROWS_PER_WORD * size, *map(len, targets))
+        rows = _ROWS_PER_WORD * size
+        rows *= math.ceil(max(map(len, targets)) / rows)
         return padded(words, size), padded(targets, rows), shares
 
     def loss(self, params: Params, batch: tuple[Array, ...], key: Array) -> tuple[Array, dict]:

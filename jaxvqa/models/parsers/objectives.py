@@ -1,6 +1,7 @@
 """How a parser learns: from programs, or from the answers that its own programs reach."""
 
 import dataclasses
+import functools
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -31,6 +32,7 @@ class Supervised:
 
     def __init__(self, architecture: Architecture, questions: Sequence[Question]) -> None:
         self._architecture = architecture
+        self._target = functools.cache(architecture.abstract.target)
         self._encoded = {question: self._encode(question) for question in questions}
 
     def batch(self, examples: Sequence[Example], step: int = 0) -> tuple[np.ndarray, ...]:
@@ -44,9 +46,7 @@ class Supervised:
     def _encode(self, question: Question) -> tuple[np.ndarray, np.ndarray]:
         words = self._architecture.vocabulary.encode(question.text)
         with located(f"training question {question.question_index}"):
-            return words, self._architecture.abstract.target(
-                flat_program(question) or (), len(words)
-            )
+            return words, self._target(flat_program(question) or (), len(words))
 
 
 def _question_mean(rewards: Rewards, carry: Carry) -> tuple[Rewards, Carry]:

@@ -8,12 +8,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import jax
+import numpy as np
 
 from jaxvqa.config import as_json
 from jaxvqa.data.datasets import chunks
 from jaxvqa.errors import InputError, first_few
 from jaxvqa.models.parsers.architecture import Architecture
 from jaxvqa.models.parsers.chart_architecture import ChartArchitecture
+from jaxvqa.models.parsers.interpretation import interpret
+from jaxvqa.models.parsers.understanding import DERIVATIONS, Understanding, understand
 from jaxvqa.nn.own_networks import Code, network_in
 from jaxvqa.nn.parameters import Params
 from jaxvqa.storage.files import PathLike
@@ -23,6 +26,7 @@ from jaxvqa.symbolic.failures import ProgramError
 from jaxvqa.symbolic.meanings import Meanings
 from jaxvqa.symbolic.programs import Tokens, to_flat, to_nodes
 from jaxvqa.symbolic.questions import Example, Prediction
+from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.symbolic.trees import Parse
 
 _WINDOW = 4096  # questions are sorted by length within so many
@@ -77,11 +81,22 @@ class Parser:
         """The likeliest flat program of each question. Warns of words that training never had."""
         return [program for program, _ in self._read(questions, warn)]
 
-    def predict(self, examples: Iterable[Example], *, warn: bool = True) -> Iterator[Prediction]:
-        """Parses each example's question and runs the program on its scene."""
+    def predict(
+        self, examples: Iterable[Example], *, warn: bool = True, doubt: bool = True
+    ) -> Iterator[Prediction]:
+        """Parses each example's question and runs the program on its scene.
+
+        With `doubt`, a chart parser weighs its other readings too, and gives its `confidence` and
+        `doubts`. An everyday parser then answers with the reading that best fits the scene.
+        """
         for window in chunks(examples, _WINDOW):
-            readings = self._read([example.question.text for example in window], warn)
-            yield from map(_run, readings, window)
+            texts = [example.question.text for example in window]
+            if doubt and isinstance(self._architecture, ChartArchitecture):
+                understood, lenient = self._understand(texts, warn), self._architecture.everyday
+                for example in window:
+                    yield interpret(understood[example.question.text], _scene_of(example), lenient)
+            else:
+                yield from map(_run, self._read(texts, warn), window)
 
     stream = predict  # the name that every answering model has for it
 
@@ -99,7 +114,8 @@ class Parser:
             raise InputError(f"derivations must be from 1 to {_MAX_DERIVATIONS}, not {derivations}")
         found: dict[int, Candidate] = {}
         words, meanings = self._chart.vocabulary.encode(question), Meanings()
-        for actions in self._chart.top(self._params, words, derivations):
+        (best,) = self._chart.top(self._params, [words], derivations)
+        for actions in filter(any, best.actions.tolist()):
             program, parse = self._chart.read(question, actions)
             if (meaning := meanings.of_program(program)) not in found:
                 found[meaning] = Candidate(program, self.probability(question, program), parse)
@@ -111,25 +127,38 @@ class Parser:
             raise InputError("only the chart parser gives probabilities and trees")
         return self._architecture
 
-    def _read(self, questions: Sequence[str], warn: bool) -> list[tuple[Tokens, Parse | None]]:
+    def _encode(self, questions: Sequence[str], warn: bool) -> dict[str, np.ndarray]:
+        """Each distinct question, from the shortest up."""
         if isinstance(questions, str):
             raise TypeError("parse takes a list of questions")
         vocabulary = self._architecture.vocabulary
         encoded = {text: vocabulary.encode(text) for text in dict.fromkeys(questions)}
         if warn and (unknown := vocabulary.unknown(encoded)):
             named = first_few(list(map(repr, unknown)), _WORDS_SHOWN)
-            warnings.warn(f"the parser has never seen {named}", stacklevel=3)
-        texts = sorted(encoded, key=lambda text: len(encoded[text]))
-        rows = self._architecture.best(self._params, [encoded[text] for text in texts])
-        readings = dict(zip(texts, map(self._architecture.read, texts, rows), strict=True))
+            warnings.warn(f"the parser has never seen {named}", stacklevel=4)
+        return dict(sorted(encoded.items(), key=lambda pair: len(pair[1])))
+
+    def _read(self, questions: Sequence[str], warn: bool) -> list[tuple[Tokens, Parse | None]]:
+        encoded = self._encode(questions, warn)
+        rows = self._architecture.best(self._params, list(encoded.values()))
+        readings = dict(zip(encoded, map(self._architecture.read, encoded, rows), strict=True))
         return [readings[text] for text in questions]
+
+    def _understand(self, questions: Sequence[str], warn: bool) -> dict[str, Understanding]:
+        encoded = self._encode(questions, warn)
+        found = self._chart.top(self._params, list(encoded.values()), DERIVATIONS)
+        return {t: understand(self._chart, t, each) for t, each in zip(encoded, found, strict=True)}
+
+
+def _scene_of(example: Example) -> Scene:
+    if example.scene is None:
+        raise InputError(f"question {example.question.question_index} has no scene")
+    return example.scene
 
 
 def _run(reading: tuple[Tokens, Parse | None], example: Example) -> Prediction:
-    program, parse = reading
-    if example.scene is None:
-        raise InputError(f"question {example.question.question_index} has no scene")
+    (program, parse), scene = reading, _scene_of(example)
     try:
-        return Prediction(execute(program, example.scene), program, parse=parse)
+        return Prediction(execute(program, scene), program, parse=parse)
     except ProgramError as error:
         return Prediction(None, program, str(error), parse)

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import itertools
+from collections import Counter
 from typing import Any
 
 import optax
@@ -12,7 +13,7 @@ from jaxvqa.config import check_at_least
 from jaxvqa.data.datasets import Dataset, ExampleList, Splits
 from jaxvqa.data.vocabulary import Tokenizer, tokenizer_of
 from jaxvqa.errors import InputError, check_choice
-from jaxvqa.evaluation.metrics import flat_program, measure_tests
+from jaxvqa.evaluation.metrics import Predict, flat_program, measure_tests
 from jaxvqa.models.parsers.architecture import Architecture
 from jaxvqa.models.parsers.chart_architecture import ChartArchitecture
 from jaxvqa.models.parsers.chart_labels import all_tokens
@@ -27,19 +28,28 @@ from jaxvqa.training.tasks import Phase, Task
 
 # Nats for each program. Above this, answers are right by luck and accuracy often falls for a while.
 _FITTED_LOSS = 1.0
+_RARE = 8  # to an everyday parser rarer words are unknown, so that it learns what to do with those
 
 
 def build(config: ConfigDict, splits: Splits) -> Task:
     check(config)
-    tokenize = tokenizer_of(config.model)
-    metadata, annotated, answered = _survey(splits["train"], tokenize, config.supervised.programs)
-    if config.model.get("name") == "chart":
-        metadata["operators"] = all_tokens(config.model.max_number)
+    model = config.model
+    counts, metadata, annotated, answered = _survey(
+        splits["train"], tokenizer_of(model), config.supervised.programs
+    )
+    if model.get("name") == "chart":
+        metadata["operators"] = all_tokens(model.max_number, model.get("everyday", False))
+        if model.get("everyday"):  # a typo is read as the commonest word that is near it
+            metadata["words"] = [word for word, n in counts.most_common() if n >= _RARE]
     architecture = architecture_for(config.model.to_dict(), metadata)
     validation = list(itertools.islice(splits["val"], config.validation_examples))
 
+    def predict(params: Params) -> Predict:
+        parser = Parser(architecture, params)
+        return functools.partial(parser.predict, warn=False, doubt=architecture.everyday)
+
     def validate(params: Params) -> dict[str, float]:
-        predictions = Parser(architecture, params).predict(validation, warn=False)
+        predictions = predict(params)(validation)
         right = [
             # Programs are looked at only where a user's question has no answer to go by.
             prediction.program == flat_program(example.question)
@@ -92,8 +102,7 @@ def build(config: ConfigDict, splits: Splits) -> Task:
         raise InputError("there is nothing to train on: no annotated programs and no REINFORCE")
 
     def evaluate(params: Params) -> dict[str, Any]:
-        predict = functools.partial(Parser(architecture, params).predict, warn=False)
-        return {"splits": measure_tests(predict, splits)}
+        return {"splits": measure_tests(predict(params), splits)}
 
     return Task(lambda: architecture.init(config.seed), phases, evaluate, metadata)
 
@@ -127,9 +136,9 @@ def _optimizer(options: ConfigDict) -> optax.GradientTransformation:
 
 def _survey(
     train: Dataset, tokenize: Tokenizer, programs: int
-) -> tuple[dict[str, Any], list[Example], bool]:
-    """The vocabularies, the first examples with programs, and whether all have answers."""
-    words: set[str] = set()
+) -> tuple[Counter[str], dict[str, Any], list[Example], bool]:
+    """Word counts, vocabularies, the first examples with programs, and if all have answers."""
+    words: Counter[str] = Counter()
     tokens: set[str] = set()
     annotated: list[Example] = []
     longest, answered = 0, True
@@ -142,7 +151,7 @@ def _survey(
             if len(annotated) < programs:
                 annotated.append(example)
     metadata = {"words": sorted(words), "tokens": sorted(tokens), "longest_program": longest}
-    return metadata, annotated, answered
+    return words, metadata, annotated, answered
 
 
 def check(config: ConfigDict) -> None:

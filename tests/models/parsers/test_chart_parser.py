@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import itertools
 import re
+from pathlib import Path
 
 import pytest
 
@@ -16,6 +17,7 @@ from jaxvqa.symbolic.operators import INTEGER, OPERATORS, SET, Operator
 from jaxvqa.symbolic.programs import to_nodes
 from jaxvqa.symbolic.scene_files import write_scenes
 
+ROLE_TAGGER = Path(__file__).parents[2] / "released_parser.safetensors"
 COLORS = ("red", "blue", "green", "gray")
 NEW = {
     "double": Operator((INTEGER,), INTEGER, lambda _, n: 2 * n),
@@ -99,9 +101,10 @@ def test_ask_and_the_report_show_the_tree(config, workdir, command, tmp_path, ca
     (example,) = examples(config, "test_iid", size=1)
     write_scenes(tmp_path / "scenes.json", [example.scene], {})
     flags = [f"--workdir={workdir}", f"--scenes={tmp_path / 'scenes.json'}", example.question.text]
-    result = command("ask", *flags)
+    result = command("ask", "--probability", *flags)
     assert result["answer"] == example.question.answer
     assert 0.9 < result["probability"] <= 1
+    assert result["confidence"] > 0.5
     assert [each["operator"] for each in result["tree"] if not each["depth"]] == [
         "subtraction_set",
         "count",
@@ -118,7 +121,7 @@ def test_a_question_of_unknown_words_has_no_program(workdir):
 
 def test_only_the_chart_parser_has_probabilities():
     with pytest.raises(jaxvqa.InputError, match="only the chart parser"):
-        jaxvqa.Parser.load().candidates("How many cubes are there?")
+        jaxvqa.Parser.load(ROLE_TAGGER).candidates("How many cubes are there?")
 
 
 def test_batches_are_of_one_size_and_resume_anywhere(splits):
