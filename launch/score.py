@@ -23,7 +23,7 @@ _PROBLEMS = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--questions", type=Path, required=True, help="a CLEVR questions file with answers"
+        "--questions", type=Path, required=True, help="questions with their answers"
     )
     parser.add_argument(
         "--predictions",
@@ -32,6 +32,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="JSON, JSON Lines, CSV, TSV, xlsx, parquet, or one answer a line",
     )
     parser.add_argument("--answer_column", help="the column or key that holds the model's replies")
+    parser.add_argument("--id_column", help="the one that says which question; or 'order'")
+    parser.add_argument("--split", help="the split to score, where either file has several")
+    parser.add_argument(
+        "--strict", action="store_true", help="do not infer an answer from a reply's reasoning"
+    )
     parser.add_argument(
         "--details", type=Path, help="write each question's verdict to this JSON Lines file"
     )
@@ -39,7 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     refuse_overwrite(args.details, [args.questions, args.predictions])
-    score = score_files(args.questions, args.predictions, args.answer_column)
+    options = {key: vars(args)[key] for key in ("id_column", "split", "strict")}
+    score = score_files(args.questions, args.predictions, args.answer_column, **options)
     if args.details:
         write_text(args.details, "".join(json.dumps(v.to_json()) + "\n" for v in score.verdicts))
     return score.to_json()
@@ -59,6 +65,10 @@ def describe(result: dict[str, Any]) -> str:
             lines.append(f"{name}: {len(ids)} ({meaning}): {shown}")
         elif name == "unparsed":
             lines.append("unparsed: 0")
+    if result["other_splits"]:
+        lines.append(f"{result['other_splits']} predictions for other splits were left out.")
+    if found := [f"{rule} {count}" for rule, count in result["by_rule"].items() if count]:
+        lines.append(f"Answers found by each rule: {', '.join(found)}.")
     if column := result["answer_column"]:
         lines.append(f"Replies read from {column!r}, matched by {result['id_column'] or 'order'}.")
     return "\n".join(lines)

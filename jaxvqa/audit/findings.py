@@ -9,10 +9,9 @@ from jaxvqa.audit.leaks import HeldOut, Leaks
 from jaxvqa.audit.profile import Profile
 from jaxvqa.evaluation.hop_counts import by_hop_order, hop_count, hop_label
 from jaxvqa.storage.files import PathLike
-from jaxvqa.storage.json_records import parse_records
 from jaxvqa.symbolic import executor, programs
 from jaxvqa.symbolic.failures import ProgramError
-from jaxvqa.symbolic.question_files import question_despite_program, scene_of
+from jaxvqa.symbolic.question_files import parse_questions, question_despite_program, scene_of
 from jaxvqa.symbolic.questions import Question
 from jaxvqa.symbolic.scene_files import read_scenes
 from jaxvqa.symbolic.scenes import Scene
@@ -73,9 +72,7 @@ def audit_files(
 
 
 def _entries(files: SplitFiles, scenes: Mapping[int, Scene]) -> Iterator[_Entry]:
-    for question, unreadable in parse_records(
-        files.questions, "questions", question_despite_program
-    ):
+    for question, unreadable in parse_questions(files.questions, question_despite_program):
         yield _Entry(question, scene_of(question, scenes, files.scenes), unreadable)
 
 

@@ -11,6 +11,9 @@ import unicodedata
 from jaxvqa.scoring.mentions import ANSWER_TYPES, THING, YES_NO, find_mentions
 from jaxvqa.scoring.prose import conclusion, is_caveat
 
+WRAPPER, MARKER, ALONE, HEURISTIC = RULES = ("wrapper", "marker", "alone", "conclusion")
+Statement = tuple[int | str | None, str]  # an answer, and the rule that found it
+
 _THOUGHT = r"(?:think|thinking|thought|reasoning|analysis|scratchpad)"
 _REPLY_STARTS = re.compile(
     rf"[<◁\[]/{_THOUGHT}[>▷\]]|\[/inst\]|\bassistant(?::|\n|final)|<\|channel\|>final"
@@ -23,13 +26,16 @@ _WRAPPERS = (
     re.compile(r"""["'](?:final_)?answer["'] ?: ?("[^"]{0,2000}"|[^,}\n]{1,200})"""),
 )
 _MARKERS = (
-    re.compile(r"\bfinal (?:answer|result|count)\b(?: ?[:=\n-]|[^.:\n]{0,60}?\b(?:is|be)\b:?| )"),
+    re.compile(
+        r"\bfinal (?:answer|result|count|value|number)\b"
+        r"(?: ?[:=\n-]|[^.:\n]{0,60}?\b(?:is|be)\b:?| )"
+    ),
     re.compile(
         r"(?<!\bto )\banswer(?: ?[:=\n]| - |\b[^.:\n]{0,60}?(?<! there)\b(?:is|be)\b:?)|^a:", re.M
     ),
 )
 _MARKUP = re.compile(
-    r"<\|[^<>]{0,40}\|>|</?[a-z_]{1,20}(?: ?/)?>|\\(?:text\w*|math\w+|boxed|left|right)\b"
+    r"<\|[^<>]{0,40}\|>|</?[a-z_]{1,20}(?: ?/)?>|\\(?:text\w*|math\w+|boxed|mbox|left|right)\b"
     r"|\\[()\[\],;!]|[*`${}\"“”]|(?<![a-z\d])_+|_+(?![a-z\d])|^ ?[#>]+",
     re.M,
 )
@@ -42,13 +48,20 @@ _REFUSAL = re.compile(
     r"(?:\b(?:cannot|can't|can not|unable to|not able to|not possible to|impossible to|no way to)"
     r" (?:\w+ ){0,2}?(?:see|view|tell|say|know|determin|answer|count|help|assist|provid|access"
     r"|analy|process|identif)|\b(?:don't|do not) (?:know|(?:see|have) (?:an?|the|any) "
-    r"(?:image|picture))|\bno (?:image|picture)|\b(?:not enough|insufficient) information)"
+    r"(?:image|picture))|\bno (?:image|picture)|\b(?:not enough|insufficient) information"
+    r"|\bneed (?:\w+ ){1,3}(?:image|picture))"
     r"(?:(?!\bbut\b|\bhowever\b)[^.\n])*"
 )
+_HARNESS_ERROR = re.compile(r"(?:traceback|failed to)\b")
 _GIVES_UP = re.compile(
-    r"\A\w*error\b|\banswer(?: is)?:?\s(?:n/a|unknown|undetermined|cannot be|can't be)"
+    r"\A\w*(?:error|exception)\b|\banswer(?: is)?:?\s(?:n/a|unknown|undetermined|cannot be|can't be)"
+    r"|:\Z"
 )
-_SUPPOSITION = re.compile(r"\b(?:if|for example|for instance|suppose|e\.g\.|please)[ ,][^.\n]*")
+# After a refusal, all that follows a supposition rests on it.
+_SUPPOSITION = re.compile(
+    r"\b(?:if|for example|for instance|suppos\w+|assum\w+|say|e\.g\.|please)[ ,].*", re.S
+)
+_SCIENTIFIC = re.compile(r"-?\d\.\d+e[+-]\d\d")
 # What may follow a value that opens a reply, for it to be the answer and not a sentence's subject.
 _STANDS_ALONE = re.compile(rf"(?: {THING})? ?(?:$|[\n.!;:(]|, (?!\d)|- [a-z]|because|since)")
 _OPENING = re.compile(r"[\s:=(\['-]*(?:(?:an?|only|just|exactly|about|probably|still) )?")
@@ -67,24 +80,35 @@ def find_answer(text: str, wanted: str | None = "number", question: str = "") ->
         "color", "material" or "shape". With None, the answer is the stated text itself.
       question: what was asked, so that its words are not mistaken for the answer.
     """
+    return find_statement(text, wanted, question)[0]
+
+
+def find_statement(text: str, wanted: str | None, question: str) -> Statement:
+    """As `find_answer`, with the one of `RULES` that decided."""
+    if text.isascii() and text.isdigit() and wanted and len(text) < 10:
+        return int(text), ALONE
+    if _SCIENTIFIC.fullmatch(text.strip()):  # as NumPy saves numbers
+        text = f"{float(text):f}"
     text, question = _REPLY_STARTS.split(_normalise(text))[-1], _normalise(question)
     # A thought that was cut off holds guesses, but no answer.
-    text = _THOUGHT_STARTS.split(text)[0]
+    text, rule = _THOUGHT_STARTS.split(text)[0], None
     for wrapper in _WRAPPERS:
         # An empty or "..." wrapper is an echo of the prompt's instructions.
         if wrapped := [inner for inner in wrapper.findall(text) if re.search(r"\w", inner)]:
-            text = wrapped[-1]
-    text = _tidy(text, question)
+            text, rule = wrapped[-1], WRAPPER
+    if _HARNESS_ERROR.match(text := _tidy(text, question)):
+        return None, ALONE
     if wanted is None:
-        return [*_marked_passages(text), text][0].split("\n")[0].strip(_PUNCTUATION) or None
+        stated = [*_marked_passages(text), text][0].split("\n")[0].strip(_PUNCTUATION)
+        return stated or None, rule or ALONE
     # A bare answer of another type is wrong, not unreadable.
     for each in (wanted, *ANSWER_TYPES):
         if (value := _bare_value(text, each)) is not None:
-            return value
+            return value, rule or ALONE
     for passage in _marked_passages(text):
         if find_mentions(passage.split("\n")[0], wanted):
-            return _stated(passage, wanted, question, marked=True)
-    return None if _GIVES_UP.search(text) else _stated(text, wanted, question, marked=False)
+            return _stated(passage, wanted, question, rule or MARKER)
+    return (None, ALONE) if _GIVES_UP.search(text) else _stated(text, wanted, question, rule)
 
 
 def _normalise(text: str) -> str:
@@ -130,7 +154,8 @@ def _bare_value(text: str, wanted: str) -> int | str | None:
     return None
 
 
-def _stated(text: str, wanted: str, question: str, *, marked: bool) -> int | str | None:
+def _stated(text: str, wanted: str, question: str, rule: str | None) -> Statement:
+    """`rule` is the one that led to this passage, if any did."""
     if _REFUSAL.search(text):
         text = _SUPPOSITION.sub("", _REFUSAL.sub("", text))
     lines, opening = text.split("\n"), _OPENING.match(text)
@@ -138,10 +163,10 @@ def _stated(text: str, wanted: str, question: str, *, marked: bool) -> int | str
         if opening and mention.start <= opening.end() and not _CORRECTION.search(text):
             is_sum = _SUM.match(lines[0], mention.end)
             alone = wanted == YES_NO or _STANDS_ALONE.match(text, mention.end)
-            if (marked or alone) and not is_sum:
-                return mention.value
+            if (rule == MARKER or alone) and not is_sum:
+                return mention.value, rule or ALONE
     # A list of bare values is an inventory, and its last line is no conclusion.
     bare = [_bare_value(line, wanted) for line in lines[-2:]]
     if bare[0] is None and bare[-1] is not None:
-        return bare[-1]
-    return conclusion(text, wanted, question)
+        return bare[-1], rule or ALONE
+    return conclusion(text, wanted, question), HEURISTIC

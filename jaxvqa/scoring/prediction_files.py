@@ -7,20 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from jaxvqa.errors import InputError, located
-from jaxvqa.scoring.prediction_records import (
-    ID_COLUMNS,
-    Columns,
-    PredictionFile,
-    column_name,
-    first_present,
-    from_pairs,
-    from_records,
-    in_order,
-    read_id,
-)
-from jaxvqa.scoring.prediction_tables import from_rows, from_workbook, split_table
-from jaxvqa.scoring.sheets import parquet_rows, workbook_sheets
-from jaxvqa.storage.files import PathLike, read_bytes, read_text
+from jaxvqa.scoring.prediction_records import PredictionFile, from_pairs, from_records, in_order
+from jaxvqa.scoring.prediction_tables import from_rows
+from jaxvqa.storage.fields import ID_COLUMNS, Columns, column_name, first_present, read_id
+from jaxvqa.storage.files import PathLike, read_text
+from jaxvqa.storage.tables import TABLE_SUFFIXES, binary_rows, split_table
 
 _JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[\[\]{"\d-]|null|true|false))')
 _FENCED = re.compile(r"\s*```\w*\n(.*)\n```\s*", re.S)
@@ -29,18 +20,13 @@ _SPACE = re.compile(r"\s*")
 
 def read_predictions(path: PathLike, answer_column: str | None = None) -> PredictionFile:
     """Reads JSON, JSON Lines, CSV, TSV, xlsx, parquet, or text with one answer a line."""
-    head = read_bytes(path, 4)
-    if head == b"\xd0\xcf\x11\xe0" or head[:2] == b"\x1f\x8b":
-        raise InputError(f"{path}: xls and gzip files are not read; save it as xlsx or plain text")
-    text = None if head in (b"PK\x03\x04", b"PAR1") else read_text(path)
-    columns = Columns(answer_column)
+    rows = binary_rows(path, columns := Columns(answer_column))
+    text = read_text(path) if rows is None else ""
     with located(path):
-        if text is not None:
+        if rows is None:
             predictions = _from_text(text, Path(path).suffix.lower(), columns)
-        elif head == b"PAR1":
-            predictions = from_rows(parquet_rows(path), columns)
         else:
-            predictions = from_workbook(workbook_sheets(path), columns)
+            predictions = from_rows(rows, columns)
         if not predictions.items:
             raise InputError("the file holds no predictions")
         if answer_column and predictions.answer_column is None:
@@ -58,7 +44,7 @@ def _from_text(text: str, suffix: str, columns: Columns) -> PredictionFile:
         raise InputError("not a text file")
     if _JSON_START.match(text) or suffix in (".json", ".jsonl", ".ndjson"):
         return _from_json(list(_json_values(text)), columns)
-    if (rows := split_table(text, suffix in (".csv", ".tsv"), columns)) is not None:
+    if (rows := split_table(text, suffix in TABLE_SUFFIXES, columns)) is not None:
         return from_rows(rows, columns)
     return in_order((f"line {n}", line) for n, line in enumerate(text.rstrip().split("\n"), 1))
 
@@ -102,13 +88,14 @@ def _from_json(values: list[tuple[str, Any]], columns: Columns) -> PredictionFil
 
 def _unwrap(document: dict[str, Any], columns: Columns) -> PredictionFile | None:
     """The predictions inside one JSON object, or None if it is itself one prediction."""
-    if document and all(isinstance(read_id(key), int) for key in document):
-        if all(isinstance(value, dict) for value in document.values()):
-            keyed = [(f"key {k}", {"question_index": k} | v) for k, v in document.items()]
-            return _from_json([("", [record for _, record in keyed])], columns)
-        return from_pairs([(f"key {key}", key, value) for key, value in document.items()])
     named = {column_name(key): value for key, value in document.items()}
     answer, id_column = columns.answer(named), first_present(ID_COLUMNS, named)
+    by_text = not (answer or id_column) and not any(isinstance(v, list) for v in named.values())
+    if document and (by_text or all(isinstance(read_id(key), int) for key in document)):
+        if all(isinstance(value, dict) for value in document.values()):
+            keyed = [(f"key {k}", {"id": k} | v) for k, v in document.items()]
+            return _from_json([("", [record for _, record in keyed])], columns)
+        return from_pairs([(f"key {key}", key, value) for key, value in document.items()])
     if answer and id_column:
         ids, replies = named[id_column], named[answer]
         # A data frame, saved column by column.

@@ -1,22 +1,32 @@
-"""Predictions, and how to find them among the keys or columns of somebody else's records."""
+"""Predictions, from the keys or columns of somebody else's records."""
 
+import ast
 import dataclasses
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
-from jaxvqa.errors import InputError, did_you_mean
-from jaxvqa.storage.json_records import whole_number
-
-# In order of preference. Harnesses keep the truth under "answer" and the model's reply beside it.
-ANSWER_COLUMNS = (
-    *("prediction", "predicted_answer", "pred_answer", "predicted", "pred", "model_answer"),
-    *("filtered_resps", "resps", "response", "model_response", "model_output", "output"),
-    *("completion", "generated_text", "generation", "reply", "answer", "text"),
+from jaxvqa.errors import InputError
+from jaxvqa.storage.fields import (
+    ANSWER_COLUMNS,
+    CHOICE_COLUMNS,
+    ID_COLUMNS,
+    QUESTION_COLUMNS,
+    Columns,
+    first_present,
+    is_blank,
+    read_id,
 )
-ID_COLUMNS = ("question_index", "question_id", "qid", "doc_id", "index", "idx", "id")
-_QUESTION_COLUMNS = ("question", "prompt", "input")
+from jaxvqa.storage.tables import Records
+
+NUMBERING = "numbering"  # stands for the id column of a numbered list
+_LETTERS = "abcdefghij"
+_LETTER = re.compile(
+    r"(?:.*\b(?:answer|option|choice)(?: is)?:?\s*|\W*)\(?([A-J])(?:[.):].*|\W*)", re.S | re.I
+)
+_NUMBERED = re.compile(r"\s*(\d{1,9})([.):])\s+(\S.*)")
+_CUT_OFF = ("length", "max_tokens")  # as an API says why a reply ended
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,6 +34,11 @@ class PredictionRecord:
     id: int | str | None  # text if it is not a whole number; None if the file has no ids
     reply: str | None  # None if the model gave nothing
     question: str | None = None  # the prompt, where the file repeats it
+    fields: dict[str, Any] = dataclasses.field(default_factory=dict, compare=False)  # all of them
+
+    @property
+    def cut_off(self) -> bool:
+        return any(self.fields.get(key) in _CUT_OFF for key in ("finish_reason", "stop_reason"))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,62 +46,20 @@ class PredictionFile:
     items: tuple[PredictionRecord, ...]
     answer_column: str | None = None
     id_column: str | None = None  # "doc_id" holds positions in the questions file
-
-
-def column_name(cell: Any) -> str:
-    """One spelling for "Question Index", "questionIndex" and "question_index"."""
-    text = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", str(cell)[:100])
-    return re.sub(r"[\W_]+", "_", text.lower()).strip("_")
-
-
-def first_present(choices: Iterable[str], names: Iterable[str]) -> str | None:
-    present = set(names)
-    return next((n for choice in choices for n in (choice, choice + "s") if n in present), None)
-
-
-@dataclasses.dataclass(frozen=True)
-class Columns:
-    """Recognises the columns of a table or the keys of a record."""
-
-    requested: str | None
-
-    def answer(self, names: Iterable[str]) -> str | None:
-        return first_present(
-            [column_name(self.requested)] if self.requested else ANSWER_COLUMNS, names
-        )
-
-    def header_strength(self, cells: Sequence[Any]) -> int:
-        """How much a row looks like the header; a title such as "Predictions" looks less so."""
-        names = [column_name(cell) for cell in cells if not is_blank(cell)]
-        answers = (4 if len(names) > 1 else 2) if self.answer(names) else 0
-        return answers + (2 if first_present(ID_COLUMNS, names) else 0)
-
-    def absent(self, names: Iterable[str]) -> str:
-        names = [name for name in names if name]
-        shown = ", ".join(names[:12])
-        if self.requested:
-            return f"no column {self.requested!r}{did_you_mean(self.requested, names)} in: {shown}"
-        return f"no column of answers in: {shown}; call it 'prediction' or pass --answer_column"
-
-
-def is_blank(cell: Any) -> bool:
-    return cell is None or (isinstance(cell, str) and not cell.strip())
-
-
-def read_id(value: Any) -> int | str:
-    try:
-        return whole_number(value, "id")
-    except InputError:
-        return "(blank)" if is_blank(value) else str(value).strip()[:60]
+    columns: tuple[str, ...] = ()
 
 
 def read_reply(value: Any, place: str) -> str | None:
+    if isinstance(value, str) and value.startswith("[{"):
+        value = _literal(value)
+    if isinstance(value, list) and value and all(map(_is_scored, value)):
+        value = max(value, key=lambda candidate: candidate["score"])  # a classifier's top k
     while isinstance(value, list) and len(value) <= 1:
         value = value[0] if value else None
     if isinstance(value, list):
         raise InputError(f"{place}: {len(value)} answers to one question; keep one")
     if isinstance(value, dict):
-        key = first_present(("content", *ANSWER_COLUMNS), value)
+        key = first_present(("content", *ANSWER_COLUMNS, "label"), value)
         if key is None:
             raise InputError(f"{place}: the answer is an object with no 'answer' or 'content'")
         return read_reply(value[key], place)
@@ -97,30 +70,68 @@ def read_reply(value: Any, place: str) -> str | None:
     return str(value)
 
 
-def from_records(records: list[tuple[str, dict[str, Any]]], columns: Columns) -> PredictionFile:
+def _is_scored(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("score"), int | float)
+
+
+def _literal(text: str) -> Any:
+    """What a cell holds that was written from a Python list; other text stays as it is."""
+    try:
+        return ast.literal_eval(text) if len(text) < 10_000 else text
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        return text
+
+
+def reply_in(record: dict[str, Any], column: str, place: str) -> str | None:
+    """A letter stands for that one of the record's choices."""
+    reply = read_reply(record.get(column), place)
+    choices = record.get(first_present(CHOICE_COLUMNS, record) or "")
+    choices = _literal(choices) if isinstance(choices, str) else choices
+    if not isinstance(choices, list):
+        choices = [record.get(letter) for letter in _LETTERS] if "b" in record else []
+    if choices and reply and len(reply) < 200 and (letter := _LETTER.fullmatch(reply)):
+        chosen = choices[_LETTERS.index(letter[1].lower()) :][:1]
+        return read_reply(chosen, place) or reply
+    return reply
+
+
+def from_records(records: Records, columns: Columns) -> PredictionFile:
     if not records:
         return PredictionFile(())
-    names = list(dict.fromkeys(name for _, record in records for name in record))
+    names = tuple(dict.fromkeys(name for _, record in records for name in record))
     # Chosen once for the file: a record that lacks its prediction must not fall back on the truth.
     answer, id_column = columns.answer(names), first_present(ID_COLUMNS, names)
     if answer is None:
         raise InputError(f"{records[0][0]}: {columns.absent(names)}")
-    question = first_present(_QUESTION_COLUMNS, names) or ""
+    question = first_present(QUESTION_COLUMNS, names)
     items = tuple(
         PredictionRecord(
             id=read_id(record.get(id_column)) if id_column else None,
-            reply=read_reply(record.get(answer), place),
-            question=asked if isinstance(asked := record.get(question), str) else None,
+            reply=reply_in(record, answer, place),
+            question=asked if question and isinstance(asked := record.get(question), str) else None,
+            fields=record,
         )
         for place, record in records
     )
-    return PredictionFile(items, answer, id_column)
+    return PredictionFile(items, answer, id_column, names)
 
 
 def in_order(values: Iterable[tuple[str, Any]]) -> PredictionFile:
-    return PredictionFile(
-        tuple(PredictionRecord(None, read_reply(value, place)) for place, value in values)
-    )
+    replies = [read_reply(value, place) for place, value in values]
+    return _numbered(replies) or PredictionFile(tuple(PredictionRecord(None, r) for r in replies))
+
+
+def _numbered(replies: list[str | None]) -> PredictionFile | None:
+    """Lines such as "1. three" or "7: yes". An answer may begin "5. There are", but not in step."""
+    lines = [_NUMBERED.fullmatch(reply) for reply in replies if reply]
+    found = [line for line in lines if line]
+    numbers = [int(line[1]) for line in found]
+    if len(found) < max(2, len(lines)) or len(set(numbers)) < len(numbers):
+        return None
+    if max(numbers) - min(numbers) >= len(numbers) and any(line[2] != ":" for line in found):
+        return None
+    items = tuple(PredictionRecord(int(line[1]), line[3]) for line in found)
+    return PredictionFile(items, id_column=NUMBERING)
 
 
 def from_pairs(pairs: Iterable[tuple[str, Any, Any]]) -> PredictionFile:

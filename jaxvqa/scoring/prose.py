@@ -49,7 +49,7 @@ _TOTAL_AFTER = re.compile(r"(?: [a-z]+){0,5}? (?:in total|in all|altogether|tota
 _STATE_BEFORE = re.compile(
     rf"(?:\b(?:is|are|was|were|be|have|has|had|see|contains?|shows?|start\w*)|'s|=){_FILLER}"
 )
-_ITEMISES = re.compile(r"(?: [a-z]+){0,7}:(?!.*(?:=|\bleft\b|\bremain|\bleav))")
+_ITEMISES = re.compile(r"(?: [a-z]+){0,12}:(?!.*(?:=|\bleft\b|\bremain|\bleav))")
 _PREDICATE_BEFORE = re.compile(
     r"(?<!there )(?:\b(?:is|are|be|looks|appears|has|made (?:out )?of|shaped like|colou?red)|'s|:)"
     r"(?: (?:an?|also|the colou?r))?(?: (?!the )[a-z]+,?){0,3}? $"

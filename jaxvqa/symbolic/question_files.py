@@ -1,13 +1,32 @@
-"""CLEVR's question files, in the released and the generated dialect."""
+"""Question files: CLEVR's, in the released and the generated dialect, and other people's tables."""
 
+import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
-from jaxvqa.errors import InputError
-from jaxvqa.storage.files import PathLike
-from jaxvqa.storage.json_records import parse_records, plain_word, whole_number, write_records
+from jaxvqa.errors import InputError, located
+from jaxvqa.storage.fields import (
+    IMAGE_COLUMNS,
+    TRUTH_COLUMNS,
+    Columns,
+    column_name,
+    first_present,
+    is_blank,
+)
+from jaxvqa.storage.files import PathLike, read_text
+from jaxvqa.storage.json_records import (
+    Parsed,
+    plain_word,
+    read_records,
+    whole_number,
+    write_records,
+)
+from jaxvqa.storage.tables import TABLE_SUFFIXES, binary_rows, split_table, under_header
 from jaxvqa.symbolic import programs
+from jaxvqa.symbolic.attributes import NUMBER_WORDS, VALUE_OF
 from jaxvqa.symbolic.failures import ProgramError
 from jaxvqa.symbolic.programs import Node, Program
 from jaxvqa.symbolic.questions import Answer, Question
@@ -15,12 +34,56 @@ from jaxvqa.symbolic.scenes import Scene
 
 _INTEGER = re.compile(r"([-+]?[0-9]{1,18})(\.0*)?")
 _IMAGE_NAME = re.compile(r"\bCLEVR_((?:train|val|test)\w*)_[0-9]+\.\w+$")
+_IMAGE_SUFFIX = re.compile(r"\.(?:png|jpe?g|webp|bmp)$", re.I)
+_SPELLINGS: dict[str, Answer] = {"true": "yes", "false": "no", **VALUE_OF}
+_SPELLINGS |= {word: number for number, word in enumerate(NUMBER_WORDS)}
 _CLEVR_SPLITS = {"train", "val", "test"}
 
 
 def stream_questions(path: PathLike) -> Iterator[Question]:
     """The questions of a file, one at a time. Their programs are read but not yet checked."""
-    return parse_records(path, "questions", question_from_json)
+    return parse_questions(path, question_from_json)
+
+
+def parse_questions(path: PathLike, parse: Callable[[Any, int], Parsed]) -> Iterator[Parsed]:
+    """`parse(record, position)` of each record of a JSON file or a table."""
+    position = -1
+    for position, record in enumerate(_records(path)):
+        with located(f"{path}: record {position}"):
+            parsed = parse(record, position)
+        yield parsed
+    if position < 0:
+        raise InputError(f"{path}: the file holds no questions")
+
+
+def _records(path: PathLike) -> Iterator[Any]:
+    columns = Columns("question")
+    rows = binary_rows(path, columns)
+    if rows is None and Path(path).suffix.lower() not in TABLE_SUFFIXES:
+        for record in read_records(path, "questions"):
+            yield from _unwrapped(record)
+        return
+    text = read_text(path) if rows is None else ""
+    with located(path):
+        records = under_header(rows or split_table(text, True, columns) or [], columns)
+        if records is None:
+            raise InputError("no column is headed 'question'")
+    cells = ({k: v for k, v in row.items() if not is_blank(v)} for _, row in records)
+    yield from filter(None, cells)
+
+
+def _unwrapped(record: Any) -> Iterable[Any]:
+    """The questions in an object that lists them under some key, or maps ids to them."""
+
+    def is_question(value: Any) -> bool:
+        return isinstance(value, dict) and "question" in map(column_name, value)
+
+    if not isinstance(record, dict) or not record or is_question(record):
+        return [record]
+    if all(map(is_question, record.values())):
+        return [{"id": key} | value for key, value in record.items()]
+    lists = [v for v in record.values() if isinstance(v, list) and v and is_question(v[0])]
+    return lists[0] if len(lists) == 1 else [record]
 
 
 def read_questions(path: PathLike) -> list[Question]:
@@ -47,39 +110,61 @@ def scene_of(question: Question, scenes: Mapping[int, Scene], source: PathLike) 
 
 
 def normalise_answer(value: Any) -> Answer | None:
-    """3, 3.0 and "3" are one answer; so are true, "True" and "yes"."""
+    """3, 3.0 and "3" are one answer; so are true and "yes", or "ball" and "sphere"."""
     if value is None or type(value) is int:
         return value
+    if isinstance(value, float) and math.isnan(value):
+        return None
     if isinstance(value, list | dict):
         raise InputError("an answer must be a number or a word")
-    text = plain_word(value)
-    if match := _INTEGER.fullmatch(text):
-        return int(match[1])
-    return {"true": "yes", "false": "no"}.get(text, text) or None
+    if isinstance(text := _plain(value), int):
+        return text
+    return _SPELLINGS.get(text, text) if text else None
+
+
+def _plain(value: Any) -> Answer:
+    return int(match[1]) if (match := _INTEGER.fullmatch(text := plain_word(value))) else text
 
 
 def question_from_json(record: Any, position: int = 0) -> Question:
     if not isinstance(record, dict):
         raise InputError("not a JSON object")
-    if "question" not in record:
-        record = {plain_word(key).replace(" ", "_"): value for key, value in record.items()}
+    record = {column_name(key): value for key, value in record.items()}
     if not isinstance(text := record.get("question"), str) or not text.strip():
         raise InputError("'question' is missing or empty")
     program = _program(record.get("program"))
     hops = len(programs.hop_positions(program or ())) or None
     if record.get("hops") is not None:
         hops = whole_number(record["hops"], "hops")
-    index, filename, split = map(record.get, ("question_index", "image_filename", "split"))
+    index, split, filename = record.get("question_index"), record.get("split"), _image_name(record)
+    image_index = record.get("image_index")
+    if image_index is None and filename is not None:
+        # CLEVR ends an image's name with its number. Any other is found by its name alone.
+        number = re.search(r"(\d{1,18})\.\w+$", filename)
+        image_index = number[1] if number else zlib.crc32(filename.encode(errors="replace"))
     return Question(
         text=text,
-        image_index=whole_number(record.get("image_index"), "image_index"),
+        image_index=whole_number(image_index, "image_index"),
         question_index=position if index is None else whole_number(index, "question_index"),
         program=program,
-        answer=normalise_answer(record.get("answer")),
-        image_filename=None if filename is None else str(filename),
+        answer=_truth(record),
+        image_filename=filename,
         split=None if split is None else str(split),
         hops=hops,
     )
+
+
+def _image_name(record: dict[str, Any]) -> str | None:
+    if (filename := record.get("image_filename")) is not None:
+        return str(filename)
+    names = (record.get(column) for column in (*IMAGE_COLUMNS, "id"))
+    return next((n for n in names if isinstance(n, str) and _IMAGE_SUFFIX.search(n)), None)
+
+
+def _truth(record: dict[str, Any]) -> Answer | None:
+    """A `ground_truth` beside an `answer` shows that the latter is some model's."""
+    column = "ground_truth" if "ground_truth" in record else first_present(TRUTH_COLUMNS, record)
+    return normalise_answer(record.get(column or ""))
 
 
 def question_despite_program(record: Any, position: int) -> tuple[Question, str | None]:
@@ -131,7 +216,7 @@ def _node(record: Any, position: int) -> Node:
         return Node(
             name.strip().lower(),
             tuple(i if type(i) is int else whole_number(i, "an input") for i in inputs),
-            tuple(str(normalise_answer(value)) for value in values),
+            tuple(str(_plain(value)) for value in values),
         )
     except (AttributeError, KeyError, TypeError):
         raise InputError(

@@ -34,6 +34,7 @@ NUMBERS = {
     # Wrappers and markers.
     r"7 - 2 = 5, so $\boxed{5}$. Check: 5 + 2 = 7.": 5,
     r"\boxed{\text{four}}": 4,
+    r"\boxed{\mbox{4}}": 4,
     r"\boxed{7 - 2 = 5}": 5,
     "Put it in <answer></answer> tags. I see 7. <answer> 5 </answer> 2 went.": 5,
     "<answer>There are 5 objects left after removing 2.</answer>": 5,
@@ -116,6 +117,10 @@ NUMBERS = {
     "I am unable to view images. If there were 7 objects, 5 would be left.": None,
     "There is no image attached.": None,
     "First we subtract 2 cubes, and then": None,
+    "There are four balls. Now the rest:\n- Cubes:": None,
+    "Failed to obtain answer: timed out after 5": None,
+    "Assuming there are 8 objects, 6 would be left. But I cannot see the picture.": None,
+    "Say there are 9. I need to see the image.": None,
 }
 COLOR = "What color is the cube behind the red ball?"
 OTHERS = [

@@ -1,0 +1,55 @@
+"""The questions to score against, with every way in which their file identifies them."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from jaxvqa.errors import InputError
+from jaxvqa.evaluation.hop_counts import hop_count
+from jaxvqa.storage.fields import ID_COLUMNS, column_name, read_id
+from jaxvqa.storage.files import PathLike
+from jaxvqa.symbolic.question_files import parse_questions, question_despite_program
+from jaxvqa.symbolic.questions import Question
+
+Id = int | str
+
+
+@dataclasses.dataclass(frozen=True)
+class AnswerKey:
+    questions: Sequence[Question]
+    other_ids: Sequence[dict[str, Id]]  # for each question, its ids besides `question_index`
+
+    def only(self, split: str | None) -> "AnswerKey":
+        kept = [at for at, question in enumerate(self.questions) if question.split == split]
+        return AnswerKey([self.questions[at] for at in kept], [self.other_ids[at] for at in kept])
+
+    def id_fields(self) -> dict[str, dict[Id, int]]:
+        """For each field that tells all the questions apart, the position of each of its values."""
+        fields: dict[str, list[Any]] = {
+            "question_index": [q.question_index for q in self.questions]
+        }
+        fields |= {name: [ids.get(name) for ids in self.other_ids] for name in self.other_ids[0]}
+        fields["image_index"] = [question.image_index for question in self.questions]
+        fields["image_filename"] = [question.image_filename for question in self.questions]
+        tables = {name: {v: at for at, v in enumerate(each)} for name, each in fields.items()}
+        return {name: t for name, t in tables.items() if len(t) == len(self.questions)}
+
+
+def read_answer_key(path: PathLike) -> AnswerKey:
+    seen = set()
+
+    def parse(record: Any, position: int) -> tuple[Question, dict[str, Id]]:
+        if isinstance(record, dict):
+            record = {column_name(key): value for key, value in record.items()}
+            # Scoring looks at no image, so a file need not name one.
+            record.setdefault("image_index", 0)
+        question, _ = question_despite_program(record, position)
+        if question.answer is None:
+            raise InputError("it has no 'answer', 'label' or 'ground_truth' to score against")
+        if (question.split, question.question_index) in seen:
+            raise InputError(f"question_index {question.question_index} is used twice")
+        seen.add((question.split, question.question_index))
+        ids = {name: read_id(record[name]) for name in ID_COLUMNS[1:] if name in record}
+        return dataclasses.replace(question, program=None, hops=hop_count(question)), ids
+
+    return AnswerKey(*zip(*parse_questions(path, parse), strict=True))

@@ -1,0 +1,186 @@
+"""Which question each prediction is for. Where a file can be read in two ways, it is refused."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from jaxvqa.errors import InputError, did_you_mean, first_few
+from jaxvqa.scoring.answer_keys import AnswerKey, Id
+from jaxvqa.scoring.prediction_records import NUMBERING, PredictionFile, PredictionRecord
+from jaxvqa.storage.fields import (
+    ID_COLUMNS,
+    IMAGE_COLUMNS,
+    all_present,
+    column_name,
+    is_blank,
+    may_identify,
+    read_id,
+)
+from jaxvqa.symbolic.questions import Question
+
+ORDER = "order"  # as an id column: the predictions follow the questions
+_OUR_SPLIT = re.compile(r"train|val|test(?:_\w+)?")
+Items = Sequence[PredictionRecord]
+
+
+class Matching(NamedTuple):
+    column: str | None
+    items: Items
+    positions: list[int | None]  # of each item's question, if it has one
+    ids: list[Id]
+
+
+def by_split(key: AnswerKey, items: Items, split: str | None) -> Iterator[tuple[AnswerKey, Items]]:
+    """Each split numbers its questions from 0, so ids mean something only within one."""
+    asked = list(dict.fromkeys(question.split for question in key.questions))
+    given = [None if is_blank(s := item.fields.get("split")) else str(s).strip() for item in items]
+    named = list(dict.fromkeys(given))
+
+    def of(name: str | None) -> Items:
+        return [item for item, own in zip(items, given, strict=True) if own == name]
+
+    if split is not None:
+        if split not in (*asked, *named):
+            raise InputError(f"no split is called {split!r}; there are {_listed(asked + named)}")
+        if (len(named) > 1 and split not in named) or (len(asked) > 1 and split not in asked):
+            raise InputError(f"only one of the two files has the split {split!r}")
+        yield key.only(split) if split in asked else key, of(split) if split in named else items
+    elif None not in named and set(named) & set(asked):
+        yield from ((key.only(name), of(name)) for name in asked)
+    elif (len(named) > 1 and len({item.id for item in items}) < len(items)) or _clash(asked, named):
+        raise InputError(
+            f"these are predictions for {_listed(named)}, and the questions are of "
+            f"{_listed(asked)}; say which to score with --split"
+        )
+    elif len({question.question_index for question in key.questions}) < len(key.questions):
+        raise InputError(f"the questions are of {_listed(asked)}; say which to score with --split")
+    else:
+        yield key, items
+
+
+def _clash(asked: list[str | None], named: list[str | None]) -> bool:
+    """Other tools' names, such as "validation", say nothing; and "test" fits any test split."""
+    if not all(_OUR_SPLIT.fullmatch(name or "") for name in asked + named):
+        return False
+    return not any(
+        f"{a}_".startswith(f"{b}_") or f"{b}_".startswith(f"{a}_") for a in asked for b in named
+    )
+
+
+def _listed(splits: list[str | None]) -> str:
+    return first_few([name or "no named split" for name in dict.fromkeys(splits)])
+
+
+def match(key: AnswerKey, file: PredictionFile, items: Items, id_column: str | None) -> Matching:
+    if id_column == ORDER or not items:
+        return _in_order(key, items)
+    if id_column:
+        if (column := column_name(id_column)) not in file.columns:
+            hint = did_you_mean(column, file.columns)
+            raise InputError(f"no column {id_column!r}{hint} in: {', '.join(file.columns[:12])}")
+        return _only(list(_readings(key, column, _ids(items, column))), items, key)
+    fields = key.id_fields()
+    if columns := all_present(ID_COLUMNS, file.columns):
+        readings = [r for column in columns for r in _readings(key, column, _ids(items, column))]
+        alike = [r for r in readings if r.column in fields and any(_found(r))]
+        return _only(alike or readings, items, key)
+    if any(item.id is not None for item in file.items):
+        ids = [item.id if item.id is not None else "" for item in items]
+        return _only(list(_readings(key, file.id_column, ids)), items, key)
+    matching = _in_order(key, items)
+    _check_order(key, file, matching)
+    return matching
+
+
+def _ids(items: Items, column: str) -> list[Id]:
+    return [read_id(item.fields.get(column)) for item in items]
+
+
+def _found(matching: Matching) -> Iterator[bool]:
+    return (position is not None for position in matching.positions)
+
+
+def _readings(key: AnswerKey, column: str | None, ids: list[Id]) -> Iterator[Matching]:
+    """What a column's values could be: one of the questions' ids, or positions."""
+    fields, count = key.id_fields(), len(key.questions)
+    positions: dict[Id, int] = {at: at for at in range(count)}
+    if column in IMAGE_COLUMNS or (column or "").startswith("image"):
+        tables = [table for name, table in fields.items() if name.startswith("image")]
+    elif column == "doc_id" and column not in fields:
+        tables = [positions]
+    elif column in fields and any(each in fields[column] for each in ids):
+        tables = [fields[column]]
+    else:
+        tables = [table for name, table in fields.items() if not name.startswith("image")]
+    if column == NUMBERING:
+        tables += [positions, {at + 1: at for at in range(count)}]
+    elif column and column not in ID_COLUMNS and not column.startswith("image"):
+        tables.append(positions)
+    for table in tables:
+        yield Matching(column, (), list(map(table.get, ids)), ids)
+
+
+def _only(readings: list[Matching], items: Items, key: AnswerKey) -> Matching:
+    """The reading that places the most predictions, unless another places as many elsewhere."""
+    most = max((sum(_found(reading)) for reading in readings), default=0)
+    if not most:
+        ids = f", such as {readings[0].ids[0]!r}," if readings else ""
+        raise InputError(
+            f"no id{ids} is a question's; if they are in order, pass --id_column=order"
+        )
+    first, *others = (reading for reading in readings if sum(_found(reading)) == most)
+    if rival := next((each for each in others if each.positions != first.positions), None):
+        names = " and ".join(dict.fromkeys(repr(r.column or "the ids") for r in (first, rival)))
+        raise InputError(
+            f"{names} can be matched with the questions in two ways; name a column that the "
+            "questions have too with --id_column, or pass --id_column=order"
+        )
+    if most < len(items) and set(first.ids) == {q.question_index + 1 for q in key.questions}:
+        raise InputError(
+            "each id is one more than a question's; if in order, pass --id_column=order"
+        )
+    return first._replace(items=items)
+
+
+def _in_order(key: AnswerKey, items: Items) -> Matching:
+    if (given := len(items)) > len(key.questions):
+        # Blank lines may be spacing; any other surplus shifts every answer after it.
+        items = [item for item in items if item.reply is not None]
+        if len(items) != len(key.questions):
+            raise InputError(
+                f"{given} answers without ids for {len(key.questions)} questions; "
+                "write one answer a line, or give each a question_index"
+            )
+    return Matching(None, items, list(range(len(items))), list(range(len(items))))
+
+
+def _check_order(key: AnswerKey, file: PredictionFile, matching: Matching) -> None:
+    """Refuses to go by order where something in the file suggests another."""
+    for column in file.columns:
+        if not (may_identify(column) or column in IMAGE_COLUMNS):
+            continue
+        ids = _ids(matching.items, column)
+        readings = [r.positions for r in _readings(key, column, ids) if all(_found(r))]
+        numbers = [each for each in ids if isinstance(each, int)]
+        shuffled = not column.startswith("image") and numbers != sorted(numbers)
+        distinct = len(set(ids)) == len(ids)
+        if distinct and (shuffled or readings) and matching.positions not in readings:
+            raise InputError(
+                f"the column {column!r} is not in the questions' order; "
+                f"pass --id_column={column} to go by it, or --id_column=order"
+            )
+    if any(map(quotes_another, matching.items, key.questions)):
+        raise InputError(
+            "the predictions have no ids, and quote other questions than those in their places; "
+            "if they are in order all the same, pass --id_column=order"
+        )
+
+
+def quotes_another(prediction: PredictionRecord, question: Question) -> bool:
+    return bool(prediction.question) and _letters(question.text) not in _letters(
+        prediction.question or ""
+    )
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"\W+", "", text.lower())
