@@ -54,8 +54,8 @@ _REFUSAL = re.compile(
 )
 _HARNESS_ERROR = re.compile(r"(?:traceback|failed to)\b")
 _GIVES_UP = re.compile(
-    r"\A\w*(?:error|exception)\b|\banswer(?: is)?:?\s(?:n/a|unknown|undetermined|cannot be|can't be)"
-    r"|:\Z"
+    r"\A\w*(?:error|exception)\b|:\Z"
+    r"|\banswer(?: is)?:?\s(?:n/a|unknown|undetermined|cannot be|can't be)"
 )
 # After a refusal, all that follows a supposition rests on it.
 _SUPPOSITION = re.compile(

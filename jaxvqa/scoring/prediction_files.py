@@ -11,17 +11,16 @@ from jaxvqa.scoring.prediction_records import PredictionFile, from_pairs, from_r
 from jaxvqa.scoring.prediction_tables import from_rows
 from jaxvqa.storage.fields import ID_COLUMNS, Columns, column_name, first_present, read_id
 from jaxvqa.storage.files import PathLike, read_text
-from jaxvqa.storage.tables import TABLE_SUFFIXES, binary_rows, split_table
+from jaxvqa.storage.tables import TABLE_SUFFIXES, binary_rows, split_table, unfenced
 
 _JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[\[\]{"\d-]|null|true|false))')
-_FENCED = re.compile(r"\s*```\w*\n(.*)\n```\s*", re.S)
 _SPACE = re.compile(r"\s*")
 
 
 def read_predictions(path: PathLike, answer_column: str | None = None) -> PredictionFile:
     """Reads JSON, JSON Lines, CSV, TSV, xlsx, parquet, or text with one answer a line."""
     rows = binary_rows(path, columns := Columns(answer_column))
-    text = read_text(path) if rows is None else ""
+    text = unfenced(read_text(path)) if rows is None else ""
     with located(path):
         if rows is None:
             predictions = _from_text(text, Path(path).suffix.lower(), columns)
@@ -35,9 +34,6 @@ def read_predictions(path: PathLike, answer_column: str | None = None) -> Predic
 
 
 def _from_text(text: str, suffix: str, columns: Columns) -> PredictionFile:
-    # Text pasted from a chat keeps its code fence. Line numbers count from inside it.
-    if fenced := _FENCED.fullmatch(text):
-        text = fenced[1]
     if not text.strip():
         raise InputError("the file is empty")
     if "\0" in text:

@@ -19,8 +19,14 @@ from jaxvqa.storage.sheets import Row, delimited_rows, parquet_rows, workbook_sh
 
 Records = list[tuple[str, dict[str, Any]]]  # each with where it is, as in "line 7"
 TABLE_SUFFIXES = (".csv", ".tsv")
+_FENCED = re.compile(r"\s*```\w*\n(.*)\n```\s*", re.S)
 _DELIMITERS = ",\t;|"
 _HEADER_ROWS = 30  # how far down a header is looked for
+
+
+def unfenced(text: str) -> str:
+    """Text pasted from a chat keeps its code fence. Line numbers count from inside it."""
+    return fenced[1] if (fenced := _FENCED.fullmatch(text)) else text
 
 
 def split_table(text: str, is_table: bool, columns: Columns) -> list[Row] | None:

@@ -24,7 +24,7 @@ from jaxvqa.storage.json_records import (
     whole_number,
     write_records,
 )
-from jaxvqa.storage.tables import TABLE_SUFFIXES, binary_rows, split_table, under_header
+from jaxvqa.storage.tables import TABLE_SUFFIXES, binary_rows, split_table, under_header, unfenced
 from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.attributes import NUMBER_WORDS, VALUE_OF
 from jaxvqa.symbolic.failures import ProgramError
@@ -63,7 +63,7 @@ def _records(path: PathLike) -> Iterator[Any]:
         for record in read_records(path, "questions"):
             yield from _unwrapped(record)
         return
-    text = read_text(path) if rows is None else ""
+    text = unfenced(read_text(path)) if rows is None else ""
     with located(path):
         records = under_header(rows or split_table(text, True, columns) or [], columns)
         if records is None:
