@@ -27,7 +27,7 @@ def parsers_on(args: argparse.Namespace, folder: Path) -> dict[str, Any]:
 
     hops, _ = made("nsvqa_3hop", "test_3hop", f"--scenes={args.scenes}")
     questions, scenes = made("nsvqa_clevr", "train", f"--templates={args.templates}")
-    results = {"seed": 0, "shipped": scores(args.questions)}
+    results: dict[str, Any] = {"seed": 0}
     for config, flags, paths in (
         ("nsvqa_3hop", [], [hops]),
         ("nsvqa_clevr", [f"--questions={questions}", f"--scenes={scenes}"], args.questions),

@@ -89,6 +89,8 @@ def _split_name(data: Config) -> str:
     """The paper's are "1hop", "2hop", "3hop" and "no_red_cubes"; no other split is so named."""
     if data.get("templates"):
         return "templates"
+    if data.get("family") == "everyday":
+        return "everyday"
     if not {"family", "hops", "held_out", "held_out_of", "shots", "attributes"} <= data.keys():
         return ""
     hops = sorted(set(data["hops"]))

@@ -28,7 +28,9 @@ def run(name, **parameters):
 def test_ask_an_image():
     names = run("ask_an_image")
     truth = data_pipelines.SceneSampler(seed=3).sample(0)
-    assert names["trace"].answer == jaxvqa.execute(names["program"], truth)
+    first, _, last = names["predictions"]
+    assert first.answer == jaxvqa.execute(first.program, truth)
+    assert last.doubtful
 
 
 def test_length_generalization():

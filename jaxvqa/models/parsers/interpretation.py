@@ -19,7 +19,7 @@ from jaxvqa.symbolic.programs import Program, Tokens
 from jaxvqa.symbolic.questions import Answer, Prediction
 from jaxvqa.symbolic.scenes import Scene
 
-DOUBTFUL_BELOW = 0.8
+DOUBTFUL_BELOW = 0.85
 # How likely people are to ask a question that needs each of these, beside one that runs as it is.
 _PICKED, _UNMATCHED, _FAILED = 0.4, 0.1, 0.002
 _TRIALS, _NUDGE = 8, 0.2  # scenes with their objects moved by about so much
@@ -68,15 +68,19 @@ def _outcome(reading: Reading, scene: Scene, lenient: bool) -> _Outcome:
             reading, reading.program, None, str(error), reading.weight * _FAILED, (doubt,)
         )
     doubts = [Doubt(f"nothing matches '{words}'", 0.3) for words in unmatched[:1]]
-    doubts += _arbitrary_choices(program, scene) if lenient else ()
+    doubts += _loose_ends(program, scene, answer) if lenient else ()
     picks = sum(node.operator == "pick" for node in program)
     weight = reading.weight * _PICKED**picks * _UNMATCHED ** len(unmatched)
     tokens = reading.program if program == said else programs.to_flat(program)
     return _Outcome(reading, tokens, answer, None, weight, tuple(doubts))
 
 
-def _arbitrary_choices(program: Program, scene: Scene) -> Iterator[Doubt]:
+def _loose_ends(program: Program, scene: Scene, answer: Answer) -> Iterator[Doubt]:
+    """Where a person who looks at the same scene might choose, or name, something else."""
     _, outputs = executor.outputs(program, scene)
+    golden = scene.objects_with["brown"] & scene.objects_with["metal"]
+    if answer == "brown" and outputs[program[-1].inputs[0]].members & golden:
+        yield Doubt("brown metal looks golden, and people often call it yellow", 0.8)
     for node in program:
         if node.operator in ("pick", "top", "nth") and (source := outputs[node.inputs[0]]):
             given, words = Description.of(source), described(program, node.inputs[0])
