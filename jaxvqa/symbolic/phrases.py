@@ -1,6 +1,7 @@
 """Words for the sets and changes of a program, for traces and for doubts."""
 
 import dataclasses
+import re
 from collections.abc import Iterable, Iterator
 
 from jaxvqa.symbolic.attributes import ATTRIBUTE_OF
@@ -9,13 +10,12 @@ from jaxvqa.symbolic.programs import Node, Program
 
 _MAX_LETTERS = 400  # a node may be used twice, so a phrase could double at each level
 _RELATIONS = {"left": "left of", "right": "right of", "front": "in front of"}
+_ADJECTIVES = {"extreme[large]": "largest", "extreme[small]": "smallest"}
 _MOST = {
     "left": "farthest left",
     "right": "farthest right",
     "front": "farthest in front",
     "behind": "farthest back",
-    "large": "largest",
-    "small": "smallest",
     "middle": "nearest the middle",
     "alone": "farthest from any other",
 }
@@ -27,15 +27,16 @@ class Phrase:
     clauses: tuple[str, ...] = ()  # after the noun
     determiner: str = ""  # of an object
     alternatives: tuple[str, ...] = ()  # of a union
+    superlative: str = ""
 
     def __str__(self) -> str:
-        if self.alternatives and not (self.values or self.clauses or self.determiner):
+        if self.alternatives and self == Phrase(alternatives=self.alternatives):
             return _clipped(" and ".join(self.alternatives))
         words = [value for value in ATTRIBUTE_OF if value in self.values]
         noun = words.pop() if words and ATTRIBUTE_OF[words[-1]] == "shape" else "object"
-        words = [self.determiner, *words, noun if self.determiner else f"{noun}s"]
+        words = [self.determiner, self.superlative, *words, noun if self.determiner else f"{noun}s"]
         among = [f"among the {' and '.join(self.alternatives)}"] if self.alternatives else []
-        return _clipped(" ".join([*words, ", ".join([*self.clauses, *among])]).strip())
+        return _clipped(" ".join(filter(None, [*words, ", ".join([*self.clauses, *among])])))
 
 
 def _clipped(text: str) -> str:
@@ -53,7 +54,7 @@ def _said(node: Node, inputs: Iterable[object]) -> str:
         *inputs,
         value=_RELATIONS.get(value, value),
         side="back" if value == "behind" else value,
-        most=_MOST.get(value),
+        most=_MOST.get(value) or _ADJECTIVES.get(node.token),
         attribute=ATTRIBUTE_OF.get(value),
     )
 
@@ -73,6 +74,10 @@ def _phrase(node: Node, inputs: list[Phrase]) -> Phrase:
     operator, first = OPERATORS[node.operator], inputs[0]
     if operator.output == OBJECT:
         return dataclasses.replace(first, determiner=operator.says or node.token)
+    if node.token == "top[1]":
+        return dataclasses.replace(first, determiner="the")
+    if node.token in _ADJECTIVES and not first.superlative:
+        return dataclasses.replace(first, superlative=_ADJECTIVES[node.token])
     if node.operator == "union":
         return Phrase(alternatives=tuple(map(_enclosed, inputs)))
     if node.operator == "intersect":
@@ -93,6 +98,7 @@ def step_phrases(nodes: Program, needed: tuple[int, ...]) -> Iterator[tuple[int,
         if operator.variadic:
             yield position, f"remove all {Phrase(frozenset(node.values))}"
         elif operator.mutates:
-            yield position, _said(node, (found[source] for source in node.inputs))
+            words = _said(node, (found[source] for source in node.inputs))
+            yield position, re.sub(r"\b(?:all|the) the\b", "the", words)
         elif operator.output == OBJECT or (position in judged and node.inputs):
             yield position, str(phrase)

@@ -172,6 +172,7 @@ def test_the_executor_agrees_with_the_oracle_on_every_everyday_operator():
     ("program", "descriptions"),
     [
         ("scene red scene cube union subtraction_set count", ["remove all red objects and cubes"]),
+        ("scene cube extreme[large] top[1] subtraction_set count", ["remove the largest cube"]),
         ("scene subtraction_set count", ["remove all objects"]),
         ("scene filter_not[metal] cube keep count", ["keep only the cubes not metal"]),
         ("scene cube paint[red] count", ["give all cubes the color red"]),
