@@ -39,6 +39,7 @@ ANSWERS = {
 }
 DOUBTS = {
     "How many orange cones are there?": ["'orange'", "'cones'"],
+    "What color is the small cone?": ["'cone'"],
     "How many giraffes are there?": ["'giraffes'"],
     "Add 250 cubes. How many cubes are there?": ["'250'"],
     "What is the capital of France?": ["'france'"],

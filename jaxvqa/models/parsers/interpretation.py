@@ -39,7 +39,9 @@ def interpret(readings: Understanding, scene: Scene, lenient: bool) -> Predictio
     """If `lenient`, programs are loosened to fit the scene, and the scene chooses among them."""
     outcomes = [_outcome(reading, scene, lenient) for reading in readings]
     best = max(outcomes, key=lambda outcome: outcome.weight) if lenient else outcomes[0]
-    doubts = [*best.reading.doubts, *best.doubts, *_disagreement(best, outcomes)]
+    # A reading may fit the scene only because it skips the word that is in doubt.
+    about_words = dict.fromkeys([*outcomes[0].reading.doubts, *best.reading.doubts])
+    doubts = [*about_words, *best.doubts, *_disagreement(best, outcomes)]
     doubts += [Doubt(reason, 0.3) for reason in scene.doubts]
     if best.answer is not None:
         doubts += _close_call(best.program, best.answer, scene)
