@@ -77,7 +77,8 @@ def test_questions_without_answers_get_predictions(command, scenes, questions, t
     asked = questions({"question_index": 7}, {"question": "Subtract 3 cubes. How many exist?"})
     result = command("evaluate", asked, f"--scenes={scenes}", f"--predictions={output}")
     first, second = map(json.loads, output.read_text().splitlines())
-    assert first == {"question_index": 7, "answer": 1, "program": PROGRAM}
+    assert first.pop("confidence") > 0.9
+    assert first == {"question_index": 7, "answer": 1, "program": PROGRAM, "doubtful": False}
     assert second["answer"] is None
     assert "cannot subtract 3" in second["error"]
     assert (result["answer_accuracy"], result["failed_programs"]) == (None, 0.5)
