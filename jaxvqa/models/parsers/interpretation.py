@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from jaxvqa.models.parsers.understanding import Doubt, Reading, Understanding
 from jaxvqa.symbolic import executor, programs
 from jaxvqa.symbolic.descriptions import Description
-from jaxvqa.symbolic.failures import ProgramError
+from jaxvqa.symbolic.failures import AmbiguousProgram, ProgramError
 from jaxvqa.symbolic.loosening import described, loosen
 from jaxvqa.symbolic.operators import OPERATORS
 from jaxvqa.symbolic.programs import Program, Tokens
@@ -33,12 +33,15 @@ class _Outcome:
     error: str | None
     weight: float
     doubts: tuple[Doubt, ...]
+    ambiguous: bool = False
 
 
 def interpret(readings: Understanding, scene: Scene, lenient: bool) -> Prediction:
     """If `lenient`, programs are loosened to fit the scene, and the scene chooses among them."""
     outcomes = [_outcome(reading, scene, lenient) for reading in readings]
-    best = max(outcomes, key=lambda outcome: outcome.weight) if lenient else outcomes[0]
+    best = outcomes[0]
+    if lenient and not _asks_the_impossible(best):
+        best = max(outcomes, key=lambda outcome: outcome.weight)
     # A reading may fit the scene only because it skips the word that is in doubt.
     about_words = dict.fromkeys([*outcomes[0].reading.doubts, *best.reading.doubts])
     doubts = [*about_words, *best.doubts, *_disagreement(best, outcomes)]
@@ -58,6 +61,12 @@ def interpret(readings: Understanding, scene: Scene, lenient: bool) -> Predictio
     )
 
 
+def _asks_the_impossible(outcome: _Outcome) -> bool:
+    """A change that cannot be made, or that leaves the answer open, is no sign of a misreading."""
+    failed = (outcome.error or "").partition(":")[0].partition("[")[0]
+    return outcome.ambiguous or (failed in OPERATORS and OPERATORS[failed].mutates)
+
+
 def _outcome(reading: Reading, scene: Scene, lenient: bool) -> _Outcome:
     try:
         program, unmatched = (said := programs.to_nodes(reading.program)), tuple[str, ...]()
@@ -67,7 +76,13 @@ def _outcome(reading: Reading, scene: Scene, lenient: bool) -> _Outcome:
     except ProgramError as error:
         doubt = Doubt(f"there is no answer: {error}", 0.0)
         return _Outcome(
-            reading, reading.program, None, str(error), reading.weight * _FAILED, (doubt,)
+            reading,
+            reading.program,
+            None,
+            str(error),
+            reading.weight * _FAILED,
+            (doubt,),
+            isinstance(error, AmbiguousProgram),
         )
     doubts = [Doubt(f"nothing matches '{words}'", 0.3) for words in unmatched[:1]]
     doubts += _loose_ends(program, scene, answer) if lenient else ()
