@@ -1,6 +1,7 @@
 """The questions to score against, with every way in which their file identifies them."""
 
 import dataclasses
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,6 +24,7 @@ class AnswerKey:
         kept = [at for at, question in enumerate(self.questions) if question.split == split]
         return AnswerKey([self.questions[at] for at in kept], [self.other_ids[at] for at in kept])
 
+    @functools.cached_property
     def id_fields(self) -> dict[str, dict[Id, int]]:
         """For each field that tells all the questions apart, the position of each of its values."""
         fields: dict[str, list[Any]] = {

@@ -79,7 +79,7 @@ def match(key: AnswerKey, file: PredictionFile, items: Items, id_column: str | N
             hint = did_you_mean(column, file.columns)
             raise InputError(f"no column {id_column!r}{hint} in: {', '.join(file.columns[:12])}")
         return _only(list(_readings(key, column, _ids(items, column))), items, key)
-    fields = key.id_fields()
+    fields = key.id_fields
     if columns := all_present(ID_COLUMNS, file.columns):
         readings = [r for column in columns for r in _readings(key, column, _ids(items, column))]
         alike = [r for r in readings if r.column in fields and any(_found(r))]
@@ -102,7 +102,7 @@ def _found(matching: Matching) -> Iterator[bool]:
 
 def _readings(key: AnswerKey, column: str | None, ids: list[Id]) -> Iterator[Matching]:
     """What a column's values could be: one of the questions' ids, or positions."""
-    fields, count = key.id_fields(), len(key.questions)
+    fields, count = key.id_fields, len(key.questions)
     positions: dict[Id, int] = {at: at for at in range(count)}
     if column in IMAGE_COLUMNS or (column or "").startswith("image"):
         tables = [table for name, table in fields.items() if name.startswith("image")]

@@ -37,11 +37,14 @@ def read_records(path: PathLike, key: str) -> Iterator[Any]:
 
 
 def parse_records(
-    path: PathLike, key: str, parse: Callable[[Any, int], Parsed]
+    path: PathLike,
+    key: str,
+    parse: Callable[[Any, int], Parsed],
+    read: Callable[[PathLike, str], Iterable[Any]] = read_records,
 ) -> Iterator[Parsed]:
     """`parse(record, position)` of each record, with file and record added to any error."""
     position = -1
-    for position, record in enumerate(read_records(path, key)):
+    for position, record in enumerate(read(path, key)):
         with located(f"{path}: record {position}"):
             parsed = parse(record, position)
         yield parsed

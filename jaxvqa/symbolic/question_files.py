@@ -19,6 +19,7 @@ from jaxvqa.storage.fields import (
 from jaxvqa.storage.files import PathLike, read_text
 from jaxvqa.storage.json_records import (
     Parsed,
+    parse_records,
     plain_word,
     read_records,
     whole_number,
@@ -47,20 +48,14 @@ def stream_questions(path: PathLike) -> Iterator[Question]:
 
 def parse_questions(path: PathLike, parse: Callable[[Any, int], Parsed]) -> Iterator[Parsed]:
     """`parse(record, position)` of each record of a JSON file or a table."""
-    position = -1
-    for position, record in enumerate(_records(path)):
-        with located(f"{path}: record {position}"):
-            parsed = parse(record, position)
-        yield parsed
-    if position < 0:
-        raise InputError(f"{path}: the file holds no questions")
+    return parse_records(path, "questions", parse, _records)
 
 
-def _records(path: PathLike) -> Iterator[Any]:
+def _records(path: PathLike, key: str) -> Iterator[Any]:
     columns = Columns("question")
     rows = binary_rows(path, columns)
     if rows is None and Path(path).suffix.lower() not in TABLE_SUFFIXES:
-        for record in read_records(path, "questions"):
+        for record in read_records(path, key):
             yield from _unwrapped(record)
         return
     text = unfenced(read_text(path)) if rows is None else ""
