@@ -1,4 +1,6 @@
+from .comparison.comparing import compare as compare
 from .config import load_config as load_config
+from .data.benchmarks import BenchmarkFolder as BenchmarkFolder
 from .data.datasets import ExampleList as ExampleList
 from .data.user_files import read_examples as read_examples
 from .errors import InputError as InputError
@@ -7,12 +9,14 @@ from .evaluation.trace_picture import draw_trace as draw_trace
 from .models.answering import evaluate as evaluate
 from .models.baselines.classifier import Classifier as Classifier
 from .models.experiment import train_and_evaluate as train_and_evaluate
+from .models.hub_model import HubModel as HubModel
 from .models.parsers.network import ParserNetwork as ParserNetwork
 from .models.parsers.parser import Parser as Parser
 from .models.parsers.sequence_parser import SequenceParser as SequenceParser
 from .models.perception.perceiver import Perceiver as Perceiver
 from .nn.transformer import Inputs as Inputs
-from .scoring.verdicts import score_files as score_files
+from .scoring.hub_runs import evaluate_hub_model as evaluate_hub_model
+from .scoring.scorer import score_files as score_files
 from .sweeps.reproduction import reproduce as reproduce
 from .symbolic.executor import execute as execute
 from .symbolic.executor import trace as trace

@@ -62,6 +62,7 @@ MOVED = {
     "jaxvqa.evaluation.prediction_records:column_name": "jaxvqa.storage.fields:column_name",
     "jaxvqa.evaluation.prediction_tables:split_table": "jaxvqa.storage.tables:split_table",
     "jaxvqa.evaluation.report:VERDICTS": "OUTCOMES",
+    **_each("jaxvqa.evaluation.scoring:", "jaxvqa.scoring.scorer:", "score score_files"),
     "jaxvqa.evaluation.sweeps:read_records": "read_runs",
     "jaxvqa.evaluation.sweeps:write_records": "write_runs",
     "jaxvqa.models.readings:END": "END_ROLE",

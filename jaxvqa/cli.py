@@ -25,12 +25,13 @@ from jaxvqa.training.allocator import reuse_memory
 
 VERBS = {
     "train": "train a model, resuming if interrupted, and evaluate it",
-    "evaluate": "measure a checkpoint on its own splits or on your files",
+    "evaluate": "measure a checkpoint or a hub model on splits, a benchmark or your files",
     "ask": "answer questions about an image or a scene",
     "perceive": "detect the objects in images",
     "generate": "write a benchmark for use elsewhere",
     "audit": "run stored programs and describe the data",
     "score": "score anybody's answers",
+    "compare": "set models side by side, and say why they fail",
     "reproduce": "run a sweep, then write its tables and plots",
 }
 
@@ -61,6 +62,16 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
         "--encoder", type=Path, help="a trained scene encoder (default: the shipped one)"
     )
     parser.add_argument("--code", type=Path, help="the file that defines your own network")
+
+
+def add_reading_flags(parser: argparse.ArgumentParser) -> None:
+    """Adds the flags that say how a predictions file is to be read."""
+    parser.add_argument("--answer_column", help="the column or key that holds the model's replies")
+    parser.add_argument("--id_column", help="the one that says which question; or 'order'")
+    parser.add_argument("--split", help="the split to score, where either file has several")
+    parser.add_argument(
+        "--strict", action="store_true", help="do not infer an answer from a reply's reasoning"
+    )
 
 
 def main(argv: Sequence[str] | None = None) -> int:

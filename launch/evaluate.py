@@ -1,7 +1,8 @@
-"""Measures a checkpoint on its test splits or on your files: `jaxvqa evaluate --workdir=DIR`."""
+"""Measures a model on its test splits, a benchmark or your files: `jaxvqa evaluate`."""
 
 import argparse
 import functools
+import json
 from pathlib import Path
 from typing import Any
 
@@ -9,44 +10,89 @@ import jaxvqa
 from jaxvqa import cli
 from jaxvqa.errors import InputError
 from jaxvqa.evaluation.summary import describe_splits
-from jaxvqa.storage.files import refuse_overwrite
+from jaxvqa.storage.files import check_outputs
+
+_HUB_OPTIONS = ("revision", "prompt", "max_new_tokens", "processor_options")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     cli.add_model_flags(parser)
-    parser.add_argument("--questions", type=Path, help="a CLEVR questions file")
+    asked = parser.add_mutually_exclusive_group()
+    asked.add_argument("--benchmark", type=Path, help="a folder that `generate` wrote")
+    asked.add_argument("--questions", type=Path, help="a file of questions")
+    parser.add_argument("--split", help="one split of --benchmark (default: its test splits)")
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--scenes", type=Path, help="answer --questions from these scenes")
     source.add_argument("--images", type=Path, help="answer --questions from this folder's images")
     source.add_argument(
-        "--pixels", action="store_true", help="answer the model's own splits from rendered images"
+        "--pixels", action="store_true", help="have a parser answer the splits from their images"
     )
     parser.add_argument(
         "--predictions", type=Path, help="write each answer to this JSON Lines file"
     )
     parser.add_argument("--report", type=Path, help="write an HTML page of examples and traces")
     cli.add_data_dir_flag(parser)
+    hub = parser.add_argument_group("a vision-language model, in place of --workdir")
+    hub.add_argument("--hub_model", help="its name on the Hugging Face hub, or its folder")
+    hub.add_argument("--revision", help="a branch, tag or commit")
+    hub.add_argument("--prompt", help="what it is asked, with {question} for the question")
+    hub.add_argument("--max_new_tokens", type=int, help="(default: 256)")
+    hub.add_argument("--processor_options", type=json.loads, metavar="JSON", help="an object")
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
+    if args.questions and args.questions.is_dir():
+        args.benchmark, args.questions = args.questions, None
     if bool(args.questions) != bool(args.scenes or args.images):
         raise InputError("--questions goes with either --scenes or --images")
-    for output in (args.predictions, args.report):
-        refuse_overwrite(output, [args.questions, args.scenes, args.workdir, args.code])
+    if args.split and not args.benchmark:
+        raise InputError("--split goes with --benchmark")
+    inputs = [args.questions, args.scenes, args.workdir, args.code, args.encoder]
+    check_outputs([args.predictions, args.report], inputs)
+    hub_options = {key: value for key in _HUB_OPTIONS if (value := vars(args)[key]) is not None}
+    if args.hub_model:
+        return _run_hub_model(args, hub_options)
+    if hub_options:
+        raise InputError(f"--{min(hub_options)} goes with --hub_model")
 
     import data_pipelines
 
-    data: Any = functools.partial(data_pipelines.load_splits, data_dir=args.data_dir)
+    data = args.benchmark or functools.partial(data_pipelines.load_splits, data_dir=args.data_dir)
     if args.questions:
         data = jaxvqa.read_examples(args.questions, args.scenes, args.images)
-    options = {key: vars(args)[key] for key in ("code", "encoder", "predictions", "report")}
+    keys = ("split", "code", "encoder", "predictions", "report")
+    options = {key: vars(args)[key] for key in keys}
     pixels = bool(args.images or args.pixels)
     return jaxvqa.evaluate(
         args.workdir, data, pixels=pixels, draw=data_pipelines.picture, **options
     )
 
 
-describe = describe_splits
+def _run_hub_model(args: argparse.Namespace, options: dict[str, Any]) -> dict[str, Any]:
+    from jaxvqa.scoring import hub_runs
+
+    if args.workdir or args.code or args.encoder or args.report:
+        raise InputError(
+            "--hub_model takes no --workdir, --code or --encoder; see `compare` for a --report"
+        )
+    model = jaxvqa.HubModel(args.hub_model, **options)
+    path = args.predictions or Path(f"{Path(args.hub_model).resolve().name}.jsonl")
+    if args.benchmark:
+        return jaxvqa.evaluate_hub_model(model, args.benchmark, path, args.split)
+    if not args.images:
+        raise InputError("--hub_model needs a --benchmark, or --questions and --images")
+    read = functools.partial(jaxvqa.read_examples, args.questions, images=args.images)
+    return hub_runs.run(model, {"questions": read}, path)
+
+
+def describe(result: dict[str, Any]) -> str:
+    if "revision" not in result:
+        return describe_splits(result)
+    return (
+        f"{describe_splits(result)}\n\n"
+        f"The replies of {result['model']} at {result['revision']} are in {result['predictions']}."
+    )
+
 
 if __name__ == "__main__":
     cli.run_script("evaluate")

@@ -7,8 +7,8 @@ from typing import Any
 
 from jaxvqa import cli
 from jaxvqa.errors import first_few
-from jaxvqa.evaluation.tables import Table
-from jaxvqa.scoring.verdicts import score_files
+from jaxvqa.evaluation.breakdown import accuracy_table, describe_breakdown
+from jaxvqa.scoring.scorer import score_files
 from jaxvqa.storage.files import refuse_overwrite, write_text
 
 _IDS_SHOWN = 8
@@ -23,20 +23,19 @@ _PROBLEMS = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--questions", type=Path, required=True, help="questions with their answers"
+        "--questions",
+        "--benchmark",
+        type=Path,
+        required=True,
+        help="questions with their answers, or a folder that `generate` wrote",
     )
     parser.add_argument(
         "--predictions",
         type=Path,
         required=True,
-        help="JSON, JSON Lines, CSV, TSV, xlsx, parquet, or one answer a line",
+        help="JSON, JSON Lines, CSV, TSV, xlsx, parquet or one answer a line; or a folder of them",
     )
-    parser.add_argument("--answer_column", help="the column or key that holds the model's replies")
-    parser.add_argument("--id_column", help="the one that says which question; or 'order'")
-    parser.add_argument("--split", help="the split to score, where either file has several")
-    parser.add_argument(
-        "--strict", action="store_true", help="do not infer an answer from a reply's reasoning"
-    )
+    cli.add_reading_flags(parser)
     parser.add_argument(
         "--details", type=Path, help="write each question's verdict to this JSON Lines file"
     )
@@ -52,19 +51,19 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def describe(result: dict[str, Any]) -> str:
-    by_hops = {} if list(result["by_hops"]) == ["none"] else result["by_hops"]
-    rows = [
-        [hops, str(row["count"]), str(row["correct"]), f"{row['accuracy']:.1%}", _span(row)]
-        for hops, row in (by_hops | {"all": result}).items()
-    ]
-    lines = [Table(["hops", "questions", "correct", "accuracy", "95% interval"], rows).text()]
-    lines.append(f"\nAlways giving the most common answer would score {result['majority']:.1%}.")
+    splits = result["splits"]
+    table = accuracy_table("split", splits if len(splits) == 1 else splits | {"all": result})
+    lines = ["\n\n".join([table.text(), *describe_breakdown(result)]), ""]
+    if not result["unparsed"]:
+        lines.append("unparsed: 0")
     for name, meaning in _PROBLEMS.items():
-        if ids := result[f"{name}_ids"]:
-            shown = first_few(list(map(repr, ids)), _IDS_SHOWN)
-            lines.append(f"{name}: {len(ids)} ({meaning}): {shown}")
-        elif name == "unparsed":
-            lines.append("unparsed: 0")
+        for split, part in (splits or {"": result}).items():
+            if ids := part[f"{name}_ids"]:
+                where = f" in {split}" if split else ""
+                shown = first_few(list(map(repr, ids)), _IDS_SHOWN)
+                lines.append(f"{name}{where}: {len(ids)} ({meaning}): {shown}")
+    if unanswered := result["unanswered_splits"]:
+        lines.append(f"Left out, having no predictions: {', '.join(unanswered)}.")
     if result["other_splits"]:
         lines.append(f"{result['other_splits']} predictions for other splits were left out.")
     if found := [f"{rule} {count}" for rule, count in result["by_rule"].items() if count]:
@@ -72,10 +71,6 @@ def describe(result: dict[str, Any]) -> str:
     if column := result["answer_column"]:
         lines.append(f"Replies read from {column!r}, matched by {result['id_column'] or 'order'}.")
     return "\n".join(lines)
-
-
-def _span(row: dict[str, Any]) -> str:
-    return " to ".join(f"{end:.1%}" for end in row["interval"])
 
 
 if __name__ == "__main__":

@@ -40,10 +40,11 @@ def main() -> None:
     for page in PAGES:
         write_text(page, refreshed(page.read_text(encoding="utf-8")))
     if plots:
+        from jaxvqa.evaluation.figures import save_figure
         from jaxvqa.sweeps.plots import PLOTS
 
         for name, records in _PLOTS.items():
-            PLOTS[name](_groups(records)).savefig(ROOT / f"docs/images/{name}.png")
+            save_figure(PLOTS[name](_groups(records)), ROOT / "docs/images" / name, ("png",))
 
 
 if __name__ == "__main__":

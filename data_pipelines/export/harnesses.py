@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from data_pipelines.export.layout import Layout
+from jaxvqa.models.hub_model import PLACEHOLDER, PROMPT
 
-INSTRUCTION = "\nAnswer with a single word or number."
+INSTRUCTION = PROMPT.removeprefix(PLACEHOLDER)
 # All that lmms_task.py imports from jaxvqa. They need only the standard library.
 _ANSWER_READER = (
     "scoring/free_text.py",
@@ -79,7 +80,8 @@ def write_lmms_task(layout: Layout, benchmark: str, parquet: Sequence[Path]) -> 
 
 
 def write_vlmevalkit_table(layout: Layout, benchmark: str) -> None:
-    path = layout.root / "vlmevalkit" / f"{benchmark}_{layout.name}.tsv"
+    # VLMEvalKit takes a table for multiple choice unless its name says otherwise.
+    path = layout.root / "vlmevalkit" / f"{benchmark}_{layout.name}_openended.tsv"
     path.parent.mkdir(exist_ok=True)
     with path.open("w", encoding="utf-8", newline="") as stream:
         table = csv.writer(stream, delimiter="\t", lineterminator="\n")

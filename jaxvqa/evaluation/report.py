@@ -1,16 +1,12 @@
 """One self-contained HTML page of a model's metrics and example predictions."""
 
-import base64
-import io
 from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import jinja2
-from PIL import Image
-
-from jaxvqa.data.images import Pixels, pixels_of
+from jaxvqa.data.images import Pixels
 from jaxvqa.evaluation.metrics import flat_program, programs_disagree
+from jaxvqa.evaluation.pages import render_page, thumbnail
 from jaxvqa.evaluation.summary import describe_splits
 from jaxvqa.symbolic import executor
 from jaxvqa.symbolic.questions import Example, Prediction
@@ -48,34 +44,23 @@ class Report:
         outcome = verdict(example, prediction)
         self._counts[split, outcome] += 1
         if self._counts[split, outcome] <= SHOWN:
-            card = {"split": split, "outcome": outcome, "picture": self._picture(example)}
+            card = {"split": split, "outcome": outcome, "picture": thumbnail(example, self._draw)}
             trace = {"truth": flat_program(example.question), "steps": _steps(example, prediction)}
             card["tree"] = draw_trees(prediction.parse.to_json()) if prediction.parse else None
             self._cards.append({**card, **trace, **vars(example), **vars(prediction)})
 
     def html(self, splits: Mapping[str, Any]) -> str:
-        pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
-        return pages.get_template("report.html").render(
+        counts = {v: sum(n for (_, o), n in self._counts.items() if o == v) for v in OUTCOMES}
+        return render_page(
+            "report.html",
             title=self._title,
             metrics=describe_splits({"splits": splits}),
             shown=SHOWN,
             outcomes=OUTCOMES,
-            totals={v: sum(n for (_, o), n in self._counts.items() if o == v) for v in OUTCOMES},
+            splits=list(splits),
+            totals={name: f"{OUTCOMES[name]} ({count})" for name, count in counts.items() if count},
             cards=self._cards,
         )
-
-    def _picture(self, example: Example) -> str | None:
-        """A small JPEG, in base 64."""
-        if example.image:
-            pixels = pixels_of(example)
-        elif example.scene and (drawn := self._draw(example.scene)) is not None:
-            pixels = drawn
-        else:
-            return None
-        image, buffer = Image.fromarray(pixels), io.BytesIO()
-        image.thumbnail((360, 240))
-        image.save(buffer, "JPEG", quality=85)
-        return base64.b64encode(buffer.getvalue()).decode()
 
 
 def _steps(example: Example, prediction: Prediction) -> list[tuple[executor.Step, list[Any]]]:

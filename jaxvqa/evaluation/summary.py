@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from jaxvqa.evaluation.breakdown import describe_breakdown
 from jaxvqa.evaluation.tables import Table
 
 _CURVE = "accuracy_by_coverage"
@@ -14,6 +15,7 @@ _HEADINGS = {
     "failed_programs": "failed",
     "right_from_wrong_program": "right by a wrong program",
     "majority_rate": "majority",
+    "unparsed": "unparsed",
     "undoubted": "not doubted",
     "undoubted_accuracy": "of those, right",
 }
@@ -35,6 +37,7 @@ def describe_splits(results: Mapping[str, Any]) -> str:
         parts = [f"{float(part):.0%}" for part in next(iter(curves.values()))]
         rows = [[name, *map(_cell, curve.values())] for name, curve in curves.items()]
         table += f"\n\nAccuracy of the most confident:\n{Table(['split', *parts], rows).text()}"
+    table = "\n\n".join([table, *describe_breakdown(results)])
     return f"From {results['input']}:\n{table}" if "input" in results else table
 
 

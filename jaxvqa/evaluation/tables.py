@@ -6,8 +6,11 @@ import functools
 import io
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 import tabulate
+
+from jaxvqa.storage.files import write_text
 
 # Cells are text already: "0.20" keeps its zero.
 _tabulate = functools.partial(tabulate.tabulate, disable_numparse=True)
@@ -31,13 +34,23 @@ class Table:
     def csv(self) -> str:
         # A spreadsheet would run a cell that begins like a formula.
         text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(self._escaped(r"^(?=[=+@-])", "'"))
+        csv.writer(text, lineterminator="\n").writerows(
+            self._escaped(r"^(?!-[\d.]+$)(?=[=+@-])", "'")
+        )
         return text.getvalue()
 
     def latex(self) -> str:
         """A tabular for the booktabs package."""
         text = _tabulate(self.rows or [[""] * len(self.headings)], self.headings, "latex_booktabs")
         return text.replace("±", r"$\pm$").replace("|", "$|$") + "\n"
+
+    def save(self, stem: Path) -> list[Path]:
+        """Writes all three forms."""
+        forms = {"md": self.markdown, "csv": self.csv, "tex": self.latex}
+        paths = [stem.with_name(f"{stem.name}.{suffix}") for suffix in forms]
+        for path, text in zip(paths, forms.values(), strict=True):
+            write_text(path, text())
+        return paths
 
     def _escaped(self, pattern: str, escape: str) -> list[list[str]]:
         return [[re.sub(pattern, escape, c) for c in row] for row in (self.headings, *self.rows)]

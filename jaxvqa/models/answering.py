@@ -3,12 +3,15 @@
 import functools
 import itertools
 import json
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from jaxvqa.config import config_from_json
+from jaxvqa.data.benchmarks import BenchmarkFolder
 from jaxvqa.data.images import Pixels
 from jaxvqa.errors import InputError
+from jaxvqa.evaluation.breakdown import Breakdown
 from jaxvqa.evaluation.metrics import Predict, measure_model
 from jaxvqa.evaluation.report import Report
 from jaxvqa.models.perception.cached_perceiver import CachedPerceiver
@@ -32,8 +35,9 @@ def predictor(weights: Weights, code: Code = None) -> Predict:
 
 def evaluate(
     workdir: PathLike | None,
-    data: LoadSplits | Mapping[str, Iterable[Example]] | Iterable[Example],
+    data: LoadSplits | PathLike | Mapping[str, Iterable[Example]] | Iterable[Example],
     *,
+    split: str | None = None,
     code: Code = None,
     pixels: bool = False,
     encoder: PathLike | None = None,
@@ -45,8 +49,10 @@ def evaluate(
 
     Args:
         workdir: a workdir or a weights file; None for the shipped parser.
-        data: `data_pipelines.load_splits`, for the model's own test splits; or examples by split;
-            or just examples, whose metrics then also stand at the top of the result.
+        data: `data_pipelines.load_splits`, for the model's own test splits; or the folder of a
+            benchmark; or examples by split; or just examples, whose metrics then also stand at
+            the top of the result.
+        split: the one split of a benchmark to answer, in place of its test splits.
         code: the file that defines a network of your own, or its class.
         pixels: whether a parser answers from what `encoder`, or the shipped one, sees in images.
         predictions: a JSON Lines file to write, with each answer.
@@ -60,13 +66,17 @@ def evaluate(
     perceiver = CachedPerceiver(encoder) if pixels and family.reads != "pixels" else None
     if callable(data):
         data = data(config, prefix="test", pictured=bool(perceiver))
-    splits = data if isinstance(data, Mapping) else {"questions": data}
     source = "pixels" if perceiver else describe_run(weights.config)["input"]
-    page, lines = Report(f"{config.name}, from {source}", draw), []
+    if isinstance(data, str | os.PathLike):
+        folder = BenchmarkFolder(data)
+        data = {name: folder.examples(name, source == "pixels") for name in folder.chosen(split)}
+    splits = data if isinstance(data, Mapping) else {"questions": data}
+    page, lines, breakdown = Report(f"{config.name}, from {source}", draw), [], Breakdown()
 
     def noted(name: str, examples: Iterable[Example]) -> Iterator[Prediction]:
         asked, kept = itertools.tee(examples)
         for example, prediction in zip(kept, predict(asked), strict=True):
+            breakdown.add(example.question, prediction.answer == example.question.answer)
             if predictions:
                 lines.append(_line(example, prediction, name if splits is data else None))
             if report:
@@ -83,7 +93,8 @@ def evaluate(
         write_text(predictions, "".join(lines))
     if report:
         write_text(report, page.html(results))
-    return {"input": source, "splits": results} | ({} if splits is data else results["questions"])
+    alone = {} if splits is data else results["questions"]
+    return {"input": source, "splits": results, **breakdown.to_json(), **alone}
 
 
 def _line(example: Example, prediction: Prediction, split: str | None) -> str:

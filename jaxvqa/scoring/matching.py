@@ -1,7 +1,10 @@
 """Which question each prediction is for. Where a file can be read in two ways, it is refused."""
 
+import collections
 import re
+import warnings
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from jaxvqa.errors import InputError, did_you_mean, first_few
@@ -30,9 +33,33 @@ class Matching(NamedTuple):
     ids: list[Id]
 
 
+def files_by_split(path: Path, key: AnswerKey, split: str | None) -> list[tuple[Path, str | None]]:
+    """One file, or a folder's; each with the split that ends its name, as harnesses write it."""
+
+    def named(file: Path) -> str | None:
+        stem = "_" + re.sub(r"\W", "_", file.stem).removesuffix("_openended")
+        fitting = [name for name in key.splits if name and stem.endswith(f"_{name}")]
+        return max(fitting, key=len, default=None)
+
+    if not path.is_dir():
+        return [(path, named(path) if key.is_benchmark else None)]
+    found: dict[str | None, list[Path]] = collections.defaultdict(list)
+    for file in sorted(filter(Path.is_file, path.rglob("[!.]*"))):
+        found[named(file)].append(file)
+    if others := [file.name for file in found.pop(None, [])]:
+        warnings.warn(f"{path}: named for no split, so not read: {first_few(others)}", stacklevel=2)
+    chosen = {name: files for name, files in found.items() if split in (None, name)}
+    if not chosen:
+        raise InputError(f"{path}: no file's name ends in that of a split: {_listed(key.splits)}")
+    for name, files in chosen.items():
+        if len(files) > 1:
+            raise InputError(f"{files[0]} and {files[1]} are both for {name}; keep one")
+    return [(files[0], name) for name, files in chosen.items()]
+
+
 def by_split(key: AnswerKey, items: Items, split: str | None) -> Iterator[tuple[AnswerKey, Items]]:
     """Each split numbers its questions from 0, so ids mean something only within one."""
-    asked = list(dict.fromkeys(question.split for question in key.questions))
+    asked = key.splits
     given = [None if is_blank(s := item.fields.get("split")) else str(s).strip() for item in items]
     named = list(dict.fromkeys(given))
 

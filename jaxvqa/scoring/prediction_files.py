@@ -9,7 +9,7 @@ from typing import Any
 from jaxvqa.errors import InputError, located
 from jaxvqa.scoring.prediction_records import PredictionFile, from_pairs, from_records, in_order
 from jaxvqa.scoring.prediction_tables import from_rows
-from jaxvqa.storage.fields import ID_COLUMNS, Columns, column_name, first_present, read_id
+from jaxvqa.storage.fields import ID_COLUMNS, Columns, first_present, read_id, with_column_names
 from jaxvqa.storage.files import PathLike, read_text
 from jaxvqa.storage.tables import TABLE_SUFFIXES, binary_rows, split_table, unfenced
 
@@ -74,7 +74,7 @@ def _from_json(values: list[tuple[str, Any]], columns: Columns) -> PredictionFil
     for place, value in values:
         if not isinstance(value, dict):
             raise InputError(f"{place}: expected a JSON object like the others")
-        record = {column_name(key): item for key, item in value.items()}
+        record = with_column_names(value)
         # lmms-eval's older samples files keep the dataset's row under "doc".
         if isinstance(doc := record.get("doc"), dict):
             record |= {key: doc[key] for key in ("question_index", "question") if key in doc}
@@ -84,7 +84,7 @@ def _from_json(values: list[tuple[str, Any]], columns: Columns) -> PredictionFil
 
 def _unwrap(document: dict[str, Any], columns: Columns) -> PredictionFile | None:
     """The predictions inside one JSON object, or None if it is itself one prediction."""
-    named = {column_name(key): value for key, value in document.items()}
+    named = with_column_names(document)
     answer, id_column = columns.answer(named), first_present(ID_COLUMNS, named)
     by_text = not (answer or id_column) and not any(isinstance(v, list) for v in named.values())
     if document and (by_text or all(isinstance(read_id(key), int) for key in document)):

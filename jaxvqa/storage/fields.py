@@ -31,6 +31,16 @@ def column_name(cell: Any) -> str:
     return _spelt(str(cell)[:100])
 
 
+def with_column_names(record: dict[Any, Any]) -> dict[str, Any]:
+    return dict(zip(_names(tuple(record)), record.values(), strict=True))
+
+
+@functools.lru_cache(maxsize=256)
+def _names(keys: tuple[Any, ...]) -> tuple[str, ...]:
+    """The records of a file nearly always have the same keys."""
+    return tuple(map(column_name, keys))
+
+
 @functools.lru_cache(maxsize=4096)
 def _spelt(text: str) -> str:
     return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", text).lower()).strip("_")

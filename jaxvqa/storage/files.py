@@ -76,6 +76,15 @@ def refuse_overwrite(output: Path | None, inputs: Iterable[Path | None]) -> None
         raise InputError(f"{output}: this output would overwrite an input")
 
 
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Refuses outputs that would replace an input, or one another."""
+    paths, inputs = [path for path in outputs if path], list(inputs)
+    for place, path in enumerate(paths):
+        refuse_overwrite(path, inputs)
+        if path.resolve() in (other.resolve() for other in paths[:place]):
+            raise InputError(f"{path}: two outputs cannot share one path")
+
+
 @contextlib.contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
     """Yields a temporary path that replaces `path` if the block succeeds.
@@ -100,7 +109,8 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
 
 def write_text(path: PathLike, text: str) -> None:
     with atomic_path(path) as temporary:
-        temporary.write_text(text, encoding="utf-8")
+        # JSON can hold half of a surrogate pair, which UTF-8 cannot.
+        temporary.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
 def write_json(path: PathLike, value: Any) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 from jaxvqa.sweeps.runs import FROM_PIXELS, Record
 
 ANSWERS, PROGRAMS, EQUIVALENT = "answer_accuracy", "program_accuracy", "equivalent_programs"
+MAJORITY_RATE = "majority_rate"
 MODELS = {
     "nsvqa": "NS-VQA",
     "nsvqa_original": "NS-VQA, original schedule",
@@ -56,7 +57,7 @@ class Group:
 
     @property
     def changes(self) -> str:
-        return " ".join(f"{key}={value}" for key, value in self.overrides.items())
+        return " ".join(f"{key}={value}" for key, value in sorted(self.overrides.items()))
 
     def values(self, split: str, metric: str = ANSWERS) -> list[float]:
         metrics = (record["splits"].get(split, {}) for record in self.records)
@@ -98,15 +99,13 @@ def gather(records: Iterable[Record]) -> list[Group]:
 
 
 def distinct_labels(groups: Sequence[Group]) -> list[tuple[str, Group]]:
-    """Each group under its label, with its overrides where only they tell it from another."""
-    uses = Counter((g.label, g.trained_on, g.input) for g in groups)
+    """Each group under its label, with its overrides where that label's runs differ in them.
+
+    So runs that share a row or a line always share their overrides, whatever they trained on.
+    """
+    variants = Counter(label for label, _ in {(group.label, group.changes) for group in groups})
     return [
-        (
-            f"{g.label}, {g.changes}"
-            if g.changes and uses[g.label, g.trained_on, g.input] > 1
-            else g.label,
-            g,
-        )
+        (f"{g.label}, {g.changes}" if g.changes and variants[g.label] > 1 else g.label, g)
         for g in groups
     ]
 

@@ -9,11 +9,12 @@ from ml_collections import ConfigDict
 
 from jaxvqa.config import find_config, folder_name, load_config
 from jaxvqa.errors import InputError, check_choice
+from jaxvqa.evaluation.figures import save_figure
 from jaxvqa.evaluation.metrics import measure_model
 from jaxvqa.models import experiment
 from jaxvqa.models.answering import LoadSplits, predictor
 from jaxvqa.models.perception.cached_perceiver import CachedPerceiver
-from jaxvqa.storage.files import PathLike, atomic_path, read_json, write_json, write_text
+from jaxvqa.storage.files import PathLike, read_json, write_json
 from jaxvqa.storage.weights import load_weights
 from jaxvqa.sweeps.groups import gather
 from jaxvqa.sweeps.plots import PLOTS
@@ -82,12 +83,7 @@ def _write_outputs(records: list[Record], names: Sequence[str], folder: Path) ->
     write_runs(files[0], records)
     for name in names:
         if name in TABLES:
-            table = TABLES[name](groups)
-            for suffix, text in (("md", table.markdown), ("csv", table.csv), ("tex", table.latex)):
-                files.append(folder / f"{name}.{suffix}")
-                write_text(files[-1], text())
+            files += TABLES[name](groups).save(folder / name)
         if name in PLOTS:
-            files.append(folder / f"{name}.png")
-            with atomic_path(files[-1]) as temporary:
-                PLOTS[name](groups).savefig(temporary, format="png")
+            files += save_figure(PLOTS[name](groups), folder / name)
     return files

@@ -1,6 +1,7 @@
 """The tables that a sweep can ask for by name."""
 
 import statistics
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from jaxvqa.evaluation.tables import Table
@@ -56,14 +57,19 @@ def _table4(groups: Sequence[Group]) -> Table:
 
 def _headline(groups: Sequence[Group]) -> Table:
     """Answer accuracy after training on one hop, from pixels where that was measured."""
-    seeing = {(label, group.trained_on): group for label, group in distinct_labels(groups)}
+    models: dict[str, dict[str, dict[str, Group]]] = defaultdict(lambda: defaultdict(dict))
+    for label, group in distinct_labels(groups):
+        if group.trained_on in ("1hop", "no_red_cubes"):
+            models[label][group.input][group.trained_on] = group
+    columns = dict.fromkeys(HOP_SPLITS, "1hop") | {"test_held_out": "no_red_cubes"}
     rows = []
-    for (label, trained_on), group in seeing.items():
-        if trained_on == "1hop":
-            cubes = seeing.get((label, "no_red_cubes"), group)
-            cells = [*map(group.cell, HOP_SPLITS), cubes.cell("test_held_out")]
-            means = (cell.partition(" ")[0] for cell in cells)
-            rows.append([label, group.input, str(len(group.records)), *means])
+    for label, by_input in models.items():
+        # A parser is shown from scenes if only they fill its row.
+        source = max(by_input, key=lambda each: (len(by_input[each]), each == "pixels"))
+        runs = by_input[source]
+        seeds = " and ".join(dict.fromkeys(str(len(group.records)) for group in runs.values()))
+        cells = (runs[on].cell(split) if on in runs else "" for split, on in columns.items())
+        rows.append([label, source, seeds, *(cell.partition(" ")[0] for cell in cells)])
     return Table(["Model", "Input", "Seeds", *HOP_SPLITS.values(), "Unseen red cubes"], rows)
 
 

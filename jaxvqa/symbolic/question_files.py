@@ -1,5 +1,6 @@
 """Question files: CLEVR's, in the released and the generated dialect, and other people's tables."""
 
+import functools
 import math
 import re
 import zlib
@@ -15,6 +16,7 @@ from jaxvqa.storage.fields import (
     column_name,
     first_present,
     is_blank,
+    with_column_names,
 )
 from jaxvqa.storage.files import PathLike, read_text
 from jaxvqa.storage.json_records import (
@@ -124,7 +126,7 @@ def _plain(value: Any) -> Answer:
 def question_from_json(record: Any, position: int = 0) -> Question:
     if not isinstance(record, dict):
         raise InputError("not a JSON object")
-    record = {column_name(key): value for key, value in record.items()}
+    record = with_column_names(record)
     if not isinstance(text := record.get("question"), str) or not text.strip():
         raise InputError("'question' is missing or empty")
     program = _program(record.get("program"))
@@ -208,13 +210,19 @@ def _node(record: Any, position: int) -> Node:
         values = record.get("value_inputs") or record.get("side_inputs") or ()
         if isinstance(inputs, str) or isinstance(values, str):
             raise TypeError
-        return Node(
-            name.strip().lower(),
-            tuple(i if type(i) is int else whole_number(i, "an input") for i in inputs),
-            tuple(str(_plain(value)) for value in values),
-        )
+        return _shared_node(name, len(inputs), *inputs, *values)
     except (AttributeError, KeyError, TypeError):
         raise InputError(
             f"program node {position} needs a 'function' or 'type', "
             "and lists for 'inputs' and 'value_inputs'"
         ) from None
+
+
+@functools.lru_cache(maxsize=1 << 14, typed=True)
+def _shared_node(name: str, inputs: int, *arguments: Any) -> Node:
+    """A large file has few distinct nodes, so its programs cost little to read and to hold."""
+    return Node(
+        name.strip().lower(),
+        tuple(i if type(i) is int else whole_number(i, "an input") for i in arguments[:inputs]),
+        tuple(str(_plain(value)) for value in arguments[inputs:]),
+    )

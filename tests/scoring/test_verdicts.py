@@ -5,7 +5,7 @@ import scipy.stats
 
 from jaxvqa.errors import InputError
 from jaxvqa.evaluation.intervals import Accuracy
-from jaxvqa.scoring.verdicts import score_files
+from jaxvqa.scoring.scorer import score_files
 
 QUESTIONS = [
     {"question_index": 10, "question": "How many cubes are left?", "answer": "3", "hops": 1},

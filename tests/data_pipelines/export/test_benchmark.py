@@ -131,7 +131,7 @@ def test_datasets_loads_the_parquet(rendered, tmp_path, monkeypatch):
 
 
 def test_a_vlmevalkit_table_comes_back_as_predictions(rendered, tmp_path, capsys):
-    table = pd.read_csv(rendered / "clevr/vlmevalkit/nsvqa_3hop_test_3hop.tsv", sep="\t")
+    table = pd.read_csv(rendered / "clevr/vlmevalkit/nsvqa_3hop_test_3hop_openended.tsv", sep="\t")
     images = sorted((rendered / "clevr/images/test_3hop").iterdir())
     for encoded, path in zip(table.pop("image"), images, strict=True):
         np.testing.assert_array_equal(pixels(io.BytesIO(base64.b64decode(encoded))), pixels(path))

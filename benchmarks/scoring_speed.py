@@ -1,0 +1,67 @@
+"""Times `score` and `compare` on a benchmark with a scene for each question, at two sizes.
+
+python -m benchmarks.scoring_speed > results/scoring_speed.json
+"""
+
+import argparse
+import json
+import random
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from benchmarks.commands import JAXVQA, measure, print_record
+from jaxvqa import BenchmarkFolder
+from jaxvqa.symbolic.question_files import stream_questions
+
+_REPLIES = {
+    "numbers": "{answer}",
+    "prose": (
+        "There are {total} objects in the image. After removing the {gone} that the question "
+        "names, {answer} objects are left."
+    ),
+}
+
+
+def _write_replies(folder: Path, wording: str, path: Path) -> None:
+    """Half of them are wrong."""
+    benchmark, rng = BenchmarkFolder(folder), random.Random(0)
+    with path.open("w") as file:
+        for split in benchmark.splits:
+            for question in stream_questions(benchmark.questions_file(split)):
+                answer, gone = int(question.answer or 0) + rng.randrange(2), rng.randrange(1, 5)
+                reply = wording.format(answer=answer, gone=gone, total=answer + gone)
+                line = {"split": split, "question_index": question.question_index}
+                print(json.dumps(line | {"prediction": reply}), file=file)
+
+
+def _measure(size: int, folder: Path) -> dict[str, Any]:
+    bench, results = folder / f"bench{size}", {}
+    flags = ["--splits=test_1hop,test_2hop,test_3hop", f"--config.data.test_size={size // 3}"]
+    if not bench.exists():
+        generate = [*JAXVQA, "generate", "--config=nsvqa_3hop", "--no_images", *flags]
+        measure([*generate, f"--output={bench}"], folder)
+    for name, wording in _REPLIES.items():
+        _write_replies(bench, wording, path := folder / f"{name}.jsonl")
+        verbs = {
+            "score": [f"--predictions={path}"],
+            "compare": [f"--output={folder}/out", str(path)],
+        }
+        for verb, rest in verbs.items():
+            run = measure([*JAXVQA, verb, f"--benchmark={bench}", *rest], folder)
+            results[f"{verb}, {name}"] = {key: round(run[key], 2) for key in ("seconds", "peak_gb")}
+    return results
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--keep", type=Path, help="a folder in which the benchmarks stay")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = parser.parse_args().keep or Path(scratch)
+        print_record(
+            {str(size): _measure(size, folder) for size in (15_000, 150_000)} | {"seed": 0}
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Sets models side by side on a benchmark, and says why they fail."""

@@ -1,0 +1,114 @@
+"""A folder that `jaxvqa generate` wrote, read back and checked against its manifest."""
+
+import dataclasses
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from jaxvqa.errors import InputError, check_choice
+from jaxvqa.storage.files import PathLike, file_digest, read_bytes, read_json
+from jaxvqa.storage.formats import check_format
+from jaxvqa.symbolic.question_files import scene_of, stream_questions
+from jaxvqa.symbolic.questions import Example, Question
+from jaxvqa.symbolic.scene_files import read_scenes
+
+MANIFEST = "manifest.json"
+
+
+class BenchmarkFolder:
+    def __init__(self, root: PathLike) -> None:
+        self.root = Path(root)
+        if not (path := self.root / MANIFEST).is_file():
+            raise InputError(f"{root}: no {MANIFEST}, so not a folder that `jaxvqa generate` wrote")
+        manifest = read_json(path)
+        check_format(manifest.get("format") if isinstance(manifest, dict) else None, path)
+        splits, files = manifest.get("splits"), manifest.get("files")
+        if not (splits and isinstance(splits, dict) and isinstance(files, dict)):
+            raise InputError(f"{path}: it lists no 'splits' or no 'files'")
+        self.name = str(manifest.get("name", self.root.name))
+        self.splits: list[str] = list(splits)
+        self._digests: dict[str, str] = files
+
+    def chosen(self, split: str | None = None) -> list[str]:
+        """That split; or else the test splits, or all if there are none."""
+        if split is None:
+            return [name for name in self.splits if name.startswith("test")] or self.splits
+        check_choice("split", split, self.splits)
+        return [split]
+
+    def questions_file(self, split: str) -> Path:
+        return self._checked(f"questions/CLEVR_{split}_questions.json")
+
+    def scenes_file(self, split: str) -> Path:
+        return self._checked(f"scenes/CLEVR_{split}_scenes.json")
+
+    def has_images(self, split: str) -> bool:
+        if packed := self._parquet_files(split):
+            import pyarrow.parquet as pq
+
+            return "image" in pq.read_schema(self._checked(packed[0])).names
+        return bool(self.digests(f"images/{split}"))
+
+    def examples(self, split: str, images: bool = False) -> Iterator[Example]:
+        """Each question with its scene and, on request, its image, from either format."""
+        if images and not self.has_images(split):
+            raise InputError(f"{self.root} has no images; generate it without --no_images")
+        questions = enumerate(stream_questions(self.questions_file(split)))
+        return self._examples(split, questions, images)
+
+    def examples_of(self, split: str, questions: Mapping[int, Question]) -> dict[int, Example]:
+        """Some of a split's questions, by their positions, with their scenes and any images."""
+        ordered, only = sorted(questions.items()), {q.image_index for q in questions.values()}
+        examples = self._examples(split, ordered, self.has_images(split), only)
+        return dict(zip(sorted(questions), examples, strict=True))
+
+    def digests(self, folder: str) -> dict[str, str]:
+        """The SHA-256 of each file below one of the benchmark's folders."""
+        return {k: v for k, v in self._digests.items() if k.startswith(f"{folder}/")}
+
+    def _examples(
+        self,
+        split: str,
+        questions: Iterable[tuple[int, Question]],
+        images: bool,
+        only: set[int] | None = None,
+    ) -> Iterator[Example]:
+        path, files = self.scenes_file(split), self._parquet_files(split)
+        scenes, rows = read_scenes(path, only), enumerate(self._image_column(files))
+        for position, question in questions:
+            image = None
+            if images and files:
+                image = next(data for row, data in rows if row == position)
+            elif images:
+                image = read_bytes(
+                    self.root / (name := f"images/{split}/{question.image_filename}")
+                )
+                self._check(name, hashlib.sha256(image).hexdigest())
+            scene = scene_of(question, scenes, path)
+            yield Example(dataclasses.replace(question, split=split), scene, image)
+
+    def _parquet_files(self, split: str) -> list[str]:
+        return sorted(name for name in self._digests if name.startswith(f"data/{split}-"))
+
+    def _image_column(self, names: Iterable[str]) -> Iterator[bytes]:
+        import pyarrow.parquet as pq
+
+        for name in names:
+            with pq.ParquetFile(self._checked(name)) as file:
+                for batch in file.iter_batches(100, columns=["image"]):
+                    yield from (image["bytes"] for image in batch["image"].to_pylist())
+
+    def _checked(self, name: str) -> Path:
+        path = self.root / name
+        if (digest := file_digest(path)) != self._digests.get(name):
+            # Git on Windows rewrites line endings, which changes nothing that is read.
+            digest = hashlib.sha256(read_bytes(path).replace(b"\r\n", b"\n")).hexdigest()
+        self._check(name, digest)
+        return path
+
+    def _check(self, name: str, digest: str) -> None:
+        if digest != self._digests.get(name):
+            raise InputError(
+                f"{self.root / name} is not the file that {MANIFEST} lists: it was changed, or is "
+                "another benchmark's. If that is intended, name the files instead of the folder"
+            )

@@ -1,0 +1,81 @@
+"""Accuracy by the number of hops, and by CLEVR's five types of question."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from jaxvqa.evaluation.hop_counts import by_hop_order, hop_count, hop_label
+from jaxvqa.evaluation.intervals import Accuracy
+from jaxvqa.evaluation.tables import Table
+from jaxvqa.symbolic.attributes import ATTRIBUTES
+from jaxvqa.symbolic.questions import Answer, Question
+
+# By a program's last operator. CLEVR-Math's arithmetic gives counts too.
+_TYPES = {
+    **dict.fromkeys(("count", "addition", "subtraction"), "count"),
+    "exist": "exist",
+    **dict.fromkeys(("equal_integer", "less_than", "greater_than"), "compare_integer"),
+    **{f"query_{attribute}": "query_attribute" for attribute in ATTRIBUTES},
+    **{f"equal_{attribute}": "compare_attribute" for attribute in ATTRIBUTES},
+}
+QUESTION_TYPES = (*dict.fromkeys(_TYPES.values()), "other", "none")
+
+
+def question_type(question: Question) -> str:
+    """One of CLEVR's five types; "other"; or "none", for a question without a program."""
+    return _TYPES.get(question.program[-1].operator, "other") if question.program else "none"
+
+
+class Tally:
+    """The accuracy on some questions, beside that of their commonest answer."""
+
+    def __init__(self) -> None:
+        self._correct = 0
+        self._truths: Counter[Answer | None] = Counter()
+
+    def add(self, question: Question, right: bool) -> None:
+        self._correct += right
+        self._truths[question.answer] += 1
+
+    def to_json(self) -> dict[str, Any]:
+        count = self._truths.total()
+        majority = max(self._truths.values()) / count
+        return Accuracy(self._correct, count).to_json() | {"majority": majority}
+
+
+class Breakdown:
+    def __init__(self) -> None:
+        self._by_hops: dict[int | None, Tally] = defaultdict(Tally)
+        self._by_type: dict[str, Tally] = defaultdict(Tally)
+
+    def add(self, question: Question, right: bool) -> None:
+        if question.answer is not None:
+            self._by_hops[hop_count(question)].add(question, right)
+            self._by_type[question_type(question)].add(question, right)
+
+    def to_json(self) -> dict[str, Any]:
+        hops, types = self._by_hops, self._by_type
+        return {
+            "by_hops": {hop_label(n): hops[n].to_json() for n in sorted(hops, key=by_hop_order)},
+            "by_type": {name: types[name].to_json() for name in QUESTION_TYPES if name in types},
+        }
+
+
+def accuracy_table(heading: str, tallies: Mapping[str, Mapping[str, Any]]) -> Table:
+    rows = [
+        [
+            name,
+            *(str(row[key]) for key in ("count", "correct")),
+            f"{row['accuracy']:.1%}",
+            " to ".join(f"{end:.1%}" for end in row["interval"]),
+            f"{row['majority']:.1%}",
+        ]
+        for name, row in tallies.items()
+    ]
+    return Table([heading, "questions", "correct", "accuracy", "95% interval", "majority"], rows)
+
+
+def describe_breakdown(result: Mapping[str, Any]) -> list[str]:
+    """The table by hops and that by type, unless all the questions are alike in that respect."""
+    parts = {heading: result.get(f"by_{heading}", {}) for heading in ("hops", "type")}
+    return [accuracy_table(name, rows).text() for name, rows in parts.items() if len(rows) > 1]

@@ -1,0 +1,162 @@
+"""Scores anybody's predictions against a questions file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from jaxvqa.errors import InputError, located
+from jaxvqa.scoring.answer_keys import AnswerKey, Id, read_answer_key
+from jaxvqa.scoring.matching import Matching, by_split, files_by_split, match, quotes_another
+from jaxvqa.scoring.prediction_files import read_predictions
+from jaxvqa.scoring.prediction_records import PredictionFile, PredictionRecord, reply_in
+from jaxvqa.scoring.verdicts import Score, judge
+from jaxvqa.storage import fields
+from jaxvqa.storage.files import PathLike
+from jaxvqa.symbolic.questions import Question
+
+Answered = list[tuple[Question, PredictionRecord]]
+
+
+class Reading(NamedTuple):
+    """How to read a predictions file; `score_files` explains the fields."""
+
+    answer_column: str | None = None
+    id_column: str | None = None
+    split: str | None = None
+    strict: bool = False
+
+
+def score_files(
+    questions_path: PathLike,
+    predictions_path: PathLike,
+    answer_column: str | None = None,
+    *,
+    id_column: str | None = None,
+    split: str | None = None,
+    strict: bool = False,
+) -> Score:
+    """Scores a file of predictions, or refuses it if it can be read in two ways.
+
+    Args:
+        questions_path: a file of questions, or the folder of a benchmark.
+        predictions_path: a file; or a folder of files whose names end in those of their splits.
+        answer_column, id_column: the predictions' replies and ids; "order" stands for no ids.
+        split: the one split to score, where either file has several.
+        strict: leaves unparsed a reply whose answer only the heuristic for reasoning finds.
+    """
+    key, path = read_answer_key(questions_path, split), Path(predictions_path)
+    if path.exists() and path.samefile(questions_path) and not answer_column:
+        with located(path):
+            if path.is_dir() or read_predictions(path).answer_column in fields.TRUTH_COLUMNS:
+                raise InputError(
+                    "this is the questions file; name its replies with --answer_column"
+                )
+    return score_against(key, path, Reading(answer_column, id_column, split, strict))
+
+
+def score_against(key: AnswerKey, path: Path, reading: Reading) -> Score:
+    parts: dict[str | None, Score] = {}
+    left_out = 0
+    for file_path, named in files_by_split(path, key, reading.split):
+        file = read_predictions(file_path, reading.answer_column)
+        # A name is the weakest evidence, and counts only in a file that says nothing itself.
+        split = reading.split or (named if path.is_dir() or "split" not in file.columns else None)
+        with located(file_path):
+            found, answered, unasked = _score(key, file, reading._replace(split=split))
+            if reading.answer_column is None:
+                _check_replies(found, answered, file, reading.strict)
+        parts, left_out = parts | found, left_out + unasked
+    return _joined(
+        {name: parts[name] for name in (*key.splits, None) if name in parts}, key, left_out
+    )
+
+
+def score(questions: Sequence[Question], predictions: PredictionFile) -> Score:
+    """Judges the predictions; each question needs an answer and its own `question_index`."""
+    key = AnswerKey(questions, [{}] * len(questions))
+    parts, _, left_out = _score(key, predictions, Reading())
+    return _joined(parts, key, left_out)
+
+
+def _joined(parts: dict[str | None, Score], key: AnswerKey, left_out: int) -> Score:
+    every = list(parts.values())
+    named = key.is_benchmark or len(parts) > 1
+    return Score(
+        verdicts=tuple(verdict for part in every for verdict in part.verdicts),
+        duplicate_ids=tuple(each for part in every for each in part.duplicate_ids),
+        unknown_ids=tuple(each for part in every for each in part.unknown_ids),
+        mismatched_ids=tuple(each for part in every for each in part.mismatched_ids),
+        answer_column=every[0].answer_column,
+        id_column=next((part.id_column for part in every if part.id_column), None),
+        other_splits=left_out,
+        splits={str(name): part for name, part in parts.items()} if named else {},
+        unanswered_splits=tuple(str(s) for s in key.splits if key.is_benchmark and s not in parts),
+    )
+
+
+def _score(
+    whole: AnswerKey, file: PredictionFile, reading: Reading
+) -> tuple[dict[str | None, Score], Answered, int]:
+    """Each split's score, the questions with their predictions, and how many those leave over."""
+    parts, answered, left_out = {}, Answered(), len(file.items)
+    for key, items in by_split(whole, file.items, reading.split):
+        if items or not whole.is_benchmark:
+            name = key.splits[0] if len(key.splits) == 1 else None
+            parts[name] = _score_split(
+                key, file, match(key, file, items, reading.id_column), reading, answered
+            )
+            left_out -= len(items)
+    return parts, answered, left_out
+
+
+def _score_split(
+    key: AnswerKey, file: PredictionFile, matching: Matching, reading: Reading, answered: Answered
+) -> Score:
+    first: dict[int, PredictionRecord] = {}
+    duplicate: list[int] = []
+    unknown: list[Id] = []
+    for item, position, own in zip(matching.items, matching.positions, matching.ids, strict=True):
+        if position is None:
+            unknown.append(f"doc_id {own}" if matching.column == "doc_id" else own)
+        elif position in first:
+            duplicate.append(key.questions[position].question_index)
+        else:
+            first[position] = item
+    pairs = [(key.questions[at], first[at]) for at in sorted(first)]
+    answered += pairs
+    return Score(
+        tuple(judge(each, first.get(at), reading.strict) for at, each in enumerate(key.questions)),
+        duplicate_ids=tuple(dict.fromkeys(duplicate)),
+        unknown_ids=tuple(unknown),
+        mismatched_ids=tuple(q.question_index for q, item in pairs if quotes_another(item, q)),
+        answer_column=file.answer_column,
+        id_column=matching.column,
+    )
+
+
+def _check_replies(
+    parts: dict[str | None, Score],
+    answered: Answered,
+    file: PredictionFile,
+    strict: bool,
+) -> None:
+    """Refuses a file in which another column could be the replies, and would score otherwise."""
+    scored = sum(part.accuracy.correct for part in parts.values())
+    rivals = fields.all_present(fields.REPLY_COLUMNS, file.columns)[1:]
+    if file.answer_column in fields.TRUTH_COLUMNS and scored == len(answered):
+        rivals = [name for name in file.columns if not fields.is_familiar(name)]
+    for column in rivals:
+        try:
+            replies = [reply_in(item.fields, column, column) for _, item in answered]
+        except InputError:
+            continue  # it holds lists or objects, which are no replies
+        verdicts = [
+            judge(question, PredictionRecord(None, reply), strict)
+            for (question, _), reply in zip(answered, replies, strict=True)
+        ]
+        correct = sum(verdict.status == "correct" for verdict in verdicts)
+        if correct != scored and any(v.rule for v in verdicts):
+            raise InputError(
+                f"the replies could be under {file.answer_column!r} or {column!r}, which score "
+                "differently; say which with --answer_column"
+            )

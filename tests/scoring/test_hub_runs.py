@@ -1,0 +1,96 @@
+import json
+
+import pytest
+
+import jaxvqa
+from jaxvqa.models.hub_model import HubModel, Reply
+
+
+class Oracle(HubModel):
+    """Stands in for the network, and is interrupted after `budget` replies."""
+
+    budget, asked = 99, 0
+
+    def reply(self, example):
+        if self.asked == self.budget:
+            raise KeyboardInterrupt
+        self.asked += 1
+        assert example.image.startswith(b"\x89PNG")
+        if example.question.question_index == 0:
+            return Reply(f"First, there are {example.question.answer} objects, and", cut_off=True)
+        return Reply(f"The answer is {example.question.answer}.", cut_off=False)
+
+
+def generate(command, folder, *flags):
+    sizes = ["--config.data.test_size=4", "--config.data.image_size=48,32"]
+    splits = "--splits=test_1hop,test_2hop"
+    command("generate", "--config=nsvqa_2hop", splits, f"--output={folder}", *sizes, *flags)
+    return folder
+
+
+@pytest.fixture
+def name(tmp_path):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model/config.json").write_text("{}")
+    return str(tmp_path / "model")
+
+
+@pytest.mark.parametrize("layout", ["clevr", "parquet"])
+def test_a_killed_run_resumes_and_scores_as_its_file_does(command, name, tmp_path, layout):
+    bench, path = generate(command, tmp_path / "b", f"--format={layout}"), tmp_path / "p.jsonl"
+    first, second = Oracle(name), Oracle(name)
+    first.budget = 5
+    with pytest.raises(KeyboardInterrupt):
+        jaxvqa.evaluate_hub_model(first, bench, path)
+    assert not path.exists()
+    with (tmp_path / "p.jsonl.partial").open("a") as file:
+        file.write('{"split": "test_2h')
+    result = jaxvqa.evaluate_hub_model(second, bench, path)
+    assert second.asked == 3
+    assert [(m["answer_accuracy"], m["unparsed"]) for m in result["splits"].values()] == 2 * [
+        (0.75, 1)
+    ]
+    assert jaxvqa.score_files(bench, path).to_json()["by_hops"] == result["by_hops"]
+    assert json.loads(path.read_text().splitlines()[0])["revision"].startswith("sha256:")
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["b", "model", "p.jsonl"]
+
+
+def test_replies_of_another_run_are_neither_reused_nor_lost(command, name, tmp_path):
+    bench, path = generate(command, tmp_path / "b"), tmp_path / "p.jsonl"
+    jaxvqa.evaluate_hub_model(Oracle(name), bench, path)
+    written = path.read_text()
+    with pytest.raises(jaxvqa.InputError, match="made with prompt_template"):
+        jaxvqa.evaluate_hub_model(Oracle(name, prompt="{question} Think."), bench, path)
+    other = generate(command, tmp_path / "other", "--config.seed=1")
+    with pytest.raises(jaxvqa.InputError, match="another question"):
+        jaxvqa.evaluate_hub_model(Oracle(name), other, path)
+    (tmp_path / "model/config.json").write_text("{ }")
+    with pytest.raises(jaxvqa.InputError, match="made with revision"):
+        jaxvqa.evaluate_hub_model(Oracle(name), bench, path)
+    assert path.read_text() == written
+
+
+def test_a_model_without_a_chat_template_is_not_credited_with_its_prompt(command, tmp_path):
+    torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "remove", "all", "seven"]
+    tokenizer = transformers.BertTokenizer({word: at for at, word in enumerate(words)})
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1}
+    sizes |= {"num_attention_heads": 1}
+    config = transformers.BlipConfig(
+        text_config=sizes | {"vocab_size": len(words), "bos_token_id": 4, "sep_token_id": 3},
+        vision_config=sizes | {"image_size": 16, "patch_size": 8},
+    )
+    network = transformers.BlipForConditionalGeneration(config)
+    with torch.no_grad():
+        network.text_decoder.cls.predictions.decoder.bias[-1] = 100
+    images = transformers.BlipImageProcessorPil(size={"height": 16, "width": 16})
+    for part in (network, transformers.BlipProcessor(images, tokenizer)):
+        part.save_pretrained(tmp_path / "blip")
+    bench = jaxvqa.BenchmarkFolder(generate(command, tmp_path / "b"))
+    example = next(bench.examples("test_1hop", images=True))
+    assert HubModel(str(tmp_path / "blip"), max_new_tokens=2).reply(example) == (
+        "seven seven",
+        True,
+    )
+    with pytest.raises(jaxvqa.InputError, match="did you mean 'do_resize'"):
+        HubModel(str(tmp_path / "blip"), processor_options={"do_resise": False}).reply(example)
