@@ -7,14 +7,16 @@ import argparse
 import re
 from pathlib import Path
 
-from jaxvqa.storage.files import write_text
+from jaxvqa.comparison import tables as comparison
+from jaxvqa.evaluation.tables import Table
+from jaxvqa.storage.files import read_json, write_text
 from jaxvqa.sweeps.groups import Group, gather
 from jaxvqa.sweeps.result_tables import TABLES
 from jaxvqa.sweeps.runs import read_runs
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-_BLOCK = re.compile(r"(<!-- (\w+\.jsonl): (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_BLOCK = re.compile(r"(<!-- (\w+\.jsonl?): (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _PLOTS = {
     "hops": "runs.jsonl",
     "heat_map": "runs.jsonl",
@@ -29,8 +31,15 @@ def _groups(records: str) -> list[Group]:
     return gather(read_runs(ROOT / "results" / records))
 
 
+def _table(records: str, name: str) -> Table:
+    """From a sweep's runs.jsonl, or from a comparison.json."""
+    if records.endswith(".jsonl"):
+        return TABLES[name](_groups(records))
+    return comparison.TABLES[name](read_json(ROOT / "results" / records))
+
+
 def refreshed(page: str) -> str:
-    return _BLOCK.sub(lambda m: f"{m[1]}{TABLES[m[3]](_groups(m[2])).markdown()}{m[4]}", page)
+    return _BLOCK.sub(lambda m: f"{m[1]}{_table(m[2], m[3]).markdown()}{m[4]}", page)
 
 
 def main() -> None:

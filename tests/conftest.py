@@ -28,6 +28,22 @@ def real_data():
     return folder
 
 
+def _from_the_hub(name):
+    pytest.importorskip("torch")
+    import huggingface_hub
+
+    try:
+        huggingface_hub.hf_hub_download(name, "config.json")
+    except huggingface_hub.errors.LocalEntryNotFoundError:
+        pytest.skip(f"{name} cannot be fetched from the Hugging Face hub")
+    return name
+
+
+@pytest.fixture(scope="session")
+def smolvlm():
+    return _from_the_hub("HuggingFaceTB/SmolVLM-256M-Instruct")
+
+
 @pytest.fixture(scope="session")
 def command():
     """Runs a `jaxvqa` command in this process and returns its JSON."""

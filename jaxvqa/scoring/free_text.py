@@ -1,9 +1,9 @@
 """Finds the answer that a model's free text states.
 
-The clearest statement wins: a wrapper such as `\\boxed{}`, then "the answer is", then a value
-that stands alone, then the conclusion of the reasoning. The true answer is never consulted.
+The first of `RULES` that applies decides. The true answer is never consulted.
 """
 
+import functools
 import html
 import re
 import unicodedata
@@ -11,6 +11,7 @@ import unicodedata
 from jaxvqa.scoring.mentions import ANSWER_TYPES, THING, YES_NO, find_mentions
 from jaxvqa.scoring.prose import conclusion, is_caveat
 
+# `\boxed{3}`; "the answer is 3"; "3."; and, as a heuristic, where the reasoning ends.
 WRAPPER, MARKER, ALONE, HEURISTIC = RULES = ("wrapper", "marker", "alone", "conclusion")
 Statement = tuple[int | str | None, str]  # an answer, and the rule that found it
 
@@ -61,7 +62,6 @@ _GIVES_UP = re.compile(
 _SUPPOSITION = re.compile(
     r"\b(?:if|for example|for instance|suppos\w+|assum\w+|say|e\.g\.|please)[ ,].*", re.S
 )
-_SCIENTIFIC = re.compile(r"-?\d\.\d+e[+-]\d\d")
 # What may follow a value that opens a reply, for it to be the answer and not a sentence's subject.
 _STANDS_ALONE = re.compile(rf"(?: {THING})? ?(?:$|[\n.!;:(]|, (?!\d)|- [a-z]|because|since)")
 _OPENING = re.compile(r"[\s:=(\['-]*(?:(?:an?|only|just|exactly|about|probably|still) )?")
@@ -83,12 +83,9 @@ def find_answer(text: str, wanted: str | None = "number", question: str = "") ->
     return find_statement(text, wanted, question)[0]
 
 
+@functools.lru_cache(maxsize=1 << 14)
 def find_statement(text: str, wanted: str | None, question: str) -> Statement:
     """As `find_answer`, with the one of `RULES` that decided."""
-    if text.isascii() and text.isdigit() and wanted and len(text) < 10:
-        return int(text), ALONE
-    if _SCIENTIFIC.fullmatch(text.strip()):  # as NumPy saves numbers
-        text = f"{float(text):f}"
     text, question = _REPLY_STARTS.split(_normalise(text))[-1], _normalise(question)
     # A thought that was cut off holds guesses, but no answer.
     text, rule = _THOUGHT_STARTS.split(text)[0], None
@@ -102,9 +99,8 @@ def find_statement(text: str, wanted: str | None, question: str) -> Statement:
         stated = [*_marked_passages(text), text][0].split("\n")[0].strip(_PUNCTUATION)
         return stated or None, rule or ALONE
     # A bare answer of another type is wrong, not unreadable.
-    for each in (wanted, *ANSWER_TYPES):
-        if (value := _bare_value(text, each)) is not None:
-            return value, rule or ALONE
+    if (value := _bare_value(text, wanted, *ANSWER_TYPES)) is not None:
+        return value, rule or ALONE
     for passage in _marked_passages(text):
         if find_mentions(passage.split("\n")[0], wanted):
             return _stated(passage, wanted, question, rule or MARKER)
@@ -117,7 +113,7 @@ def _normalise(text: str) -> str:
 
 
 def _squeeze(text: str) -> str:
-    return re.sub(r" ?\n\s*", "\n", re.sub(r"[^\S\n]+", " ", text)).strip()
+    return "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))
 
 
 def _tidy(text: str, question: str) -> str:
@@ -146,12 +142,11 @@ def _marked_passages(text: str) -> list[str]:
     return passages
 
 
-def _bare_value(text: str, wanted: str) -> int | str | None:
-    text = text.strip(_PUNCTUATION)
-    mentions = find_mentions(text, wanted) if len(text) < 40 else []
-    if len(mentions) == 1 and (mentions[0].start, mentions[0].end) == (0, len(text)):
-        return mentions[0].value
-    return None
+def _bare_value(text: str, *types: str) -> int | str | None:
+    if len(text := text.strip(_PUNCTUATION)) >= 40:
+        return None
+    mentions = (each for wanted in types for each in find_mentions(text, wanted))
+    return next((m.value for m in mentions if m.end - m.start == len(text)), None)
 
 
 def _stated(text: str, wanted: str, question: str, rule: str | None) -> Statement:
@@ -159,7 +154,7 @@ def _stated(text: str, wanted: str, question: str, rule: str | None) -> Statemen
     if _REFUSAL.search(text):
         text = _SUPPOSITION.sub("", _REFUSAL.sub("", text))
     lines, opening = text.split("\n"), _OPENING.match(text)
-    for mention in find_mentions(lines[0], wanted)[:1]:
+    for mention in find_mentions(lines[0][:80], wanted)[:1]:
         if opening and mention.start <= opening.end() and not _CORRECTION.search(text):
             is_sum = _SUM.match(lines[0], mention.end)
             alone = wanted == YES_NO or _STANDS_ALONE.match(text, mention.end)

@@ -1,8 +1,8 @@
 """The words of a text that could be an answer: numbers, yes and no, and attribute values."""
 
-import dataclasses
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from jaxvqa.symbolic.attributes import ATTRIBUTE_OF, ATTRIBUTES, NUMBER_WORDS, VALUE_OF
 
@@ -10,9 +10,7 @@ NUMBER, YES_NO = "number", "yes/no"
 ANSWER_TYPES = (NUMBER, YES_NO, *ATTRIBUTES)
 
 _TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
-_WORTH = {word: worth for worth, word in enumerate(NUMBER_WORDS)} | dict(
-    zip(_TENS, range(20, 100, 10), strict=True)
-)
+_WORTH = dict(zip((*NUMBER_WORDS, *_TENS), (*range(20), *range(20, 100, 10)), strict=True))
 
 THING = r"(?:object|thing|item|shape|cube|block|sphere|ball|cylinder)s?\b"
 _NUMBER = re.compile(
@@ -44,8 +42,7 @@ _OPEN_ENDED = re.compile(r" or (?:more|fewer|less)\b")
 _DENIAL = re.compile(r"(?:\bnot|n't|\bnon|\brather than|\binstead of)[ -](?:an? |made of )?$")
 
 
-@dataclasses.dataclass(frozen=True)
-class Mention:
+class Mention(NamedTuple):
     """A value in a text. It is None where the text hedges, as in "3 or 4" or "at least 3"."""
 
     value: int | str | None
@@ -70,23 +67,18 @@ def find_mentions(text: str, wanted: str) -> list[Mention]:
         if mentions and _is_hedge(text, mentions[-1], mention):
             mention = Mention(None, mentions.pop().start, mention.end)
         elif _BOUND.search(before) or _OPEN_ENDED.match(text, mention.end):
-            mention = dataclasses.replace(mention, value=None)
+            mention = mention._replace(value=None)
         mentions.append(mention)
     return mentions
 
 
 def _values(text: str, wanted: str) -> Iterator[Mention]:
     if wanted == NUMBER:
-        for match in _NUMBER.finditer(text):
-            if not _is_pronoun(match):
-                yield Mention(_number(match), *match.span())
-    elif wanted == YES_NO:
-        for match in _YES_NO.finditer(text):
-            yield Mention("yes" if match[1] else "no", *match.span())
-    else:
-        for match in _ATTRIBUTE.finditer(text):
-            if ATTRIBUTE_OF[value := VALUE_OF[match[1]]] == wanted:
-                yield Mention(value, *match.span())
+        return (Mention(_number(m), *m.span()) for m in _NUMBER.finditer(text) if not _pronoun(m))
+    if wanted == YES_NO:
+        return (Mention("yes" if m[1] else "no", *m.span()) for m in _YES_NO.finditer(text))
+    named = (Mention(VALUE_OF[m[1]], *m.span()) for m in _ATTRIBUTE.finditer(text))
+    return (mention for mention in named if mention.value in ATTRIBUTES[wanted])
 
 
 def _number(match: re.Match[str]) -> int | str:
@@ -102,7 +94,7 @@ def _number(match: re.Match[str]) -> int | str:
     return -size if match["sign"] else size
 
 
-def _is_pronoun(match: re.Match[str]) -> bool:
+def _pronoun(match: re.Match[str]) -> bool:
     """Whether this is the "one" of "the red one" or "one by one"."""
     before = match.string[max(0, match.start() - 16) : match.start()]
     return match[0] == "one" and bool(

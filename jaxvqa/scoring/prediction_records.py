@@ -26,6 +26,7 @@ _LETTER = re.compile(
     r"(?:.*\b(?:answer|option|choice)(?: is)?:?\s*|\W*)\(?([A-J])(?:[.):].*|\W*)", re.S | re.I
 )
 _NUMBERED = re.compile(r"\s*(\d{1,9})([.):])\s+(\S.*)")
+_SCIENTIFIC = re.compile(r"\s*-?\d\.\d+e[+-]\d\d\s*")  # as NumPy saves numbers
 _CUT_OFF = ("length", "max_tokens")  # as an API says why a reply ended
 
 
@@ -67,7 +68,7 @@ def read_reply(value: Any, place: str) -> str | None:
         return "yes" if value else "no"
     if is_blank(value) or (isinstance(value, float) and math.isnan(value)):
         return None
-    return str(value)
+    return f"{float(value):f}" if _SCIENTIFIC.fullmatch(str(value)) else str(value)
 
 
 def _is_scored(value: Any) -> bool:

@@ -1,10 +1,10 @@
 """Which of the values in a passage of reasoning is its conclusion."""
 
-import dataclasses
 import enum
+import functools
 import itertools
 import re
-from collections.abc import Iterator
+from typing import NamedTuple
 
 from jaxvqa.scoring.mentions import NUMBER, THING, YES_NO, Mention, find_mentions
 
@@ -79,8 +79,7 @@ class _Role(enum.IntEnum):
     RESULT = 5  # "which leaves 3", "the cube is red"
 
 
-@dataclasses.dataclass(frozen=True)
-class _Claim:
+class _Claim(NamedTuple):
     """The value that one sentence puts forward."""
 
     value: int | str | None
@@ -88,10 +87,22 @@ class _Claim:
     sentence: str
 
 
+class _Asked(NamedTuple):
+    """All that the rules need to know of the question."""
+
+    wanted: str
+    values: tuple  # those of the wanted attribute that it names
+    for_change: bool
+    shape: tuple | None  # that it counts: () for any; None if no count
+
+
 def conclusion(text: str, wanted: str, question: str) -> int | str | None:
     """The value that a lower-case passage arrives at, or None if it commits to none."""
+    named = () if wanted == NUMBER else _values(question, wanted)
+    shape = _values(noun[1], "shape") if (noun := _ASKED_NOUN.search(question)) else None
+    asked = _Asked(wanted, named, bool(_ASKS_FOR_CHANGE.search(question)), shape)
     claims: list[_Claim] = []
-    for claim in _claims(text, wanted, question):
+    for claim in filter(None, (_claim(sentence, asked) for sentence in _SENTENCE.findall(text))):
         if not (is_caveat(claim.sentence) and claims and claims[-1].role == _Role.RESULT):
             claims.append(claim)
     if not claims:
@@ -103,10 +114,11 @@ def conclusion(text: str, wanted: str, question: str) -> int | str | None:
             return claim.value
         if claim.role == _Role.RESULT and wanted == NUMBER:
             break
-    strongest = [claim for claim in claims if claim.role == best]
-    if best < _Role.RESULT:
-        return _without_a_result(strongest, len(claims))
-    return (strongest[0] if _leads_with_result(claims, wanted) else strongest[-1]).value
+    values = [claim.value for claim in claims if claim.role == best]
+    if best >= _Role.STATE:
+        return values[0 if best == _Role.STATE or _leads_with_result(claims, wanted) else -1]
+    # With no cue to choose by, several values are a description, not an answer.
+    return values[0] if len(set(values)) == 1 and len(values) == len(claims) else None
 
 
 def is_caveat(sentence: str) -> bool:
@@ -114,47 +126,32 @@ def is_caveat(sentence: str) -> bool:
     return bool(_CAVEAT.match(sentence)) and not _ANY_CHANGE.search(sentence)
 
 
-def _without_a_result(strongest: list[_Claim], claim_count: int) -> int | str | None:
-    values = {claim.value for claim in strongest}
-    if strongest[0].role == _Role.TOTAL:
-        return strongest[-1].value
-    if strongest[0].role == _Role.STATE:
-        return strongest[0].value
-    # With no cue to choose by, several values are a description, not an answer.
-    return values.pop() if len(values) == 1 and len(strongest) == claim_count else None
-
-
 def _leads_with_result(claims: list[_Claim], wanted: str) -> bool:
     """Whether the answer comes first, so that later results are steps in its explanation."""
-    first = claims[0]
-    if first.role != _Role.RESULT:
-        return False
-    if wanted != NUMBER:
-        return True
+    first, *later = claims
     # An explanation starts over from the scene; a next step would go on from the result.
-    restarts = len(claims) > 1 and _Role.STATE <= claims[1].role < _Role.RESULT
-    return restarts and not _ANY_CHANGE.search(first.sentence)
+    restarts = bool(later) and _Role.STATE <= later[0].role < _Role.RESULT
+    explained = restarts and not _ANY_CHANGE.search(first.sentence)
+    return first.role == _Role.RESULT and (wanted != NUMBER or explained)
 
 
-def _claims(text: str, wanted: str, question: str) -> Iterator[_Claim]:
-    for sentence in _SENTENCE.findall(text):
-        roles = []
-        for mention in find_mentions(sentence, wanted):
-            roles.append((_role(sentence, mention, wanted, question), mention))
-            # "There are 3 left: 1 cube and 2 balls" goes on only to break its answer down.
-            if roles[-1][0] >= _Role.STATE and _ITEMISES.match(sentence, mention.end):
-                break
-        role = max((role for role, _ in roles), default=_Role.OPERAND)
-        if role == _Role.OPERAND:
-            continue
-        values = [mention.value for other, mention in roles if other == role]
-        if role == _Role.PLAIN and len(set(values)) > 1:
-            yield _Claim(None, role, sentence)
-        elif role == _Role.RESULT and wanted == NUMBER and _lists_parts(sentence, roles):
-            last_role, last = roles[-1]
-            yield _Claim(last.value if last_role == _Role.TOTAL else None, _Role.TOTAL, sentence)
-        else:
-            yield _Claim(values[-1 if role >= _Role.TOTAL else 0], role, sentence)
+@functools.lru_cache(maxsize=1 << 14)
+def _claim(sentence: str, asked: _Asked) -> _Claim | None:
+    roles = []
+    for mention in find_mentions(sentence, asked.wanted):
+        roles.append((_role(sentence, mention, asked), mention))
+        # "There are 3 left: 1 cube and 2 balls" goes on only to break its answer down.
+        if roles[-1][0] >= _Role.STATE and _ITEMISES.match(sentence, mention.end):
+            break
+    if (role := max((role for role, _ in roles), default=_Role.OPERAND)) == _Role.OPERAND:
+        return None
+    values = [mention.value for other, mention in roles if other == role]
+    if role == _Role.PLAIN and len(set(values)) > 1:
+        return _Claim(None, role, sentence)
+    if role == _Role.RESULT and asked.wanted == NUMBER and _lists_parts(sentence, roles):
+        last_role, last = roles[-1]
+        return _Claim(last.value if last_role == _Role.TOTAL else None, _Role.TOTAL, sentence)
+    return _Claim(values[-1 if role >= _Role.TOTAL else 0], role, sentence)
 
 
 def _lists_parts(sentence: str, roles: list[tuple[_Role, Mention]]) -> bool:
@@ -172,26 +169,26 @@ def _lists_parts(sentence: str, roles: list[tuple[_Role, Mention]]) -> bool:
     return part.end() < len(sentence) or sentence[: last.start].endswith("are:\n")
 
 
-def _role(sentence: str, mention: Mention, wanted: str, question: str) -> _Role:
+def _role(sentence: str, mention: Mention, asked: _Asked) -> _Role:
     before = sentence[max(0, mention.start - _WINDOW) : mention.start]
     after = sentence[mention.end : mention.end + _WINDOW]
-    if wanted == YES_NO:
+    if asked.wanted == YES_NO:
         return _Role.PLAIN
     if before.rfind("(") > before.rfind(")") and not before.rstrip().endswith("="):
         return _Role.ASIDE
-    if wanted == NUMBER:
-        return _number_role(before, mention, after, question)
+    if asked.wanted == NUMBER:
+        return _number_role(before, mention, after, asked)
     # "The cube behind the red ball is blue": the question's own words pick out an object.
-    repeated = any(mention.value == other.value for other in find_mentions(question, wanted))
+    repeated = mention.value in asked.values
     if _PREDICATE_BEFORE.search(before):
         restates = repeated and not re.search(rf"\b(?:also|{mention.value})\b", before)
         return _Role.STATE if restates else _Role.RESULT
     return _Role.OPERAND if repeated else _Role.PLAIN
 
 
-def _number_role(before: str, mention: Mention, after: str, question: str) -> _Role:
+def _number_role(before: str, mention: Mention, after: str, asked: _Asked) -> _Role:
     operand = _OPERAND_BEFORE.search(before) or _OPERAND_AFTER.match(after)
-    if _ASKS_FOR_CHANGE.search(question):
+    if asked.for_change:
         # "How many must be subtracted to get 2?" turns the roles round.
         if re.search(rf"(?:\b{_CHANGE}\w*|=){_FILLER}", before) or (
             _OPERAND_AFTER.match(after) and re.match(rf"[ a-z]* {_CHANGE}", after)
@@ -202,7 +199,9 @@ def _number_role(before: str, mention: Mention, after: str, question: str) -> _R
         return _Role.PLAIN
     if operand and not before.rstrip().endswith("="):
         return _Role.OPERAND
-    if _counts_something_else(mention, after, question):
+    # "2 cubes are left" may say how many objects are left; "no cubes are left" does not.
+    shape = _values(noun[1], "shape") if (noun := _NOUN_AFTER.match(after)) else ()
+    if shape and asked.shape not in (shape, None) and (asked.shape or mention.value == 0):
         return _Role.ASIDE
     if _RESULT_BEFORE.search(before) or _RESULT_AFTER.match(after):
         return _Role.RESULT
@@ -214,11 +213,5 @@ def _number_role(before: str, mention: Mention, after: str, question: str) -> _R
     return _Role.STATE if stated else _Role.PLAIN
 
 
-def _counts_something_else(mention: Mention, after: str, question: str) -> bool:
-    """Whether a number counts one shape when the question asks about another."""
-    counted, asked = _NOUN_AFTER.match(after), _ASKED_NOUN.search(question)
-    if not counted or not asked:
-        return False
-    shape, wanted = ([m.value for m in find_mentions(n[1], "shape")] for n in (counted, asked))
-    # "2 cubes are left" may say how many objects are left; "no cubes are left" does not.
-    return bool(shape) and shape != wanted and (bool(wanted) or mention.value == 0)
+def _values(text: str, wanted: str) -> tuple:
+    return tuple(mention.value for mention in find_mentions(text, wanted))

@@ -38,12 +38,12 @@ def test_length_generalization():
     assert names["lstm"][-1] < 0.5 < names["recursive"][-1]
 
 
-def test_score_your_model():
-    names = run("score_your_model", TEST_SIZE=30)
-    guessed = [
-        q.answer == len(names["scenes"][q.image_index].objects) - 2 for q in names["questions"]
-    ]
-    assert names["score"]["accuracy"] == sum(guessed) / 30
+def test_score_your_model(smolvlm):
+    names = run("score_your_model", TEST_SIZE=2, HUB_MODEL=smolvlm)
+    examples = list(names["bench"].examples("test_2hop"))
+    guessed = sum(e.question.answer == len(e.scene.objects) - 2 for e in examples)
+    hub, mine = (model["splits"]["test_2hop"] for model in names["result"]["models"].values())
+    assert (mine["correct"], mine["count"], hub["unparsed"]) == (guessed, 2, 0)
 
 
 def test_every_public_name_resolves():
