@@ -60,7 +60,8 @@ def main() -> None:
     args = parser.parse_args()
     splits = test_splits(args)
     for seed in args.seeds:
-        config = jaxvqa.load_config(args.config, {"seed": seed, "data.templates": str(args.clevr)})
+        data = {"data.templates": str(args.clevr), "data.balanced": False}  # alike for all parsers
+        config = jaxvqa.load_config(args.config, {"seed": seed} | data)
         workdir = args.workdir / folder_name(config.name) / f"seed{seed}"
         record = jaxvqa.train_and_evaluate(config, data_pipelines.load_splits(config), workdir)
         record["splits"] |= jaxvqa.evaluate(workdir, splits)["splits"]

@@ -5,9 +5,31 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
+from jaxvqa.errors import check_choice
+
 PAPER_SPLITS = ("1hop", "2hop", "3hop", "no_red_cubes")
 RED_CUBES = (("red", "cube"),)
 ALL_ATTRIBUTES = ("size", "color", "material", "shape")
+
+
+# CLEVR-CoGenT's condition A lacks these, and in its condition B cubes and cylinders are only these.
+_COGENT_B = (
+    *(f"{color} cube" for color in ("red", "green", "purple", "cyan")),
+    *(f"{color} cylinder" for color in ("gray", "blue", "brown", "yellow")),
+)
+_HOPS: dict[str, Any] = {"hops": (1, 2, 3), "attributes": ("color", "shape")}
+STRUCTURAL_SPLITS: dict[str, dict[str, Any]] = {
+    "isolated": _HOPS | {"family": "removal", "held_out": ("cyan & hop > hop",)},
+    "order": _HOPS
+    | {"family": "mixed", "held_out": ("add_objects > subtraction_set",), "order_matters": True}
+    # If every addition had to matter, none could be undone, and training's order never would.
+    | {"strict": False},
+    "relational": _HOPS | {"family": "relational", "held_out": ("relate > relate",)},
+    "depth": {"depths": (0, 1, 2, 3, 4, 5), "held_out": ("link > link > link",)},
+    "nesting": {"held_out": ("union|intersect|equal_*|less_than|greater_than > same_*",)},
+    "divergent": {"divergent": True},
+    "cogent": {"held_out": _COGENT_B, "held_out_of": "palette"},
+}
 
 
 def sweep(runs: Iterable[dict[str, Any]], outputs: Iterable[str]) -> ConfigDict:
@@ -31,6 +53,18 @@ def large_scene_data() -> ConfigDict:
     data = paper_data("1hop")
     data.update(attributes=ALL_ATTRIBUTES, val_size=1000, test_size=300, test_objects=(100, 150))
     data.update(test_hops=(), strict_test_hops=(1, 2, 3, 5, 10, 20, 50))
+    return data
+
+
+def split_data(split: str) -> ConfigDict:
+    """One of the paper's splits, one of `STRUCTURAL_SPLITS`, or "clevr"."""
+    check_choice("split", split, [*PAPER_SPLITS, *STRUCTURAL_SPLITS, "clevr"])
+    if split in PAPER_SPLITS:
+        return paper_data(split)
+    data = paper_data("1hop")
+    data.update(family="clevr", attributes=ALL_ATTRIBUTES, balanced=True, val_size=1000)
+    if split != "clevr":
+        data.update({"strict": True} | STRUCTURAL_SPLITS[split])
     return data
 
 
@@ -60,5 +94,10 @@ def paper_data(split: str) -> ConfigDict:
             "image_size": (),
             "clevr": "",
             "in_memory": False,
+            "balanced": False,
+            "depths": (0, 1, 2, 3),
+            "test_templates": "",
+            "divergent": False,
+            "order_matters": False,
         }
     )

@@ -5,22 +5,31 @@
 | 1hop, 2hop, 3hop, no_red_cubes | 100 programs of one of the paper's splits |
 | large_scenes, question_first | 100 one-hop programs; tested on up to 50 hops |
 | mixed | 1,000 single operations; tested on chains of up to ten |
-| clevr | questions from CLEVR's templates, whose folder `data.templates` names |
+| isolated, order, relational, depth, nesting, divergent, cogent | all of such a split's programs |
+| clevr | CLEVR's five types of question; or its own templates, if `data.templates` names them |
 | clevr_answers | 100 of those with programs, and the rest with answers alone |
 | everyday | the everyday grammar; this is the shipped parser |
 """
 
 from ml_collections import ConfigDict
 
-from jaxvqa.configs.base import ALL_ATTRIBUTES, PAPER_SPLITS, large_scene_data, paper_data
+from jaxvqa.configs.base import (
+    ALL_ATTRIBUTES,
+    PAPER_SPLITS,
+    STRUCTURAL_SPLITS,
+    large_scene_data,
+    paper_data,
+    split_data,
+)
 from jaxvqa.configs.parser_base import chart
 from jaxvqa.errors import check_choice
 
 _LARGE = {"large_scenes": "removal", "question_first": "question_first", "mixed": "mixed"}
+_OTHERS = ("clevr", "clevr_answers", "everyday")
 
 
 def get_config(split: str = "1hop") -> ConfigDict:
-    check_choice("split", split, [*PAPER_SPLITS, *_LARGE, "clevr", "clevr_answers", "everyday"])
+    check_choice("split", split, [*PAPER_SPLITS, *STRUCTURAL_SPLITS, *_LARGE, *_OTHERS])
     if split == "everyday":
         return _everyday()
     if split in PAPER_SPLITS:
@@ -30,10 +39,12 @@ def get_config(split: str = "1hop") -> ConfigDict:
         config = chart(large_scene_data())
         config.data.update(family=_LARGE[split], in_memory=False)
     else:
-        config = chart(paper_data("1hop"))
-        config.data.update(attributes=ALL_ATTRIBUTES, templates="CLEVR_1.0_templates")
-        config.model.gap_cost = 0.5
-        config.supervised.update(programs=10_000, steps=1000)
+        config = chart(split_data(split.removesuffix("_answers")))
+        config.data.in_memory = split not in STRUCTURAL_SPLITS  # seeds share the slower ones
+        config.supervised.update(programs=10_000, steps=400)
+        if config.data.family == "clevr":
+            config.model.gap_cost, config.supervised.steps = 0.5, 1000
+        config.model.max_number = 10 if config.data.family == "mixed" else 0
     if split == "mixed":
         config.data.update(test_hops=(1, 2, 3, 5, 10), strict_test_hops=())
         config.model.max_number = 10

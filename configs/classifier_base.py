@@ -4,7 +4,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from jaxvqa.configs.base import experiment, paper_data
+from jaxvqa.configs.base import experiment, split_data
 
 _FINE_TUNING = {
     "epochs": 10.0,
@@ -41,10 +41,12 @@ _TEXT_POSITIONS = {"max_position_embeddings": 64}
 
 def _classifier(split: str, kind: str, pretrained: str = "") -> ConfigDict:
     config = experiment("classifier")
-    config.data = paper_data(split)
+    config.data = split_data(split)
     config.data.image_size = (480, 320)
     config.model = {"kind": kind, "pretrained": pretrained, "dtype": "auto", "text_positions": 0}
     config.train = _FINE_TUNING
+    if config.data.balanced:  # no question of the paper's is as long as these
+        config.model.text_positions = 128
     return config
 
 
@@ -67,6 +69,10 @@ def _small(split: str, kind: str) -> ConfigDict:
     config.checkpoint_every = 1000
     config.data.update(image_size=(96, 64), val_size=1000)
     config.train.update(_FROM_SCRATCH)
+    config.train.flip = config.data.family not in (
+        "relational",
+        "clevr",
+    )  # they tell left from right
     return config
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from jaxvqa.configs.base import experiment, paper_data
+from jaxvqa.configs.base import PAPER_SPLITS, experiment, split_data
 
 
 def nsvqa(data: ConfigDict) -> ConfigDict:
@@ -83,7 +83,7 @@ def for_curricula(config: ConfigDict) -> ConfigDict:
 
 
 def nsvqa_on(split: str) -> ConfigDict:
-    return nsvqa(_with_strict_tests(split))
+    return _programs_if_hard(nsvqa(_with_strict_tests(split)), split)
 
 
 def original_nsvqa_on(split: str) -> ConfigDict:
@@ -91,15 +91,28 @@ def original_nsvqa_on(split: str) -> ConfigDict:
 
 
 def small_nsvqa_on(split: str) -> ConfigDict:
-    return small_nsvqa(paper_data(split))
+    config = _programs_if_hard(small_nsvqa(split_data(split)), split)
+    if split not in PAPER_SPLITS:
+        config.supervised.learning_rate = 3e-3
+    return config
 
 
 def recursive_on(split: str) -> ConfigDict:
-    return recursive(_with_strict_tests(split, test_hops=(1, 2, 3, 5, 10, 20, 50)))
+    config = recursive(_with_strict_tests(split, test_hops=(1, 2, 3, 5, 10, 20, 50)))
+    return _programs_if_hard(config, split)
+
+
+def _programs_if_hard(config: ConfigDict, split: str) -> ConfigDict:
+    """Beyond the paper's splits, a parser learns from every training question's program."""
+    if split not in PAPER_SPLITS:
+        config.checkpoint_every, config.reinforce.steps = 1000, 0
+        config.supervised.update(programs=config.data.train_size, steps=6000, validate_every=250)
+        config.supervised.update(target=0.995, patience=6)
+    return config
 
 
 def _with_strict_tests(split: str, **fields: Any) -> ConfigDict:
-    data = paper_data(split)
-    if not data.held_out:
+    data = split_data(split)
+    if split in PAPER_SPLITS and not data.held_out:
         data.update(fields, strict_test_hops=(1, 2))
     return data

@@ -6,7 +6,7 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from data_pipelines.scene_sampler import CLEVR_MAX_OBJECTS
-from data_pipelines.splits import Split, define_splits, generate
+from data_pipelines.splits import Split, check_satisfiable, define_splits, generate, with_progress
 from jaxvqa.data.datasets import ExampleList
 from jaxvqa.data.images import Pixels
 from jaxvqa.data.user_files import read_examples, split_by_scene
@@ -54,9 +54,10 @@ def load_splits(
         splits = split_by_scene(read_examples(files.questions, files.scenes, files.images))
         return {name: data for name, data in splits.items() if name.startswith(prefix)}
     defined = define_splits(config.data)  # refuses a bad definition before TensorFlow's slow import
+    wanted = {name: split for name, split in defined.items() if name.startswith(prefix)}
+    check_satisfiable(wanted)
     if config.data.get("in_memory"):
-        wanted = {name: split for name, split in defined.items() if name.startswith(prefix)}
-        return {name: ExampleList(generate(s, data_dir)) for name, s in wanted.items()}
+        return {name: ExampleList(with_progress(s, data_dir, name)) for name, s in wanted.items()}
     from data_pipelines import shards
 
     return shards.load_shards(config.data, data_dir, prefix)

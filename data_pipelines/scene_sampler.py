@@ -36,6 +36,7 @@ class SceneSampler:
     max_objects: int = CLEVR_MAX_OBJECTS
     excluded: tuple[Combination, ...] = ()
     required: tuple[Combination, ...] = ()
+    even_shapes: bool = False  # shapes stay equally common, however many colours each has left
 
     def __post_init__(self) -> None:
         if not 1 <= self.min_objects <= self.max_objects <= MAX_SAMPLED_OBJECTS:
@@ -74,7 +75,8 @@ class SceneSampler:
         allowed = _matching(self.excluded, False) if self.excluded else KINDS
         if not allowed:
             raise InputError("the combinations held out of scenes leave no kind of object")
-        kinds = rng.choices(allowed, k=rng.randint(self.min_objects, self.max_objects))
+        weights = _even_weights(self.excluded) if self.even_shapes and self.excluded else None
+        kinds = rng.choices(allowed, weights, k=rng.randint(self.min_objects, self.max_objects))
         if self.required and set(kinds).isdisjoint(wanted := _matching(self.required, True)):
             kinds[rng.randrange(len(kinds))] = rng.choice(wanted)
         return kinds
@@ -83,6 +85,12 @@ class SceneSampler:
 @functools.cache
 def _matching(combinations: tuple[Combination, ...], wanted: bool) -> list[Kind]:
     return [k for k in KINDS if any(set(c).issubset(k) for c in combinations) == wanted]
+
+
+@functools.cache
+def _even_weights(excluded: tuple[Combination, ...]) -> list[float]:
+    shapes = [shape for *_, shape in _matching(excluded, False)]
+    return [1 / shapes.count(shape) for shape in shapes]
 
 
 def _place(radii: Sequence[float], rng: random.Random) -> list[Vector]:

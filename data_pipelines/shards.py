@@ -15,11 +15,10 @@ from typing import Any
 import filelock
 import tensorflow as tf
 import tensorflow_datasets as tfds
-import tqdm
 from ml_collections import ConfigDict
 from tensorflow.python.lib.io import tf_record
 
-from data_pipelines.splits import Split, define_splits, generate
+from data_pipelines.splits import Split, define_splits, with_progress
 from jaxvqa.data.datasets import Indexed, chunks
 from jaxvqa.errors import InputError, os_errors
 from jaxvqa.storage.files import atomic_path, read_json, write_json
@@ -90,7 +89,7 @@ def build_shards(split: Split, data_dir: Path, name: str = "split") -> Path:
             return folder
         for abandoned in folder.parent.glob(f".partial-*-{folder.name}"):
             shutil.rmtree(abandoned)
-        examples = tqdm.tqdm(generate(split, data_dir), f"making {name}", split.size, mininterval=1)
+        examples = with_progress(split, data_dir, name)
         with atomic_path(folder) as temporary, examples:
             builder = Jaxvqa(split, iter(examples), temporary)
             try:

@@ -2,36 +2,32 @@
 
 import dataclasses
 import hashlib
-import itertools
-import random
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+import tqdm
 from ml_collections import ConfigDict
 
 from data_pipelines.fingerprints import stable_repr
+from data_pipelines.holding_out import held_out_of, held_out_test
+from data_pipelines.posing import EVERYDAY, pose_questions
 from data_pipelines.questions.everyday import sentences
 from data_pipelines.questions.families import FAMILIES
-from data_pipelines.questions.instantiation import Rejected, Rules, instantiate
-from data_pipelines.questions.templates import Template, read_templates, template_files
-from data_pipelines.scene_sampler import Combination, SceneSampler
-from data_pipelines.scene_sources import SceneAndImage, SceneSource
-from jaxvqa.errors import InputError, check_choice
+from data_pipelines.questions.instantiation import Rules
+from data_pipelines.questions.templates import template_files
+from data_pipelines.scene_sampler import SceneSampler
+from data_pipelines.scene_sources import SceneSource
+from jaxvqa.errors import InputError, check_choice, located
 from jaxvqa.storage.files import file_digest
-from jaxvqa.symbolic import programs
-from jaxvqa.symbolic.attributes import ATTRIBUTE_OF, ATTRIBUTES
-from jaxvqa.symbolic.executor import try_execute
-from jaxvqa.symbolic.operators import MAX_NUMBER
-from jaxvqa.symbolic.questions import Answer, Example, Question
+from jaxvqa.symbolic.attributes import ATTRIBUTES
+from jaxvqa.symbolic.questions import Example
 
 # Part of every dataset's name. Raise it when the same definition would give other examples.
 GENERATOR_VERSION = 1
 MAX_HOPS = 200
-EVERYDAY = "everyday"  # the family that comes from a grammar, not from templates
-_PLAIN_ANSWERS = {*range(MAX_NUMBER + 1), "yes", "no", *ATTRIBUTE_OF}
-_TRIES_PER_SCENE = 40
-_SCENES_PER_QUESTION = 250
+MAX_DEPTH = 30
+MAX_QUESTIONS = 100_000_000
+_NESTING = "clevr"  # the family whose size is a depth, not a number of hops
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,11 +41,15 @@ class Split:
     hops: tuple[int, ...] = (1,)  # taken in turn
     templates: str = ""  # a file or folder that replaces `family` and `hops`
     shots: int = 0  # the first so many questions mention what `rules` excludes
+    depths: tuple[int, ...] = ()  # for CLEVR's questions, in place of `hops`
+    side: str = ""  # "train" or "test", if the templates are divided so that compounds diverge
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(f"{GENERATOR_VERSION} {stable_repr(self)}".encode())
         files = template_files(self.templates) if self.templates else []
         files += sentences.FILES if self.family == EVERYDAY else []
+        if self.templates and self.rules.strict:
+            digest.update(b"relations too")  # older shards of this definition lack that
         for path in [*files, *self.scenes.files()]:
             digest.update(file_digest(path).encode())
         return digest.hexdigest()[:16]
@@ -58,32 +58,32 @@ class Split:
 def define_splits(data: ConfigDict) -> dict[str, Split]:
     """The splits of a config's `data` section: "train", "val" and those that begin with "test"."""
     _check(data)
-    held_out: tuple[Combination, ...] = data.held_out
-    in_scenes = held_out if data.held_out_of == "scenes" else ()
-    in_questions = held_out if data.held_out_of == "questions" else ()
-    rules = Rules(data.attributes, data.synonyms, data.strict, excluded=in_questions)
+    held_out, palette = held_out_of(data), data.held_out_of == "palette"
+    in_questions, in_scenes = (held_out, ()) if data.held_out_of == "questions" else ((), held_out)
+    balanced, divergent = data.get("balanced", False), data.get("divergent", False)
+    rules = Rules(data.attributes, data.synonyms, data.strict, in_questions, balanced=balanced)
+    nests = data.family == _NESTING and not data.templates
+    questions = {
+        # Templates replace the family, which then must not change the name of the split.
+        "family": "removal" if data.family == _NESTING and not nests else data.family,
+        "hops": data.hops,
+        "templates": data.templates,
+        "depths": data.depths if nests else (),
+        "side": "train" if divergent else "",
+    }
 
     def split(partition: str) -> Split:
-        objects = (partition == "test" and data.test_objects) or (
-            data.min_objects,
-            data.max_objects,
-        )
-        sampler = SceneSampler(data.seed, partition, objects[0], objects[1], in_scenes)
+        usual = data.min_objects, data.max_objects
+        fewest, most = (partition == "test" and data.test_objects) or usual
+        sampler = SceneSampler(data.seed, partition, fewest, most, in_scenes, even_shapes=palette)
         scenes = SceneSource(sampler, data.image_size, data.clevr)
-        size = data[f"{partition}_size"]
-        return Split(size, scenes, rules, data.family, data.hops, data.templates)
+        return Split(data[f"{partition}_size"], scenes, rules, **questions)
 
     test = split("test")
     splits = {"train": dataclasses.replace(split("train"), shots=data.shots), "val": split("val")}
-    if held_out:
-        sampler = dataclasses.replace(test.scenes.sampler, excluded=(), required=held_out)
-        splits["test_iid"] = test
-        splits["test_held_out"] = dataclasses.replace(
-            test,
-            scenes=dataclasses.replace(test.scenes, sampler=sampler),
-            rules=dataclasses.replace(rules, excluded=(), required=in_questions),
-        )
-    elif data.templates or data.family == EVERYDAY:
+    if held_out or divergent or data.get("test_templates"):
+        splits |= {"test_iid": test, "test_held_out": held_out_test(test, data)}
+    elif data.templates or data.family in (EVERYDAY, _NESTING):
         splits["test"] = test
     else:
         strict = dataclasses.replace(rules, strict=True)
@@ -99,121 +99,47 @@ def generate(split: Split, data_dir: Path) -> Iterator[Example]:
     return pose_questions(split, lambda: split.scenes.shown(split.size, data_dir))
 
 
-def pose_questions(
-    split: Split, scenes: Callable[[], Iterable[SceneAndImage]]
-) -> Iterator[Example]:
-    """A question for each scene in turn, going round the scenes again if they run out.
-
-    Templates and hop counts take turns too, so any prefix of a split is representative of it. A
-    scene that cannot bear the question whose turn it is is passed over for that round.
-    """
-    templates = read_templates(split.templates) if split.templates else []
-    sampler = split.scenes.sampler
-    stream = _rounds(scenes)
-    for index in range(split.size):
-        # Seeded by the hops too, or a 2-hop test question would extend the 1-hop one.
-        rng = random.Random(f"{sampler.seed}/{sampler.partition}/{split.hops}/question {index}")
-        if split.family == EVERYDAY:
-            yield _pose_everyday(index, stream, rng, answered=sampler.partition != "train")
-            continue
-        if not templates:
-            template = FAMILIES[split.family](split.hops[index % len(split.hops)], rng)
-        else:
-            if index % len(templates) == 0:
-                rng.shuffle(templates)
-            template = templates[index % len(templates)]
-        rules = split.rules
-        if index < split.shots:
-            rules = dataclasses.replace(rules, excluded=(), required=rules.excluded)
-        yield _pose(template, index, stream, rules, rng)
-
-
-def _rounds(scenes: Callable[[], Iterable[SceneAndImage]]) -> Iterator[SceneAndImage]:
-    while True:
-        empty = True
-        for shown in scenes():
-            empty = False
-            yield shown
-        if empty:
-            raise InputError("there are no scenes that fit the split")
-
-
-def _pose(
-    template: Template,
-    index: int,
-    scenes: Iterator[SceneAndImage],
-    rules: Rules,
-    rng: random.Random,
-) -> Example:
-    rejections: Counter[str] = Counter()
-    # A long template costs more to try, and a split that cannot be had must fail quickly.
-    tries = max(2, min(_TRIES_PER_SCENE, 8 * _TRIES_PER_SCENE // len(template.nodes)))
-    for scene, image in itertools.islice(scenes, _SCENES_PER_QUESTION):
-        for _ in range(tries):
-            try:
-                text, program, answer = instantiate(template, scene, rules, rng)
-            except Rejected as rejection:
-                rejections[str(rejection)] += 1
-                continue
-            return _example(index, text, program, answer, (scene, image))
-    causes = [f"{cause} ({count} times)" for cause, count in rejections.most_common(3)]
-    raise InputError(
-        f"the split cannot be satisfied: no question from {template.name} in "
-        f"{_SCENES_PER_QUESTION} scenes. Attempts failed on {'; '.join(causes)}"
+def with_progress(split: Split, data_dir: Path, name: str) -> tqdm.tqdm:
+    """`generate`, with a bar if it takes a while."""
+    return tqdm.tqdm(
+        generate(split, data_dir), f"making {name}", split.size, mininterval=1, delay=1
     )
 
 
-def _pose_everyday(
-    index: int, scenes: Iterator[SceneAndImage], rng: random.Random, answered: bool
-) -> Example:
-    """The grammar does not look at scenes, and many a description fits nothing in one.
-
-    A parser can learn from such a question all the same, so only others need to be `answered`:
-    with a count, "yes", "no" or a value, which is what scoring knows.
-    """
-    while True:
-        text, program = sentences.sample(rng)
-        for shown in itertools.islice(scenes, _TRIES_PER_SCENE):
-            answer = try_execute(program, shown[0])
-            if not answered or answer in _PLAIN_ANSWERS:
-                return _example(index, text, program, answer, shown)
-
-
-def _example(
-    index: int, text: str, program: programs.Program, answer: Answer | None, shown: SceneAndImage
-) -> Example:
-    scene, hops = shown[0], len(programs.hop_positions(program)) or None
-    about = (scene.image_filename, scene.split, hops)
-    return Example(Question(text, scene.image_index, index, program, answer, *about), *shown)
+def check_satisfiable(splits: Mapping[str, Split]) -> None:
+    """Poses each split's first questions without images, so that none fails after rendering."""
+    for name, split in splits.items():
+        if not split.scenes.clevr:
+            scenes = dataclasses.replace(split.scenes, image_size=())
+            size = min(split.size, len(split.depths or split.hops))
+            with located(f"split {name}"):
+                list(generate(dataclasses.replace(split, size=size, scenes=scenes), Path()))
 
 
 def _check(data: ConfigDict) -> None:
     check_choice("data.family", data.family, [*FAMILIES, EVERYDAY])
-    if data.family == EVERYDAY and (data.templates or data.held_out or data.strict):
-        raise InputError("the everyday family takes no data.templates, held_out or strict")
-    check_choice("data.held_out_of", data.held_out_of, ("questions", "scenes"))
+    for name in ("templates", "test_templates", "held_out", "strict", "balanced", "divergent"):
+        if data.family == EVERYDAY and data.get(name):
+            raise InputError(f"the everyday family takes no data.{name}")
+    if data.get("divergent") and data.get("test_templates"):
+        raise InputError("data.divergent divides one set of templates; drop data.test_templates")
+    check_choice("data.held_out_of", data.held_out_of, ("questions", "scenes", "palette"))
     for name in ("hops", "attributes"):
         if not data[name]:
             raise InputError(f"data.{name} must not be empty")
     for attribute in data.attributes:
         check_choice("data.attributes", attribute, ATTRIBUTES)
-    for combination in data.held_out:
-        if not isinstance(combination, tuple) or not combination:
-            raise InputError('data.held_out is a tuple of combinations, like (("red", "cube"),)')
-        for value in combination:
-            check_choice("data.held_out", value, ATTRIBUTE_OF)
-            if data.held_out_of == "questions" and ATTRIBUTE_OF[value] not in data.attributes:
-                raise InputError(f"data.held_out names {value!r}, but data.attributes rules it out")
-        if len({ATTRIBUTE_OF[value] for value in combination}) < len(combination):
-            raise InputError(f"data.held_out: no object can be {' and '.join(combination)}")
+    depths = data.get("depths", (0,))
+    if not depths or not all(type(depth) is int and 0 <= depth <= MAX_DEPTH for depth in depths):
+        raise InputError(f"data.depths are whole numbers from 0 to {MAX_DEPTH}, not {depths!r}")
     for hops in (*data.hops, *data.test_hops, *data.strict_test_hops):
         if type(hops) is not int or not 1 <= hops <= MAX_HOPS:
             raise InputError(f"hops must be whole numbers from 1 to {MAX_HOPS}, not {hops!r}")
     for name in ("train_size", "val_size", "test_size"):
-        if data[name] < 1:
-            raise InputError(f"data.{name} must be at least 1")
+        if not 1 <= data[name] <= MAX_QUESTIONS:
+            raise InputError(f"data.{name} must be at least 1, and at most {MAX_QUESTIONS:,}")
     if data.shots and not (data.held_out and data.held_out_of == "questions"):
-        raise InputError("data.shots needs a combination that is held out of the questions")
+        raise InputError("data.shots needs something that is held out of the questions")
     for name, meaning in (("image_size", "width, height"), ("test_objects", "fewest, most")):
         pair = data[name]
         if pair and (len(pair) != 2 or not all(type(n) is int and n > 0 for n in pair)):

@@ -141,7 +141,8 @@ def _literal(text: str) -> Any:
     try:
         return ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
     except (SyntaxError, ValueError):
-        words = [word.strip("()[] ") for word in text.split(",")]
+        inner = text.strip()[1:-1] if text.strip().startswith(("(", "[")) else text
+        words = [word.strip("() ") for word in inner.split(",")]
         return tuple(filter(None, words)) if len(words) > 1 else words[0]
 
 

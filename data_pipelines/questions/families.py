@@ -5,11 +5,12 @@ import functools
 import random
 from collections.abc import Callable, Sequence
 
+from data_pipelines.questions.clevr_family import clevr
 from data_pipelines.questions.templates import Template
 from jaxvqa.symbolic.attributes import NUMBER_WORDS, SYNONYMS
 from jaxvqa.symbolic.programs import Node
 
-_TYPES = {"Z": "size", "C": "color", "M": "material", "S": "shape", "N": "number"}
+_TYPES = {"Z": "size", "C": "color", "M": "material", "S": "shape", "N": "number", "R": "relation"}
 _OPERATOR = {"remove": "subtraction_set", "add": "add_objects", "subtract": "subtract_objects"}
 # CLEVR-Math writes "Add 1 cubes"; people write "Add one cube".
 _SENTENCES = {
@@ -78,6 +79,24 @@ def _mixed(hops: int, rng: random.Random) -> Template:
     return _template(f"{hops}-hop mixed", [" ".join(sentences)], _chain(operations, counted))
 
 
+def _relational(hops: int, rng: random.Random) -> Template:
+    """One removal is of things to some side of an object, and each other is with even chances."""
+    nodes, sentences, certain = [Node("scene")], [], rng.randint(1, hops)
+    for hop in range(1, hops + 1):
+        held, anchor = len(nodes) - 1, hops + hop
+        if hop == certain or rng.random() < 0.5:
+            nodes.append(Node("filter_unique", (held,), _names(anchor)))
+            nodes.append(Node("relate_filter", (held + 1,), (f"<R{hop}>", *_names(hop))))
+            where = f" [that are] <R{hop}> the {_phrase(anchor)[:-1]}"
+        else:
+            nodes.append(Node("filter", (held,), _names(hop)))
+            where = ""
+        nodes.append(Node("subtraction_set", (held, len(nodes) - 1)))
+        sentences.append(f"Remove all {_phrase(hop)}{where}.")
+    text = " ".join([*sentences, "How many objects are left?"])
+    return _template(f"{hops}-hop relational", [text], [*nodes, Node("count", (len(nodes) - 1,))])
+
+
 def _clevr_math(hops: int, rng: random.Random) -> Template:
     """Every wording of CLEVR-Math and of the paper, and some of those that people type."""
     style, order = rng.random(), rng.choice(["ZCMS", "ZMCS"])
@@ -109,4 +128,6 @@ FAMILIES: dict[str, Callable[[int, random.Random], Template]] = {
     "question_first": lambda hops, _: _question_first(hops),
     "mixed": _mixed,
     "clevr_math": _clevr_math,
+    "relational": _relational,
+    "clevr": clevr,
 }

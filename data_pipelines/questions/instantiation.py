@@ -8,6 +8,7 @@ from collections import Counter
 from typing import Any
 
 from data_pipelines.questions import wording
+from data_pipelines.questions.balance import Balance
 from data_pipelines.questions.templates import (
     CHOSEN,
     EXPANDING,
@@ -17,10 +18,11 @@ from data_pipelines.questions.templates import (
     expand,
 )
 from data_pipelines.scene_sampler import Combination
-from jaxvqa.symbolic import executor, programs
+from jaxvqa.symbolic import ablations, executor, programs
 from jaxvqa.symbolic.attributes import ATTRIBUTES, RELATIONS, Kind
 from jaxvqa.symbolic.failures import ProgramError
 from jaxvqa.symbolic.operators import OPERATORS
+from jaxvqa.symbolic.patterns import parse_pattern
 from jaxvqa.symbolic.programs import Node, Program
 from jaxvqa.symbolic.questions import Answer
 from jaxvqa.symbolic.scenes import Scene
@@ -43,13 +45,24 @@ class Rules:
 
     attributes: tuple[str, ...] = tuple(ATTRIBUTES)  # those that a question may mention
     synonyms: bool = True
-    strict: bool = False  # dropping any hop changes the answer
-    excluded: tuple[Combination, ...] = ()  # never mentioned
-    required: tuple[Combination, ...] = ()  # one of these is always mentioned
+    strict: bool = False  # dropping any hop or relation changes the answer, or leaves none
+    # Combinations that are mentioned, or patterns that the program matches: none, and at least one.
+    excluded: tuple[Combination | str, ...] = ()
+    required: tuple[Combination | str, ...] = ()
+    balanced: bool = False
+    ordered: bool = False  # the hops in reverse give another answer
+
+    @property
+    def has_patterns(self) -> bool:
+        return any(isinstance(each, str) for each in (*self.excluded, *self.required))
 
 
 def instantiate(
-    template: Template, scene: Scene, rules: Rules, rng: random.Random
+    template: Template,
+    scene: Scene,
+    rules: Rules,
+    rng: random.Random,
+    balance: Balance | None = None,
 ) -> tuple[str, Program, Answer]:
     """A question's text, program and answer. Raises `Rejected` if this attempt fails."""
     attempt = _Attempt(template, scene, rules, rng)
@@ -64,12 +77,27 @@ def instantiate(
             raise Rejected(str(constraint))
     if rules.excluded or rules.required:
         phrases = wording.mentions(template, attempt.bindings)
-        if any(phrase.issuperset(c) for c in rules.excluded for phrase in phrases):
+
+        def has(item: Combination | str) -> bool:
+            if isinstance(item, str):
+                return parse_pattern(item).matches(program)
+            return any(phrase.issuperset(item) for phrase in phrases)
+
+        if any(map(has, rules.excluded)):
             raise Rejected(f"the rule never to mention {rules.excluded}")
-        if rules.required and not any(p.issuperset(c) for c in rules.required for p in phrases):
+        if rules.required and not any(map(has, rules.required)):
             raise Rejected(f"the rule always to mention {rules.required}")
-    if rules.strict and not attempt.hops_matter(answer):
+    if rules.ordered and executor.try_execute(ablations.reversed_hops(program), scene) in (
+        answer,
+        None,
+    ):
+        raise Rejected("the rule that the order of the hops must matter")
+    if rules.strict and (
+        not attempt.hops_matter(answer) or ablations.needless_relations(program, scene, answer)
+    ):
         raise Rejected("strictness")
+    if balance and not balance.takes(template.name, program[-1].operator, answer):
+        raise Rejected(f"balance, which needs another answer than {answer!r}")
     return wording.realise(template, attempt.bindings, rng, rules.synonyms), program, answer
 
 
@@ -85,11 +113,16 @@ class _Attempt:
         self.places: list[int] = []
         # Strict splits: for each removal so far, the objects that no other one matches.
         self.witnesses: list[int] = []
+        self.spared: list[int] = []  # and for each relation in one, the objects that it saves
+        self.related: set[int] = set()  # the template's nodes that give a set which a relation cut
         self.removing = {n.inputs[1] for n in template.nodes if n.operator == "subtraction_set"}
 
     def add(self, node: Node) -> None:
         inputs = [self.outputs[source] for source in node.inputs]
         places = tuple(self.places[source] for source in node.inputs)
+        keeps = node.operator == "intersect" and not self.related.isdisjoint(node.inputs)
+        if node.operator == "relate" or keeps:
+            self.related.add(len(self.outputs))
         if node.operator in EXPANDING:
             self._bind_description(node, inputs[0])
         else:
@@ -143,13 +176,22 @@ class _Attempt:
             elif value := self.bindings.setdefault(name, ""):
                 source = source.having(self.scene, value)
         if free:
-            description = self._draw(node.operator, source, tuple(sorted(free)))
+            related = node.operator.startswith("relate_") or node.inputs[0] in self.related
+            needed = self.rules.strict and related
+            description = self._draw(node.operator, source, tuple(sorted(free)), needed)
             self.bindings |= {name: description[column] for column, name in free.items()}
 
-    def _draw(self, operator: str, source: Selection, columns: tuple[int, ...]) -> Kind:
-        """A value, or "", for each attribute. A bare `filter` names at least one."""
+    def _draw(
+        self, operator: str, source: Selection, columns: tuple[int, ...], needed: bool
+    ) -> Kind:
+        """A value, or "", for each attribute. A bare `filter` names at least one.
+
+        If the relation that gave `source` must be `needed`, something outside it fits too.
+        """
         last, named = EXPANDING[operator], operator == "filter"
         careful = self.rules.strict and len(self.outputs) in self.removing
+        if needed and not careful:
+            return self._draw_needing(source, columns, named, last)
         if not careful and self.rng.random() < _BLIND[last]:
             kind = tuple(self.rng.choice(values) for values in ATTRIBUTES.values())
             descriptions = _descriptions(kind, columns, named)
@@ -158,18 +200,42 @@ class _Attempt:
         objects = self.scene.objects
         pool = range(len(objects)) if named and not careful else indices(source.members)
         if careful:
-            return self._draw_strict(list(pool), source, columns)
+            return self._draw_strict(list(pool), source, columns, needed)
         counts = Counter(d for i in pool for d in _descriptions(objects[i].kind, columns, named))
         options = [d for d, count in counts.items() if last != "unique" or count == 1]
         if not options:
             raise Rejected(f"the need for objects that fit {operator}")
         return self.rng.choice(options)
 
-    def _draw_strict(self, pool: list[int], source: Selection, columns: tuple[int, ...]) -> Kind:
+    def _draw_needing(
+        self, source: Selection, columns: tuple[int, ...], named: bool, last: str | None
+    ) -> Kind:
+        objects, beyond = self.scene.objects, indices(source.present & ~source.members)
+        outside = dict.fromkeys(
+            d for i in beyond for d in _descriptions(objects[i].kind, columns, named)
+        )
+        inside = Counter(
+            d
+            for i in indices(source.members)
+            for d in _descriptions(objects[i].kind, columns, named)
+        )
+        if last == "unique":
+            options = [each for each in outside if inside[each] == 1]
+        else:
+            empty = last == "exist" or self.rng.random() < _BLIND[last]
+            options = [each for each in outside if (each not in inside) == empty]
+        if not options:
+            raise Rejected("strictness")
+        return self.rng.choice(options)
+
+    def _draw_strict(
+        self, pool: list[int], source: Selection, columns: tuple[int, ...], related: bool
+    ) -> Kind:
         """A removal that takes something, leaves every earlier one a witness, and leaves room."""
         objects = self.scene.objects
         later = sum(index > len(self.outputs) for index in self.removing)
-        spare = len({_descriptions(objects[i].kind, columns, True)[0] for i in pool}) - later
+        left = indices(source.present) if related else pool
+        spare = len({_descriptions(objects[i].kind, columns, True)[0] for i in left}) - later
         # Without a fair share for each removal, the first would be greedy and the answer zero.
         share = 1 + 2 * (spare - 1) / (later + 3)
         for _ in range(30 if pool else 0):
@@ -179,8 +245,12 @@ class _Attempt:
             for value in filter(None, description):
                 matching &= self.scene.objects_with[value]
             taken = matching & source.members
+            saved = [matching & source.present & ~taken] if related else []
+            matching &= ~sum(saved)
             width = len({_descriptions(objects[i].kind, columns, True)[0] for i in indices(taken)})
-            if width <= share and all(witness & ~matching for witness in self.witnesses):
+            spared = [each & ~matching for each in self.spared] + saved
+            if width <= share and all(spared) and all(each & ~matching for each in self.witnesses):
+                self.spared = spared
                 self.witnesses = [witness & ~matching for witness in self.witnesses] + [taken]
                 return description
         raise Rejected("strictness")

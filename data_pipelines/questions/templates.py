@@ -11,7 +11,8 @@ from jaxvqa.storage.files import PathLike, read_json
 from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.attributes import ATTRIBUTES, RELATIONS, SYNONYMS
 from jaxvqa.symbolic.operators import OPERATORS
-from jaxvqa.symbolic.programs import Node
+from jaxvqa.symbolic.patterns import UNKNOWN
+from jaxvqa.symbolic.programs import Node, Program
 
 Bindings = dict[str, str]  # "<C>" -> "red", or "" if the parameter is absent
 CHOSEN = "X"  # how a text refers to the number that `choose` drew
@@ -151,8 +152,6 @@ def _check_types(template: Template) -> None:
     examples = {kind: values[0] for kind, values in ATTRIBUTES.items()}
     examples |= {"relation": RELATIONS[0], "number": "1"}
     bindings = {name: examples[kind] for name, kind in template.parameters.items()}
-    nodes: list[Node] = []
-    places: list[int] = []
     for index, node in enumerate(template.nodes):
         if not all(0 <= source < index for source in node.inputs):
             raise InputError(f"node {index} takes an input that does not come before it")
@@ -163,16 +162,34 @@ def _check_types(template: Template) -> None:
                 raise InputError(f"node {index} takes at most one parameter for each attribute")
             if relates != ("relation" in kinds):
                 raise InputError(f"node {index} takes {'one' if relates else 'no'} relation")
-        inputs = tuple(places[source] for source in node.inputs)
-        for name, values in expand(node, template, bindings | {CHOSEN: "1"}):
-            nodes.append(Node(name, inputs, values))
-            inputs = (len(nodes) - 1,)
-        places.append(len(nodes) - 1)
-    programs.check(tuple(nodes))
+    nodes = _program(template, bindings | {CHOSEN: "1"})
+    programs.check(nodes)
     if any(OPERATORS[node.operator].repaints for node in nodes):
         raise InputError(
             "a template cannot paint: its descriptions are drawn from the scene as it is"
         )
+
+
+def outline(template: Template, *, described: bool = True) -> Program:
+    """The program with `UNKNOWN` for each value; unless `described`, with no optional filter."""
+    absent = {c.arguments[0] for c in template.constraints if c.type == "NULL"}
+    bindings = {
+        name: "" if kind in ATTRIBUTES and (name in absent or not described) else UNKNOWN
+        for name, kind in template.parameters.items()
+    }
+    return _program(template, bindings | {CHOSEN: UNKNOWN})
+
+
+def _program(template: Template, bindings: Bindings) -> Program:
+    nodes: list[Node] = []
+    places: list[int] = []
+    for node in template.nodes:
+        inputs = tuple(places[source] for source in node.inputs)
+        for name, values in expand(node, template, bindings):
+            nodes.append(Node(name, inputs, values))
+            inputs = (len(nodes) - 1,)
+        places.append(inputs[0] if inputs else len(nodes) - 1)
+    return tuple(nodes)
 
 
 def expand(node: Node, template: Template, bindings: Bindings) -> list[tuple[str, tuple[str, ...]]]:

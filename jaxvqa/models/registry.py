@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 from jaxvqa.errors import check_choice
+from jaxvqa.symbolic.patterns import description
 
 Config = Mapping[str, Any]  # as JSON
 
@@ -75,7 +76,7 @@ def describe_run(config: Config) -> dict[str, Any]:
     family, model, data = family_of(config), config.get("model", {}), config.get("data", {})
     notes = {
         "original tokenizer": model.get("tokenizer") == "original",
-        "strict splits": data.get("strict") and "files" not in config,
+        "strict splits": data.get("strict") and not data.get("balanced") and "files" not in config,
     }
     return {
         "model": model.get("network") or family.model_name(config),
@@ -93,13 +94,19 @@ def _split_name(data: Config) -> str:
         return "everyday"
     if not {"family", "hops", "held_out", "held_out_of", "shots", "attributes"} <= data.keys():
         return ""
-    hops = sorted(set(data["hops"]))
+    hops, nests = sorted(set(data["hops"])), data["family"] == "clevr"
     parts = [] if data["family"] == "removal" else [data["family"]]
-    if hops != [1] or not data["held_out"]:
+    if nests:
+        parts.append("depth" + "+".join(map(str, data["depths"])))
+    elif hops != [1] or not data["held_out"]:
         parts.append("+".join(map(str, hops)) + "hop")
-    parts += [f"no_{'_'.join(combination)}s" for combination in data["held_out"]]
+    for item in data["held_out"]:
+        words = description(item) if isinstance(item, str) else item
+        parts.append(f"no_{'_'.join(words)}s" if words else f"no_({item})")
     others = {
-        "in_scenes": data["held_out"] and data["held_out_of"] == "scenes",
+        f"in_{data['held_out_of']}": data["held_out"] and data["held_out_of"] != "questions",
+        "divergent": data.get("divergent"),
+        "balanced_strict" if data.get("strict") else "balanced": data.get("balanced"),
         f"{data['shots']}shot": data["shots"],
         "_".join(data["attributes"]): set(data["attributes"]) != {"color", "shape"},
     }

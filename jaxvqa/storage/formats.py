@@ -6,6 +6,8 @@ FORMAT_VERSION = 1
 CHECKPOINT_VERSION = 2  # names the optimiser's arrays, which version 1 numbers
 # Keys that a stored config may lack, each with the value that such a run behaves as.
 IMPLIED_KEYS = {"data.in_memory": False, "model.tokenizer": "plain"}
+# Keys that mean nothing while another is set.
+REPLACED_KEYS = {"data.family": "data.templates"}
 
 
 def check_format(found: object, source: object, newest: int = FORMAT_VERSION) -> None:

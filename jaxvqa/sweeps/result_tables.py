@@ -5,7 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from jaxvqa.evaluation.tables import Table
-from jaxvqa.sweeps.groups import ANSWERS, EQUIVALENT, PROGRAMS, Group, distinct_labels
+from jaxvqa.sweeps.groups import (
+    ANSWERS,
+    EQUIVALENT,
+    MAJORITY_RATE,
+    PROGRAMS,
+    Group,
+    distinct_labels,
+)
 
 # Tables 3 and 4 of the paper: for each training split, the accuracy on each test split.
 PAPER: dict[str, dict[str, tuple[float, ...]]] = {
@@ -127,6 +134,25 @@ def _by_split(groups: Sequence[Group]) -> Table:
     return Table(["Config", "Split", "Answers", "Programs, up to order", "Programs, exact"], rows)
 
 
+def _held_out(groups: Sequence[Group]) -> Table:
+    """Answer accuracy within training's distribution and outside it, and programs outside it."""
+    held_out = [(label, g) for label, g in distinct_labels(groups) if g.values("test_held_out")]
+    splits = list(dict.fromkeys(group.trained_on for _, group in held_out))
+    rows = [
+        [
+            group.config.partition(":")[2] or group.trained_on,
+            label,
+            str(len(group.records)),
+            *(_mean_and_worst(group.values(split)) for split in CUBE_SPLITS),
+            _mean_and_worst(group.values("test_held_out", EQUIVALENT)),
+            _mean_and_worst(group.values("test_held_out", MAJORITY_RATE)),
+        ]
+        for label, group in sorted(held_out, key=lambda each: splits.index(each[1].trained_on))
+    ]
+    headings = ["Like training", "Held out", "Its programs, up to order", "Its commonest answer"]
+    return Table(["Split", "Model", "Seeds", *headings], rows)
+
+
 def _every_split(groups: Sequence[Group]) -> Table:
     rows = [
         [
@@ -174,6 +200,7 @@ TABLES: dict[str, Callable[[Sequence[Group]], Table]] = {
     "other_hops": _other_hops,
     "by_hops": _by_hops,
     "by_split": _by_split,
+    "held_out": _held_out,
     "every_split": _every_split,
     "shots": _study("data.shots", CUBE_SPLITS),
     "programs": _study("supervised.programs", HOP_SPLITS),

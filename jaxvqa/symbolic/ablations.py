@@ -1,11 +1,16 @@
-"""A program as it would be if one of its parts had not been asked for."""
+"""A program as it would be without one of its parts, or with them in another order."""
+
+import itertools
 
 from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.executor import try_execute
+from jaxvqa.symbolic.meanings import operator_of
 from jaxvqa.symbolic.operators import OPERATORS
-from jaxvqa.symbolic.programs import Node, Program
+from jaxvqa.symbolic.programs import Node, Program, Tokens
 from jaxvqa.symbolic.questions import Answer
 from jaxvqa.symbolic.scenes import Scene
+
+_FLAT_ONLY = ("original", "hold")
 
 
 def without_each_hop(program: Program) -> list[Program]:
@@ -30,6 +35,14 @@ def without_each_attribute(program: Program) -> list[Program]:
         for position, source in filters.items()
         if position in narrowed or not _is_scene(program[source])
     ]
+
+
+def reversed_hops(program: Program) -> Tokens:
+    """The flat program with its changes made in the opposite order."""
+    first, *rest = programs.to_flat(program)
+    ends = [at for at, t in enumerate(rest, 1) if t not in _FLAT_ONLY and operator_of(t).mutates]
+    hops = [rest[start:end] for start, end in itertools.pairwise([0, *ends])]
+    return (first, *itertools.chain(*reversed(hops)), *rest[max(ends, default=0) :])
 
 
 def needless_relations(program: Program, scene: Scene, answer: Answer) -> int:

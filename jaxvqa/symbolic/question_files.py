@@ -148,6 +148,7 @@ def question_from_json(record: Any, position: int = 0) -> Question:
         image_filename=filename,
         split=None if split is None else str(split),
         hops=hops,
+        template=name if isinstance(name := record.get("template"), str) else None,
     )
 
 
@@ -182,6 +183,7 @@ def question_to_json(question: Question) -> dict[str, Any]:
         "question": question.text,
         "answer": question.answer,
         "hops": question.hops,
+        "template": question.template,
         "program": question.program
         and [
             {"function": n.operator, "inputs": n.inputs, "value_inputs": n.values}

@@ -19,6 +19,7 @@ class Question:
     image_filename: str | None = None
     split: str | None = None
     hops: int | None = None  # how many times the question changes the scene, if that is known
+    template: str | None = dataclasses.field(default=None, compare=False)  # that it came from
 
 
 @dataclasses.dataclass(frozen=True)

@@ -12,7 +12,7 @@ import jax
 from jaxvqa.config import flattened
 from jaxvqa.errors import InputError
 from jaxvqa.storage.files import read_json, write_json, write_text
-from jaxvqa.storage.formats import FORMAT_VERSION, IMPLIED_KEYS, check_format
+from jaxvqa.storage.formats import FORMAT_VERSION, IMPLIED_KEYS, REPLACED_KEYS, check_format
 from jaxvqa.training.devices import barrier
 
 _OUTPUTS = ("checkpoints", "metrics.jsonl", "results.json")
@@ -64,6 +64,9 @@ def check_config(
         {key: json.dumps(value, default=repr) for key, value in (implied | flattened(each)).items()}
         for each in (stored, config)
     )
+    for key, replacement in REPLACED_KEYS.items():
+        if flattened(config).get(replacement):
+            before[key] = now[key] = "unused"
     if differences := [
         f"  {key}: {before.get(key, 'absent')} in the workdir, {now.get(key, 'absent')} now"
         for key in sorted(before.keys() | now.keys())
