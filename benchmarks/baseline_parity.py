@@ -1,8 +1,8 @@
-"""Compares our CLIP and ViLT with transformers' at the full B/32 size. Needs the `parity` extra.
+"""Compares our CLIP, ViLT and SigLIP with transformers' at full size. Needs the `parity` extra.
 
     python -m benchmarks.baseline_parity [--clip=CHECKPOINT] [--vilt=CHECKPOINT] [--keep=DIR]
 
-Without a checkpoint, each model is built in PyTorch with random weights, saved, and loaded here.
+SigLIP has its published weights. Without a checkpoint, each other is built in PyTorch with random weights, saved, and loaded here.
 `--keep` leaves those in DIR/clip and DIR/vilt, where `jaxvqa train` can read them.
 The tests make the same comparison at a small size.
 """
@@ -23,13 +23,15 @@ import transformers
 from flax import nnx
 
 from benchmarks.commands import print_record
-from jaxvqa.models.baselines import clip, vilt
+from data_pipelines import SceneSampler, picture
+from jaxvqa.models.baselines import clip, siglip, vilt
 from jaxvqa.nn.hub_weights import TensorNames, load_tensors
 from jaxvqa.nn.transformer import Inputs
 from jaxvqa.symbolic.attributes import ATTRIBUTE_OF
 
 TOLERANCE = 1e-4
 ANSWERS = 11
+SIGLIP = "google/siglip-base-patch16-224"
 _HEAD_NAMES = TensorNames(renames=((r"^layers\.", ""),))
 
 
@@ -163,6 +165,58 @@ def compare_clip(source: str, inputs: Inputs) -> dict[str, Difference]:
     }
 
 
+def compare_siglip(source: str, inputs: Inputs, training: bool = True) -> dict[str, Difference]:
+    theirs = transformers.SiglipModel.from_pretrained(source, dtype=torch.float32)
+    text, batch = theirs.config.text_config, _to_torch(inputs)
+    tokens = batch["input_ids"].where(batch["attention_mask"] > 0, text.pad_token_id)
+    room = (0, text.max_position_embeddings - tokens.shape[1])
+    tokens = torch.nn.functional.pad(tokens, room, value=text.pad_token_id)
+    output = theirs(tokens, batch["pixel_values"], output_hidden_states=True)
+    head = randomise(torch.nn.Sequential(torch.nn.Linear(2 * text.projection_size, ANSWERS)))
+    logits = head(torch.cat([output.text_embeds, output.image_embeds], dim=1))
+
+    ours = siglip.Siglip.from_pretrained(source)
+    words, patches, features, similarities = nnx.jit(
+        lambda m, x: (
+            m.text.hidden_states(x.tokens, x.lengths),
+            m.vision.hidden_states(x.pixels),
+            m.encode("text", x) | m.encode("image", x),
+            m.similarities(x),
+        )
+    )(ours, inputs)
+    towers = output.text_model_output, output.vision_model_output
+    found = {
+        "text states": _difference(words, towers[0].hidden_states),
+        "image states": _difference(patches, towers[1].hidden_states),
+        "last states": _difference(
+            [features["words"], features["patches"]], [each.last_hidden_state for each in towers]
+        ),
+        "embeddings": _difference(
+            [features["text"], features["image"]], [output.text_embeds, output.image_embeds]
+        ),
+        "similarities": _difference([similarities], [output.logits_per_text]),
+    }
+    if training:
+        classifier = clip.ClipClassifier(ours, ANSWERS, rngs=nnx.Rngs(0))
+        found |= _compare_training(classifier, siglip.TENSOR_NAMES, inputs, theirs, head, logits)
+    return found
+
+
+def real_inputs(source: str) -> Inputs:
+    """Two questions and their rendered scenes, through transformers' own SigLIP processor."""
+    scenes = map(SceneSampler().sample, range(2))
+    texts = ["Remove all red cubes, and remove all balls. How many objects are left?", "Is it big?"]
+    processor = transformers.AutoProcessor.from_pretrained(source)
+    batch = processor(
+        text=texts, images=list(map(picture, scenes)), padding=True, return_tensors="np"
+    )
+    lengths = [len(ids) for ids in processor.tokenizer(texts).input_ids]
+    pixels = batch["pixel_values"].transpose(0, 2, 3, 1)
+    return Inputs(
+        *map(jax.numpy.asarray, (batch["input_ids"], lengths, pixels, [pixels.shape[1:3]] * 2))
+    )
+
+
 def compare_vilt(source: str, inputs: Inputs) -> dict[str, Difference]:
     theirs = transformers.ViltForQuestionAnswering.from_pretrained(
         source, num_labels=ANSWERS, ignore_mismatched_sizes=True, dtype=torch.float32
@@ -222,6 +276,7 @@ def main() -> None:
                 source = str(Path(flags.keep or folder, name))
                 save_checkpoint(randomise(model(model.config_class())), Path(source))
             found |= {f"{name} {what}": each for what, each in compare(source, inputs).items()}
+    found |= {f"siglip {k}": v for k, v in compare_siglip(SIGLIP, real_inputs(SIGLIP)).items()}
     print_record({what: each._asdict() for what, each in found.items()} | {"seed": 0})
     sys.exit(
         0 if np.max(list(found.values())) <= TOLERANCE else f"a difference exceeds {TOLERANCE}"

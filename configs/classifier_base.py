@@ -44,6 +44,7 @@ def _classifier(split: str, kind: str, pretrained: str = "") -> ConfigDict:
     config.data = split_data(split)
     config.data.image_size = (480, 320)
     config.model = {"kind": kind, "pretrained": pretrained, "dtype": "auto", "text_positions": 0}
+    config.model.frozen = False
     config.train = _FINE_TUNING
     if config.data.balanced:  # no question of the paper's is as long as these
         config.model.text_positions = 128
@@ -61,6 +62,15 @@ def vilt(split: str) -> ConfigDict:
     config.train.update(
         learning_rate=1e-4, head_rate_factor=10.0, warmup=0.1, betas=(0.9, 0.98), weight_decay=0.01
     )
+    return config
+
+
+def siglip(split: str) -> ConfigDict:
+    """The paper's linear head on frozen towers, at a rate that suits a head alone."""
+    config = _classifier(split, "siglip", "google/siglip-base-patch16-224")
+    config.checkpoint_every = 1000
+    config.data.val_size = 1000
+    config.model.update(frozen=True, head={"head": "linear", "dropout_rate": 0.1})
     return config
 
 

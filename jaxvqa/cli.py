@@ -146,4 +146,5 @@ def set_process_defaults() -> None:
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder() / "compiled"))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.05")
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # unused here, and it prints a notice
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")  # it finds fault with SigLIP's config
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

@@ -8,6 +8,7 @@ from typing import Any
 from jaxvqa import cli
 from jaxvqa.audit.findings import VERDICTS, SplitFiles, audit_files
 from jaxvqa.audit.leaks import HeldOut
+from jaxvqa.data.benchmarks import exported_split
 from jaxvqa.errors import InputError, first_few
 from jaxvqa.evaluation.tables import Table
 
@@ -15,7 +16,9 @@ _SHOWN = 20
 _COLUMNS = {
     "idle_hops": "idle hops",
     "questions_with_idle_hop": "has idle hop",
+    "questions_with_needless_relation": "has needless relation",
     "majority": "majority",
+    "majority_by_type": "by type",
     "ignore_question": "ignore question",
     "majority_by_scene_size": "by scene size",
     "first_hop_only": "first hop only",
@@ -26,12 +29,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--questions", type=Path, required=True, help="a CLEVR questions file")
     parser.add_argument("--scenes", type=Path, required=True, help="the scenes that it asks about")
     parser.add_argument("--train_questions", type=Path, help="a training split to check for leaks")
-    parser.add_argument("--train_scenes", type=Path, help="its scenes (default: --scenes)")
+    parser.add_argument(
+        "--train_scenes", type=Path, help="its scenes (default: its benchmark's, or --scenes)"
+    )
     parser.add_argument(
         "--held_out",
         action="append",
-        metavar="WORDS",
-        help='a combination that training must lack, such as "red cube"; may be repeated',
+        metavar="PATTERN",
+        help='what training must lack, such as "red cube" or "union > same_*"; may be repeated',
     )
     parser.add_argument(
         "--held_out_of",
@@ -44,12 +49,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> dict[str, Any]:
     if args.train_scenes and not args.train_questions:
         raise InputError("--train_scenes needs --train_questions")
-    train_scenes = args.train_scenes or args.scenes
-    return audit_files(
-        SplitFiles(args.questions, args.scenes),
-        SplitFiles(args.train_questions, train_scenes) if args.train_questions else None,
-        HeldOut.parse(args.held_out, args.held_out_of) if args.held_out else None,
-    )
+    held_out, of, training = args.held_out, args.held_out_of, None
+    if args.train_questions:
+        scenes = args.scenes
+        if exported := exported_split(args.train_questions):
+            folder, split = exported
+            scenes = args.train_scenes or folder.scenes_file(split)
+            if not held_out:
+                held_out, of = folder.held_out
+        training = SplitFiles(args.train_questions, args.train_scenes or scenes)
+    wanted = HeldOut.parse(held_out, of) if held_out else None
+    result = audit_files(SplitFiles(args.questions, args.scenes), training, wanted)
+    return result | {"held_out": held_out or []}
 
 
 def describe(result: dict[str, Any]) -> str:
@@ -61,7 +72,8 @@ def describe(result: dict[str, Any]) -> str:
         [f"{result['count']} questions: {verdicts}", *_problems(result)],
         textwrap.wrap(f"answers: {shares or 'none'}", 100, subsequent_indent=" " * 9),
         _table(result),
-        _leaks(result["leaks"]),
+        _novelty(result),
+        _leaks(result["leaks"], first_few(result["held_out"], 3)),
     ]
     return "\n\n".join(map("\n".join, blocks))
 
@@ -79,14 +91,26 @@ def _problems(result: dict[str, Any]) -> list[str]:
 
 
 def _table(result: dict[str, Any]) -> list[str]:
-    rows, by_hops = [], result["by_hops"]
-    for hops, row in (by_hops | {"all": result} if len(by_hops) > 1 else by_hops).items():
-        shares = ((row | row["shortcuts"])[key] for key in _COLUMNS)
-        rows.append([hops, str(row["count"]), *("-" if s is None else f"{s:.1%}" for s in shares)])
-    return [Table(["hops", "questions", *_COLUMNS.values()], rows).text()]
+    by_hops = result["by_hops"]
+    records = by_hops | {"all": result} if len(by_hops) > 1 else by_hops
+    shares = {hops: row | row["shortcuts"] for hops, row in records.items()}
+    keys = [key for key in _COLUMNS if any(row[key] is not None for row in shares.values())]
+    rows = [
+        [hops, str(row["count"]), *("-" if row[k] is None else f"{row[k]:.1%}" for k in keys)]
+        for hops, row in shares.items()
+    ]
+    return [Table(["hops", "questions", *(_COLUMNS[key] for key in keys)], rows).text()]
 
 
-def _leaks(leaks: dict[str, Any]) -> list[str]:
+def _novelty(result: dict[str, Any]) -> list[str]:
+    lines = [f"distinct sentences: {result['distinct_sentences']}"]
+    if (seen := result["sentences_seen_in_training"]) is not None:
+        lines[0] += f", of which training has {seen:.1%}"
+    found = [f"{k} {v:.3f}" for k, v in result["divergence"].items() if v is not None]
+    return [*lines, f"divergence from training: {', '.join(found)}"] if found else lines
+
+
+def _leaks(leaks: dict[str, Any], held_out: str) -> list[str]:
     shared = [pair["image_index"] for pair in leaks["shared_scene_pairs"]]
     if leaks["shared_scenes"] is None:
         lines = ["scenes shared with training: not checked; pass --train_questions"]
@@ -95,7 +119,9 @@ def _leaks(leaks: dict[str, Any]) -> list[str]:
     for side, ids in (("training", leaks["held_out_in_training_ids"]), ("other", [])):
         if (count := leaks[f"held_out_in_{side}"]) is not None:
             share = f"{count} of {leaks[f'{side}_questions']}"
-            lines.append(f"{side} questions with a held-out combination: {share}{_examples(ids)}")
+            lines.append(
+                f"{side} questions with what is held out ({held_out}): {share}{_examples(ids)}"
+            )
     return lines
 
 

@@ -45,6 +45,11 @@ def smolvlm():
 
 
 @pytest.fixture(scope="session")
+def siglip():
+    return _from_the_hub("google/siglip-base-patch16-224")
+
+
+@pytest.fixture(scope="session")
 def command():
     """Runs a `jaxvqa` command in this process and returns its JSON."""
 

@@ -18,7 +18,13 @@ from data_pipelines.export.harnesses import write_lmms_task, write_vlmevalkit_ta
 from data_pipelines.export.layout import Layout
 from data_pipelines.export.scenes import divide_scenes, items_about, split_items
 from data_pipelines.questions.templates import read_templates, template_files
-from data_pipelines.splits import EVERYDAY, GENERATOR_VERSION, Split, define_splits
+from data_pipelines.splits import (
+    EVERYDAY,
+    GENERATOR_VERSION,
+    Split,
+    check_satisfiable,
+    define_splits,
+)
 from jaxvqa.errors import InputError, did_you_mean, os_errors
 from jaxvqa.storage.files import atomic_path, file_digest, write_json, write_text
 from jaxvqa.storage.formats import FORMAT_VERSION
@@ -46,6 +52,8 @@ def export(benchmark: Benchmark, output: Path, data_dir: Path) -> dict[str, Any]
     splits = _chosen(define_splits(benchmark.data), benchmark.splits)
     given = divide_scenes(benchmark.scenes, splits) if benchmark.scenes else {}
     manifest = _provenance(benchmark, splits)
+    if not given:
+        check_satisfiable(splits)
     info = {key: manifest[key] for key in ("generator", "version", "name", "seed")}
     with atomic_path(output) as root:
         for name, split in splits.items():
@@ -69,6 +77,7 @@ def export(benchmark: Benchmark, output: Path, data_dir: Path) -> dict[str, Any]
         files = sorted(path for path in root.rglob("*") if path.is_file())
         manifest["files"] = {path.relative_to(root).as_posix(): file_digest(path) for path in files}
         write_json(root / "manifest.json", manifest)
+    _warn_if_guessable(splits, manifest["splits"])
     return manifest
 
 
@@ -103,9 +112,9 @@ def _provenance(benchmark: Benchmark, splits: dict[str, Split]) -> dict[str, Any
         inputs = [benchmark.scenes]
     else:
         inputs = [path for split in splits.values() for path in split.scenes.files()]
-    if data.templates:
-        read_templates(data.templates)  # A fault in them is no fault of the first split.
-        inputs += template_files(data.templates)
+    for templates in dict.fromkeys(split.templates for split in splits.values() if split.templates):
+        read_templates(templates)  # A fault in them is no fault of the first split.
+        inputs += template_files(templates)
     return {
         "format": FORMAT_VERSION,
         "generator": "jaxvqa",
@@ -126,6 +135,17 @@ def _warn_if_crowded(name: str, summary: dict[str, Any]) -> None:
         warnings.warn(
             f"split {name} has {summary['questions']} questions about only {summary['scenes']} "
             "scenes, so some may repeat; lower its size, or write fewer splits with --splits",
+            stacklevel=3,
+        )
+
+
+def _warn_if_guessable(splits: dict[str, Split], summaries: dict[str, Any]) -> None:
+    if names := [name for name, s in splits.items() if s.templates and not s.rules.balanced]:
+        name = max(names, key=lambda each: summaries[each]["questions"])
+        warnings.warn(
+            "the answers are not balanced: giving each template's commonest answer, without a look "
+            f"at the scene, scores {summaries[name]['majority_by_template']:.0%} on {name}. "
+            "Pass --config.data.balanced=True to even them out",
             stacklevel=3,
         )
 

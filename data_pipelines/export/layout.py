@@ -1,12 +1,17 @@
 """One split in CLEVR's layout, from which the other formats are made."""
 
 import dataclasses
-from collections import Counter
+import io
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from PIL import Image
+
 from data_pipelines.export.scenes import ExportItem, SceneFiles
+from jaxvqa.data.images import mask_boxes
 from jaxvqa.errors import InputError
 from jaxvqa.storage.json_records import record_writer
 from jaxvqa.symbolic.question_files import question_to_json, stream_questions
@@ -44,6 +49,7 @@ class Layout:
     def write(self, items: Iterable[ExportItem], info: dict[str, Any]) -> dict[str, Any]:
         """Writes the split as it is generated, and returns its summary."""
         answers: Counter[Answer | None] = Counter()
+        by_template: dict[str | None, Counter[Answer | None]] = defaultdict(Counter)
         scenes = 0
         info = info | {"split": self.name}
         with (
@@ -53,12 +59,18 @@ class Layout:
             for question, files in items:
                 add_question(question_to_json(question))
                 answers[question.answer] += 1
+                by_template[question.template][question.answer] += 1
                 if files:
-                    add_scene(scene_to_json(files.scene))
+                    add_scene(_scene_record(files))
                     self._write_pictures(files)
                     scenes += 1
-        majority = max(answers.values()) / answers.total()
-        return {"questions": answers.total(), "scenes": scenes, "majority": majority}
+        guessed = sum(max(each.values()) for each in by_template.values())
+        return {
+            "questions": answers.total(),
+            "scenes": scenes,
+            "majority": max(answers.values()) / answers.total(),
+            "majority_by_template": guessed / answers.total(),
+        }
 
     def _folder(self, kind: str) -> Path:
         return self.root / f"{kind}s" / self.name
@@ -72,3 +84,12 @@ class Layout:
                 raise InputError(f"two scenes have the image_filename {path.name!r}")
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data)
+
+
+def _scene_record(files: SceneFiles) -> dict[str, Any]:
+    record = scene_to_json(files.scene)
+    if files.mask:
+        boxes = mask_boxes(np.asarray(Image.open(io.BytesIO(files.mask))), len(record["objects"]))
+        for item, box in zip(record["objects"], boxes.tolist(), strict=True):
+            item["box"] = box
+    return record

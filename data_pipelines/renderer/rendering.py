@@ -24,6 +24,7 @@ from data_pipelines.renderer.solids import NO_SOLID
 from data_pipelines.renderer.staging import build_stage, choose_view, positions
 from data_pipelines.renderer.vectors import Vec
 from jaxvqa.data.camera import FOCAL_LENGTH, HEIGHT, WIDTH, axes, project
+from jaxvqa.data.images import mask_boxes
 from jaxvqa.errors import InputError
 from jaxvqa.symbolic.scenes import RADIUS, Scene, View
 
@@ -68,13 +69,7 @@ class Rendering:
 
     @functools.cached_property
     def boxes(self) -> Int[np.ndarray, "objects 4"]:
-        """Left, top, right and bottom (exclusive) of what shows of each object; 0s if nothing."""
-        boxes = np.zeros((len(self.scene.objects), 4), int)
-        for index, box in enumerate(boxes):
-            rows, columns = np.nonzero(self.mask == index + 1)
-            if rows.size:
-                box[:] = columns.min(), rows.min(), columns.max() + 1, rows.max() + 1
-        return boxes
+        return mask_boxes(self.mask, len(self.scene.objects))
 
 
 def render(scene: Scene, settings: RenderSettings = RenderSettings()) -> Rendering:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from jaxvqa.audit.leaks import HeldOut, Leaks
+from jaxvqa.audit.novelty import Wording, novelty
 from jaxvqa.audit.profile import Profile
 from jaxvqa.evaluation.hop_counts import by_hop_order, hop_count, hop_label
 from jaxvqa.storage.files import PathLike
@@ -44,7 +45,7 @@ def audit_files(
     problems: list[dict[str, Any]] = []
     profiles: dict[int | None, Profile] = collections.defaultdict(Profile)
     uses: collections.Counter[int] = collections.Counter()
-    leaks = Leaks(held_out)
+    leaks, tested, trained = Leaks(held_out), Wording(), Wording()
     scenes = read_scenes(files.scenes)
     for entry in _entries(files, scenes):
         question, scene = entry.question, entry.scene
@@ -54,17 +55,21 @@ def audit_files(
             problems.append(_problem(question, verdict, cause))
         profiles[hop_count(question)].add(question, scene, trace)
         uses[question.question_index] += 1
-        leaks.add(question, scene, trains=training is None and question.split == "train")
+        trains = training is None and question.split == "train"
+        leaks.add(question, scene, trains=trains)
+        (trained if trains else tested).add(question)
     if training:
         scenes = scenes if training.scenes == files.scenes else read_scenes(training.scenes)
         for entry in _entries(training, scenes):
             leaks.add(entry.question, entry.scene, trains=True)
+            trained.add(entry.question)
     return {
         **verdicts,
         **sum(profiles.values(), Profile()).to_json(),
         "by_hops": {
             hop_label(hops): profiles[hops].to_json() for hops in sorted(profiles, key=by_hop_order)
         },
+        **novelty(tested, trained),
         "duplicate_ids": [index for index, count in uses.items() if count > 1],
         "leaks": leaks.to_json(),
         "problems": problems,

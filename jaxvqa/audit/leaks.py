@@ -1,4 +1,4 @@
-"""What a test split shares with training that it should not: scenes, and held-out combinations."""
+"""What a test split shares with training that it should not: scenes, and what is held out."""
 
 import dataclasses
 import math
@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from jaxvqa.errors import InputError, did_you_mean
-from jaxvqa.symbolic.attributes import ATTRIBUTE_OF, VALUE_OF
+from jaxvqa.errors import InputError, located
+from jaxvqa.symbolic.attributes import VALUE_OF
+from jaxvqa.symbolic.patterns import Pattern, description, parse_pattern
 from jaxvqa.symbolic.questions import Question
 from jaxvqa.symbolic.scenes import Scene
 
@@ -21,31 +22,34 @@ _Fingerprint = tuple[int, ...]
 
 @dataclasses.dataclass(frozen=True)
 class HeldOut:
-    """Combinations that training must lack, in its "questions" or in its "scenes"."""
+    """Combinations that training must lack, in its "questions" or in its "scenes"; and patterns
+    that its programs must not match.
+    """
 
     combinations: tuple[frozenset[str], ...]
     of: str = "questions"
+    patterns: tuple[Pattern, ...] = ()
 
     @classmethod
     def parse(cls, phrases: Iterable[str], of: str = "questions") -> "HeldOut":
-        """From phrases such as "red cubes" or "shiny,ball"."""
-        return cls(tuple(map(_combination, phrases)), of)
+        """From phrases such as "red cubes", "shiny,ball" or "union > same_*"."""
+        with located("held out"):
+            found = {phrase: description(re.sub(r"[-_+/]", " ", phrase)) for phrase in phrases}
+            patterns = tuple(parse_pattern(phrase) for phrase in found if not found[phrase])
+        if patterns and of != "questions":
+            raise InputError("held out: only a description can be held out of scenes")
+        return cls(tuple(frozenset(values) for values in found.values() if values), of, patterns)
 
     def occurs_in(self, question: Question, scene: Scene) -> bool:
+        if self.patterns and question.program is None:
+            raise InputError(
+                f"question {question.question_index} has no program to match a pattern with"
+            )
+        if any(pattern.matches(question.program or ()) for pattern in self.patterns):
+            return True
         kinds = (item.kind for item in scene.objects)
         groups = _descriptions(question) if self.of == "questions" else kinds
         return any(each.issubset(group) for group in groups for each in self.combinations)
-
-
-def _combination(phrase: str) -> frozenset[str]:
-    values = set()
-    for word in re.findall(r"[^\W_]+", phrase.lower()) or [phrase]:
-        if not (match := _WORD.fullmatch(word)):
-            raise InputError(f"held out: {word!r} is no attribute{did_you_mean(word, VALUE_OF)}")
-        values.add(VALUE_OF[match[1]])
-    if len({ATTRIBUTE_OF[value] for value in values}) < len(values):
-        raise InputError(f"held out: no object is {phrase!r}; give each combination separately")
-    return frozenset(values)
 
 
 def _descriptions(question: Question) -> Iterator[Iterable[str]]:

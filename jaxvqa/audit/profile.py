@@ -1,11 +1,11 @@
-"""What a set of questions is like: its answers, its idle hops, and what shortcuts score on it."""
+"""What a set of questions is like: its answers, its idle parts, and what shortcuts score on it."""
 
 import dataclasses
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 
 from jaxvqa.evaluation.metrics import share
-from jaxvqa.symbolic import executor, programs
+from jaxvqa.symbolic import ablations, executor, programs
 from jaxvqa.symbolic.questions import Answer, Question
 from jaxvqa.symbolic.scenes import Scene
 
@@ -17,9 +17,13 @@ class Profile:
     counts: Counter[str] = dataclasses.field(default_factory=Counter)
     # By the number of objects in the scene, and the answer.
     answers: Counter[tuple[int, Answer]] = dataclasses.field(default_factory=Counter)
+    # By the program's last operator, and the answer.
+    typed: Counter[tuple[str, Answer]] = dataclasses.field(default_factory=Counter)
 
     def __add__(self, other: "Profile") -> "Profile":
-        return Profile(self.counts + other.counts, self.answers + other.answers)
+        return Profile(
+            self.counts + other.counts, self.answers + other.answers, self.typed + other.typed
+        )
 
     def add(self, question: Question, scene: Scene, trace: executor.Trace | None) -> None:
         """The stored answer is the truth; where there is none, the program's answer is."""
@@ -27,7 +31,14 @@ class Profile:
         answer = trace.answer if question.answer is None and trace else question.answer
         if answer is not None:
             self.answers[len(scene.objects), answer] += 1
-        if not (trace and trace.hops and question.program):
+        if not (trace and question.program):
+            return
+        self.typed[question.program[-1].operator, trace.answer if answer is None else answer] += 1
+        if relations := sum(node.operator == "relate" for node in question.program):
+            needless = ablations.needless_relations(question.program, scene, trace.answer)
+            self.counts.update(relations=relations, needless=needless, with_relations=1)
+            self.counts["with_needless"] += needless > 0
+        if not trace.hops:
             return
         idle = sum(not hop.changed for hop in trace.hops)
         first_hop = trace.answer if len(trace.hops) == 1 else _first_hop_only(question, scene)
@@ -47,15 +58,24 @@ class Profile:
         ordered = sorted(distribution, key=lambda answer: (isinstance(answer, str), answer))
         counted = sum(count for (size, answer), count in self.answers.items() if size == answer)
         answered = distribution.total()
+        by_type: dict[str, list[int]] = defaultdict(list)
+        for (operator, _), count in sorted(self.typed.items(), key=lambda item: item[0][0]):
+            by_type[operator].append(count)
         return {
             "count": counts["questions"],
             "answers": {str(answer): distribution[answer] for answer in ordered},
             "idle_hops": share(counts["idle_hops"], counts["hops"]),
             "questions_with_idle_hop": share(counts["with_idle_hop"], counts["with_hops"]),
+            "needless_relations": share(counts["needless"], counts["relations"]),
+            "questions_with_needless_relation": share(
+                counts["with_needless"], counts["with_relations"]
+            ),
+            "majority_of_type": {name: max(each) / sum(each) for name, each in by_type.items()},
             "shortcuts": {
                 "majority": share(max(distribution.values(), default=0), answered),
                 "ignore_question": share(counted, answered),
                 "majority_by_scene_size": share(best_by_size.total(), answered),
+                "majority_by_type": share(sum(map(max, by_type.values())), self.typed.total()),
                 "first_hop_only": share(counts["first_hop_right"], counts["with_hops"]),
             },
         }

@@ -58,7 +58,6 @@ def _p(value: float) -> str:
 
 
 def _diagnosis(result: Result) -> Table:
-    """Each share stands before that of shuffled answers."""
     names = explanations(result)
     rows = [
         [
@@ -74,7 +73,8 @@ def _diagnosis(result: Result) -> Table:
         for split, row in record["splits"].items()
         if row["diagnosed"]
     ]
-    return Table(["Model", "Split", "Wrong answers", *(EXPLANATIONS[n] for n in names)], rows)
+    headings = ["Share (if shuffled)", "Split", "Wrong answers"]
+    return Table([*headings, *(EXPLANATIONS[name] for name in names)], rows)
 
 
 def _sample(row: Result) -> str:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
@@ -28,6 +29,14 @@ class BenchmarkFolder:
         self.name = str(manifest.get("name", self.root.name))
         self.splits: list[str] = list(splits)
         self._digests: dict[str, str] = files
+        self._definition: dict[str, Any] = manifest.get("data") or {}
+
+    @property
+    def held_out(self) -> tuple[list[str], str]:
+        """What its training split lacks, and whether in its "questions" or its "scenes"."""
+        items, of = self._definition.get("held_out", []), self._definition.get("held_out_of")
+        patterns = [item if isinstance(item, str) else " ".join(item) for item in items]
+        return patterns, "questions" if of == "questions" else "scenes"
 
     def chosen(self, split: str | None = None) -> list[str]:
         """That split; or else the test splits, or all if there are none."""
@@ -112,3 +121,14 @@ class BenchmarkFolder:
                 f"{self.root / name} is not the file that {MANIFEST} lists: it was changed, or is "
                 "another benchmark's. If that is intended, name the files instead of the folder"
             )
+
+
+def exported_split(path: PathLike) -> tuple[BenchmarkFolder, str] | None:
+    """The benchmark and split of a questions or scenes file that still lies in its folder."""
+    file = Path(path).resolve()
+    name = re.fullmatch(rf"CLEVR_(\w+)_{re.escape(file.parent.name)}\.json", file.name)
+    try:
+        folder = BenchmarkFolder(file.parent.parent) if name else None
+    except InputError:
+        return None  # CLEVR's own release has the same layout, and no manifest
+    return (folder, name[1]) if folder and name and name[1] in folder.splits else None

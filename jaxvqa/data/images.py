@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from jaxtyping import UInt8
+from jaxtyping import Int, UInt8
 from PIL import Image, ImageOps
 
 from jaxvqa.errors import InputError, os_errors
@@ -63,6 +63,16 @@ def encode_png(pixels: UInt8[np.ndarray, "height width *channels"]) -> bytes:
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, "PNG", compress_level=1)
     return buffer.getvalue()
+
+
+def mask_boxes(mask: UInt8[np.ndarray, "height width"], count: int) -> Int[np.ndarray, "objects 4"]:
+    """Left, top, right and bottom (exclusive) of what shows of each object; 0s if nothing."""
+    boxes = np.zeros((count, 4), int)
+    for index, box in enumerate(boxes):
+        rows, columns = np.nonzero(mask == index + 1)
+        if rows.size:
+            box[:] = columns.min(), rows.min(), columns.max() + 1, rows.max() + 1
+    return boxes
 
 
 def _decode(stream: BinaryIO, name: str) -> Pixels:

@@ -41,6 +41,8 @@ def _parser_name(config: Config) -> str:
 
 def _baseline_name(config: Config) -> str:
     kind = config["model"]["kind"]
+    if config["model"].get("frozen"):
+        return f"{kind}_frozen"
     return kind if config["model"]["pretrained"] or kind == "question_only" else f"{kind}_small"
 
 

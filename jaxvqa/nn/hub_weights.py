@@ -4,8 +4,10 @@ transformers is imported where it is used: that takes seconds, and brings in tor
 """
 
 import dataclasses
+import hashlib
+import importlib.util
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +19,7 @@ import tokenizers
 from flax import nnx
 
 from jaxvqa.errors import InputError
-from jaxvqa.storage.files import read_json
+from jaxvqa.storage.files import file_digest, read_bytes, read_json
 
 if TYPE_CHECKING:
     from transformers import PreTrainedConfig
@@ -56,12 +58,16 @@ class HubCheckpoint:
         import transformers
 
         # Without a vocabulary, transformers makes a tokenizer that knows no words, and is silent.
-        self._file(*_VOCABULARY_FILES)
+        path = self._file(*_VOCABULARY_FILES)
         try:
-            wrapper = transformers.AutoTokenizer.from_pretrained(self._folder() or self.source)
+            if path.name == "tokenizer.json" and self._fields().get("model_type") == "siglip":
+                # transformers would read another file, with the sentencepiece package.
+                tokenizer = tokenizers.Tokenizer.from_file(str(path))
+            else:
+                wrapper = transformers.AutoTokenizer.from_pretrained(self._folder() or self.source)
+                tokenizer = tokenizers.Tokenizer.from_str(wrapper.backend_tokenizer.to_str())
         except Exception as error:  # the Rust tokenizers raise Exception itself
             raise InputError(f"{self.source}: cannot read the tokenizer: {error}") from error
-        tokenizer = tokenizers.Tokenizer.from_str(wrapper.backend_tokenizer.to_str())
         tokenizer.no_truncation()
         tokenizer.no_padding()
         return tokenizer
@@ -72,12 +78,25 @@ class HubCheckpoint:
         fields = _read_object(self._file("preprocessor_config.json", "processor_config.json"))
         return fields.get("image_processor", fields)
 
+    def weight_files(self) -> list[Path]:
+        """Fetches them, and refuses now what could not be read later."""
+        paths = [path := self._file(*_WEIGHT_FILES)]
+        if path.suffix == ".json":
+            shards = sorted(set(_read_object(path).get("weight_map", {}).values()))
+            paths = list(map(self._file, shards))
+        for path in paths:
+            _check_readable(path)
+        return paths
+
+    def digest(self) -> str:
+        digests = map(file_digest, self.weight_files())
+        return hashlib.sha256(" ".join(digests).encode()).hexdigest()
+
     def tensors(self) -> dict[str, np.ndarray]:
-        path = self._file(*_WEIGHT_FILES)
-        if path.suffix != ".json":
-            return _read_tensors(path)
-        shards = sorted(set(_read_object(path).get("weight_map", {}).values()))
-        return {k: v for shard in shards for k, v in _read_tensors(self._file(shard)).items()}
+        return {k: v for path in self.weight_files() for k, v in _read_tensors(path).items()}
+
+    def _fields(self) -> dict[str, Any]:
+        return _read_object(self._file("config.json"))
 
     def _folder(self) -> Path | None:
         folder = Path(self.source).expanduser()
@@ -117,22 +136,26 @@ def _read_object(path: Path) -> dict[str, Any]:
     return fields
 
 
-def _read_tensors(path: Path) -> dict[str, np.ndarray]:
-    with path.open("rb") as stream:
-        if stream.read(64).startswith(b"version https://git-lfs"):
-            raise InputError(f"{path}: a Git LFS pointer, not the weights; run `git lfs pull`")
+def _check_readable(path: Path) -> None:
+    if read_bytes(path, 64).startswith(b"version https://git-lfs"):
+        raise InputError(f"{path}: a Git LFS pointer, not the weights; run `git lfs pull`")
     if path.suffix == ".safetensors":
         try:
-            return safetensors.numpy.load_file(path)
+            safetensors.safe_open(str(path), "numpy")
         except safetensors.SafetensorError as error:
             raise InputError(f"{path}: damaged or cut off ({error}); fetch it again") from error
-    try:
-        import torch
-    except ImportError as error:
+    elif not importlib.util.find_spec("torch"):
         raise InputError(
             f"{path}: reading this format needs PyTorch; run `pip install torch` "
             "(its CPU build is enough), or save the checkpoint as safetensors"
-        ) from error
+        )
+
+
+def _read_tensors(path: Path) -> dict[str, np.ndarray]:
+    if path.suffix == ".safetensors":
+        return safetensors.numpy.load_file(path)
+    import torch
+
     try:
         state = torch.load(path, map_location="cpu", weights_only=True)
         return {name: tensor.detach().float().numpy() for name, tensor in state.items()}
@@ -150,6 +173,7 @@ class TensorNames:
     renames: tuple[tuple[str, str], ...]  # substitutions in a dotted path, applied in order
     unused: str = ""  # matches the tensors that a checkpoint may hold and we have no use for
     prefix: str = ""  # what a model with a head puts before its backbone's names
+    prepare: Callable[[dict[str, np.ndarray]], dict[str, np.ndarray]] = dict  # splits packed ones
 
     def of(self, path: tuple[Any, ...]) -> str:
         name = re.sub(r"\.(kernel|scale|embedding)$", ".weight", ".".join(map(str, path)))
@@ -162,7 +186,7 @@ def load_tensors(
     model: nnx.Module, tensors: Mapping[str, np.ndarray], names: TensorNames, source: str
 ) -> None:
     """Sets every parameter of `model`, or none: then one error lists all that does not fit."""
-    left = {name.removeprefix(names.prefix): tensor for name, tensor in tensors.items()}
+    left = names.prepare({name.removeprefix(names.prefix): each for name, each in tensors.items()})
     problems, found = [], []
     for path, parameter in nnx.iter_graph(model):
         if not isinstance(parameter, nnx.Param):

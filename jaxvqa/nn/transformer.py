@@ -1,4 +1,4 @@
-"""The pre-norm transformer that CLIP's two towers and ViLT have in common.
+"""The pre-norm transformer that the towers of CLIP and SigLIP, and ViLT, have in common.
 
 `dtype` is the type of the matrix products. Parameters, the residual stream, normalisation and
 softmax stay in float32, as they do under PyTorch's autocast.
@@ -16,9 +16,11 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxvqa.errors import InputError, check_choice
+from jaxvqa.nn.precision import product_options
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "gelu": functools.partial(jax.nn.gelu, approximate=False),
+    "gelu_pytorch_tanh": jax.nn.gelu,
     "quick_gelu": lambda x: x * jax.nn.sigmoid(1.702 * x),
 }
 EMBEDDING_INIT = nnx.initializers.normal(0.02)
@@ -50,7 +52,12 @@ class PatchEmbedding(nnx.LinearGeneral):
         self, size: int, width: int, *, use_bias: bool, dtype: DTypeLike, rngs: nnx.Rngs
     ) -> None:
         super().__init__(
-            (size, size, 3), width, axis=(-3, -2, -1), use_bias=use_bias, dtype=dtype, rngs=rngs
+            (size, size, 3),
+            width,
+            axis=(-3, -2, -1),
+            use_bias=use_bias,
+            **product_options(dtype),
+            rngs=rngs,
         )
         self.size = size
 
@@ -87,7 +94,7 @@ class Block(nnx.Module):
         self.activation = activation
         self.attention_dropout = attention_dropout
         self.residual_dropout = residual_dropout
-        linear = functools.partial(nnx.Linear, dtype=dtype, rngs=rngs)
+        linear = functools.partial(nnx.Linear, **product_options(dtype), rngs=rngs)
         self.attention_norm = layer_norm(width, epsilon, rngs)
         self.query = linear(width, width, use_bias=qkv_bias)
         self.key = linear(width, width, use_bias=qkv_bias)

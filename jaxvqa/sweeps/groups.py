@@ -22,6 +22,12 @@ MODELS = {
     "clip_small": "CLIP, small, from scratch",
     "vilt": "ViLT",
     "vilt_small": "ViLT, small, from scratch",
+    "clip_frozen": "Frozen CLIP",
+    "vilt_frozen": "Frozen ViLT",
+    "siglip": "SigLIP, linear head",
+    "siglip_frozen": "Frozen SigLIP, linear head",
+    "siglip_fusion": "SigLIP, fusion head",
+    "siglip_fusion_frozen": "Frozen SigLIP, fusion head",
     "question_only": "Question only",
 }
 _INPUTS = {"annotated scenes": "scenes", "the questions alone": "none"}

@@ -88,7 +88,7 @@ def description(text: str) -> tuple[str, ...] | None:
     if not (known := tuple(filter(None, values))) or None in values:
         return None
     if len({ATTRIBUTE_OF[value] for value in known}) < len(set(known)):
-        raise InputError(f"no object can be {' and '.join(known)}")
+        raise InputError(f"no object can be {' and '.join(known)}; give each separately")
     return known
 
 

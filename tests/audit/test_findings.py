@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -78,6 +79,7 @@ def test_the_profile_matches_a_count_by_hand(save):
     assert report["idle_hops"] == 4 / 9
     assert report["by_hops"]["2"]["questions_with_idle_hop"] == 3 / 4
     assert report["shortcuts"] == {
+        "majority_by_type": 3 / 5,
         "majority": 3 / 5,
         "ignore_question": 1 / 5,
         "majority_by_scene_size": 3 / 5,
@@ -128,7 +130,7 @@ def test_the_command(save, capsys):
     report = capsys.readouterr().out
     assert "1 agree, 1 disagree, 0 invalid\n  question 1 (disagree)" in report
     assert "scenes shared with training: 1 (0)" in report
-    assert "training questions with a held-out combination: 2 of 2 (0, 1)" in report
+    assert re.search(r"training questions with what is held out .*: 2 of 2 \(0, 1\)", report)
 
     save([question("scene count", 3), question("scene count", 3, 9)])
     assert cli.main([*command, "--json"]) == 2
@@ -147,4 +149,20 @@ def test_real_questions(real_data):
     problems = [(name, p) for name, report in reports.items() for p in report["problems"]]
     assert [(name, p["question_index"], p["verdict"]) for name, p in problems] == [
         ("clevr_math_generated", 8, "invalid")
+    ]
+
+
+def test_clevrs_generator_leaves_a_needless_relation_in_a_quarter_of_its_questions(real_data):
+    files = SplitFiles(
+        real_data / "questions/clevr_generated.json",
+        real_data / "clevr/scenes/CLEVR_val_scenes.json",
+    )
+    found = audit_files(files, files, HeldOut.parse(["union > same_*", "intersect > same_*"]))
+    assert found["questions_with_needless_relation"] == pytest.approx(0.24, abs=0.005)
+    assert found["majority_of_type"]["equal_color"] == pytest.approx(0.55, abs=0.01)
+    assert found["leaks"]["held_out_in_training"] == 0  # the gap that CLOSURE tests
+    assert found["sentences_seen_in_training"] == 1
+    assert found["divergence"] == pytest.approx({"atoms": 0, "compounds": 0}, abs=1e-9)
+    assert audit_files(files, files, HeldOut.parse(["union > relate"]))["leaks"][
+        "held_out_in_training"
     ]

@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from jaxvqa import load_config
+from jaxvqa import load_config, read_questions
 from jaxvqa.sweeps.runs import plan
 from results.update_docs import PAGES, ROOT, refreshed
 
@@ -25,17 +25,28 @@ def test_tables_follow_the_records_and_links_lead_somewhere(page):
 
 
 def test_define_your_split(command, tmp_path, monkeypatch):
+    def run(block):
+        return [command(*shlex.split(line)[1:]) for line in block.replace("\\\n", "").splitlines()]
+
+    def questions(folder, split):
+        return read_questions(f"{folder}/questions/CLEVR_{split}_questions.json")
+
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "no_metal_spheres.py").write_text(blocks("docs/splits.md", "python")[0])
-    lines = blocks("docs/splits.md", "sh")[0].splitlines()
-    trained, _ = (command(*shlex.split(line)[1:]) for line in lines)
+    (tmp_path / "my_split.py").write_text(blocks("docs/splits.md", "python")[0])
+    (tmp_path / "beside.json").write_text(blocks("docs/splits.md", "json")[0])
+    (trained, _, audited), _ = map(run, blocks("docs/splits.md", "sh")[:2])
     assert trained["splits"]["test_held_out"]["program_accuracy"] == 1.0
-    questions = tmp_path / "no_metal_spheres/questions"
-    mention = re.compile(r"(metal|metallic|shiny) (\w+ )?(sphere|ball)s")
-    assert not mention.search((questions / "CLEVR_train_questions.json").read_text())
-    assert (
-        len(mention.findall((questions / "CLEVR_test_held_out_questions.json").read_text())) >= 100
+    assert (audited["leaks"]["held_out_in_training"], audited["leaks"]["held_out_in_other"]) == (
+        0,
+        100,
     )
+    held_out = {
+        "mine": r"(metal|metallic|shiny) (\w+ )?(sphere|ball)s|cyan.*emove|emove.*emove.*cyan",
+        "beside": r"behind the (\w+ )?(cube|block)",
+    }
+    for folder, words in held_out.items():
+        assert not any(re.search(words, each.text) for each in questions(folder, "train"))
+        assert all(re.search(words, each.text) for each in questions(folder, "test_held_out"))
 
 
 def test_the_python_example_runs():

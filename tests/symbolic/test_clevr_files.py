@@ -143,3 +143,17 @@ def test_the_scenes_of_another_split_are_noticed(field, asked, found):
     assert scene_of(question, {0: right}, "scenes.json") is right
     with pytest.raises(InputError, match=r"scenes.json: question 0 is about a .* scene, not a"):
         scene_of(question, {0: Scene((), **{field: found})}, "scenes.json")
+
+
+def test_a_folder_with_a_file_for_each_scene_reads_as_one(tmp_path):
+    item = {"size": "small", "color": "red", "material": "metal", "shape": "cube"}
+    records = [{"image_index": index, "objects": [item] * index} for index in (2, 1)]
+    (tmp_path / "all").write_text(json.dumps({"scenes": records}))
+    for record in records:
+        (tmp_path / f"CLEVR_new_{record['image_index']}.json").write_text(
+            json.dumps(record, indent=2)
+        )
+    assert read_scenes(tmp_path) == read_scenes(tmp_path / "all")
+    (tmp_path / "all").rename(tmp_path / "all.json")
+    with pytest.raises(InputError, match="used twice"):
+        read_scenes(tmp_path)

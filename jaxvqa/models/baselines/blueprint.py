@@ -2,9 +2,9 @@
 
 import dataclasses
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import tokenizers
 from flax import nnx
@@ -14,32 +14,42 @@ from jaxvqa.data.vocabulary import MAX_WORDS
 from jaxvqa.errors import InputError, check_choice
 from jaxvqa.models.baselines.clip import Clip, ClipClassifier, ClipText
 from jaxvqa.models.baselines.question_only import QuestionOnly
+from jaxvqa.models.baselines.siglip import Siglip
+from jaxvqa.models.baselines.towers import Tower, TowerClassifier
 from jaxvqa.models.baselines.vilt import Vilt, ViltClassifier
 from jaxvqa.nn.hub_weights import HubCheckpoint
 from jaxvqa.nn.own_networks import construct, options_of
+from jaxvqa.nn.precision import training_dtype
 from jaxvqa.nn.transformer import extend_positions
 from jaxvqa.symbolic.questions import Answer, Question
 
 if TYPE_CHECKING:
     from transformers import PreTrainedConfig
 
-Baseline = ClipClassifier | ViltClassifier | QuestionOnly
+Baseline = TowerClassifier | QuestionOnly
 
-# Each baseline's backbone and classifier, and its model_type and image processor in transformers.
-_KINDS: dict[str, tuple[Any, Any, str, str | None]] = {
-    "clip": (Clip, ClipClassifier, "clip", "CLIPImageProcessorPil"),
-    "vilt": (Vilt, ViltClassifier, "vilt", "ViltImageProcessorPil"),
-    "question_only": (ClipText, QuestionOnly, "clip_text_model", None),
-    "own": (None, None, "", "ViTImageProcessorPil"),
+
+class _Kind(NamedTuple):
+    backbone: Any
+    classifier: Any
+    model_type: str  # in transformers, like the image processor
+    image_processor: str | None
+
+
+_KINDS = {
+    "clip": _Kind(Clip, ClipClassifier, "clip", "CLIPImageProcessorPil"),
+    "vilt": _Kind(Vilt, ViltClassifier, "vilt", "ViltImageProcessorPil"),
+    "siglip": _Kind(Siglip, ClipClassifier, "siglip", "SiglipImageProcessorPil"),
+    "question_only": _Kind(ClipText, QuestionOnly, "clip_text_model", None),
+    "own": _Kind(None, None, "", "ViTImageProcessorPil"),
 }
-_DTYPES = ("auto", "float32", "bfloat16")
 _COUNTS = range(11)
 _SPECIAL_TOKENS = _START, _END, _UNKNOWN = ("[START]", "[END]", "[UNK]")
 
 
 @dataclasses.dataclass(frozen=True)
 class Blueprint:
-    """All of a baseline but its weights, as JSON. Checkpoints hold it, so they need no hub."""
+    """All of a baseline but its weights, as JSON. Checkpoints hold it."""
 
     kind: str
     architecture: dict[str, Any]  # the fields of its config in transformers
@@ -47,6 +57,8 @@ class Blueprint:
     answers: list[Answer]
     tokenizer: str  # as the tokenizers library saves it
     image_processor: dict[str, Any] | None
+    frozen: dict[str, str] | None = None  # the "source" and "sha256" of towers that are not trained
+    native_positions: int | None = None  # SigLIP pads to so many, however its table is extended
 
     @classmethod
     def from_config(cls, model: Mapping[str, Any], questions: Iterable[Question]) -> "Blueprint":
@@ -68,7 +80,7 @@ class Blueprint:
                     "config such as clip_1hop or vilt_1hop with config.model.pretrained"
                 )
             checkpoint = HubCheckpoint(source)
-            config = checkpoint.config(kind)
+            config = checkpoint.config(_KINDS[kind].model_type)
             tokenizer, processor = checkpoint.tokenizer(), checkpoint.image_processor()
             if (words := tokenizer.get_vocab_size()) > _text(config).vocab_size:
                 raise InputError(
@@ -83,6 +95,7 @@ class Blueprint:
             _text(config).bos_token_id, _text(config).eos_token_id = 0, 1
         else:
             raise InputError("config.model.pretrained is empty; give a hub name or a folder")
+        native = _text(config).max_position_embeddings if config.model_type == "siglip" else None
         if positions := model["text_positions"]:
             if positions < _text(config).max_position_embeddings:
                 raise InputError(
@@ -92,15 +105,32 @@ class Blueprint:
             _text(config).max_position_embeddings = positions
         architecture = config.to_dict()
         architecture.pop("transformers_version", None)
-        head, processor = dict(model.get("head", {})), processor if _KINDS[kind][3] else None
-        return cls(kind, architecture, head, answers, tokenizer.to_str(), processor)
+        head, processor = (
+            dict(model.get("head", {})),
+            processor if _KINDS[kind].image_processor else None,
+        )
+        frozen = _frozen(source) if model.get("frozen") else None
+        return cls(kind, architecture, head, answers, tokenizer.to_str(), processor, frozen, native)
+
+    def to_json(self) -> dict[str, Any]:
+        """Without the fields that a released checkpoint lacks, unless they are set."""
+        optional = ("frozen", "native_positions")
+        return {k: v for k, v in dataclasses.asdict(self).items() if v or k not in optional}
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        return _KINDS[self.kind].classifier.READS
+
+    @property
+    def towers(self) -> tuple[Tower, ...]:
+        return _KINDS[self.kind].backbone.TOWERS
 
     @property
     def text_positions(self) -> int:
         return self.architecture.get("text_config", self.architecture)["max_position_embeddings"]
 
     def make_image_processor(self) -> Any:
-        if (name := _KINDS[self.kind][3]) is None:
+        if (name := _KINDS[self.kind].image_processor) is None:
             return None
         import transformers
 
@@ -114,25 +144,41 @@ class Blueprint:
         if network:
             sizes = (self.architecture["vocab_size"], len(self.answers))
             return construct(network, *sizes, options=self.head, rngs=rngs)
-        if dtype not in _DTYPES:
-            raise InputError(f"config.model.dtype is {dtype!r}, not one of {', '.join(_DTYPES)}")
-        if dtype == "auto":
-            dtype = "float32" if jax.default_backend() == "cpu" else "bfloat16"
-        backbone_class, classifier_class, *_ = _KINDS[self.kind]
+        dtype = training_dtype(dtype)
+        if self.frozen:  # the head needs only the towers' sizes
+            backbone = nnx.eval_shape(lambda: self.make_backbone(dtype))
+        else:
+            backbone = self.make_backbone(dtype, pretrained, rngs)
+        model = _KINDS[self.kind].classifier(backbone, len(self.answers), **self.head, rngs=rngs)
+        if self.frozen:
+            model.backbone = None
+        return model
+
+    def make_backbone(self, dtype: str, pretrained: str = "", rngs: nnx.Rngs | None = None) -> Any:
+        kind = _KINDS[self.kind]
         if pretrained:
-            backbone = backbone_class.from_pretrained(pretrained, jnp.dtype(dtype))
+            backbone = kind.backbone.from_pretrained(pretrained, jnp.dtype(dtype))
         else:
             config = _config(self.kind, self.architecture)
-            backbone = backbone_class(config, dtype=jnp.dtype(dtype), rngs=rngs)
-        model = classifier_class(backbone, len(self.answers), **self.head, rngs=rngs)
-        extend_positions(model.text_positions, self.text_positions)
-        return model
+            _text(config).max_position_embeddings = self.native_positions or self.text_positions
+            backbone = kind.backbone(config, dtype=jnp.dtype(dtype), rngs=rngs or nnx.Rngs(0))
+        text = getattr(backbone, "text", backbone)
+        table = text.text_positions if self.kind == "vilt" else text.positions
+        extend_positions(table, self.text_positions)
+        return backbone
+
+
+def _frozen(source: str) -> dict[str, str]:
+    if not source:
+        raise InputError("config.model.frozen needs pretrained towers")
+    whole = str(folder.resolve()) if (folder := Path(source).expanduser()).is_dir() else source
+    return {"source": whole, "sha256": HubCheckpoint(source).digest()}
 
 
 def _config(kind: str, fields: Mapping[str, Any]) -> "PreTrainedConfig":
     import transformers
 
-    return transformers.CONFIG_MAPPING[_KINDS[kind][2]].from_dict(dict(fields))
+    return transformers.CONFIG_MAPPING[_KINDS[kind].model_type].from_dict(dict(fields))
 
 
 def _text(config: "PreTrainedConfig") -> "PreTrainedConfig":

@@ -1,7 +1,8 @@
-"""Answers from pixels with a neural baseline: CLIP, ViLT or the question-only control."""
+"""Answers from pixels with a neural baseline: CLIP, SigLIP, ViLT or the question-only control."""
 
 import copy
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import jax
 import numpy as np
@@ -11,6 +12,7 @@ from jaxtyping import Array, Float
 from jaxvqa.data.datasets import chunks
 from jaxvqa.errors import InputError
 from jaxvqa.models.baselines.blueprint import Blueprint
+from jaxvqa.models.baselines.frozen import Entry, FrozenInputs, FrozenTowers
 from jaxvqa.models.baselines.preprocessing import Preprocessor
 from jaxvqa.nn.own_networks import Code, network_in
 from jaxvqa.nn.parameters import Params, binder, state_of
@@ -31,8 +33,11 @@ class Classifier:
     ) -> None:
         self.answers = blueprint.answers
         self.preprocessor = Preprocessor(blueprint)
+        self.towers = (
+            FrozenTowers(blueprint, self.preprocessor, dtype) if blueprint.frozen else None
+        )
         self._params = params
-        self._bind = binder(lambda: blueprint.make_model(dtype=dtype, network=network))
+        self._bind: Any = binder(lambda: blueprint.make_model(dtype=dtype, network=network))
         self._jitted_logits = jax.jit(self.logits)
 
     @classmethod
@@ -58,15 +63,27 @@ class Classifier:
         other._params = params
         return other
 
+    def inputs(self, batch: Sequence[Any], multiple: int) -> Inputs | FrozenInputs:
+        """What `logits` reads of some examples, or of their entries in the frozen towers' store."""
+        if self.towers is None:
+            return self.preprocessor(batch, multiple)
+        return self.towers(
+            batch if isinstance(batch[0], Entry) else self.towers.entries(batch), multiple
+        )
+
     def logits(
-        self, params: Params, inputs: Inputs, key: Array | None = None
+        self, params: Params, inputs: Inputs | FrozenInputs, key: Array | None = None
     ) -> Float[Array, "batch answers"]:
         """A pure function of the preprocessor's output. A key turns dropout on."""
         return self.apply(params, inputs, key)[0]
 
-    def apply(self, params: Params, inputs: Inputs, key: Array | None) -> tuple[Array, Params]:
+    def apply(
+        self, params: Params, inputs: Inputs | FrozenInputs, key: Array | None
+    ) -> tuple[Array, Params]:
         """`logits`, and the model's state afterwards."""
         model, rngs = self._bind(params, key), None if key is None else nnx.Rngs(key)
+        if isinstance(inputs, FrozenInputs):
+            return model.answer(inputs.features, inputs.lengths, rngs), state_of(model)
         return model(self.preprocessor.normalise(inputs), rngs), state_of(model)
 
     def predict(self, examples: Iterable[Example]) -> list[Prediction]:
@@ -77,6 +94,6 @@ class Classifier:
         for number, batch in enumerate(chunks(examples, _BATCH_SIZE)):
             # Filling up the last of several batches is cheaper than compiling for its size.
             filler = batch[:1] * (_BATCH_SIZE - len(batch)) if number else []
-            inputs = self.preprocessor(batch + filler, _TEXT_MULTIPLE)
+            inputs = self.inputs(batch + filler, _TEXT_MULTIPLE)
             logits = np.asarray(self._jitted_logits(self._params, inputs))[: len(batch)]
             yield from (Prediction(self.answers[best]) for best in logits.argmax(axis=1))

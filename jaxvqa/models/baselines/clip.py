@@ -1,7 +1,7 @@
 """CLIP (Radford et al., 2021), and the paper's answer classifier on top of it."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import einops
 import jax
@@ -11,6 +11,7 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int
 
 from jaxvqa.errors import InputError
+from jaxvqa.models.baselines.towers import Features, Tower, TowerClassifier
 from jaxvqa.nn.hub_weights import HubCheckpoint, TensorNames, load_tensors
 from jaxvqa.nn.transformer import (
     EMBEDDING_INIT,
@@ -23,7 +24,7 @@ from jaxvqa.nn.transformer import (
 )
 
 if TYPE_CHECKING:
-    from transformers import CLIPConfig, CLIPTextConfig, CLIPVisionConfig
+    from transformers import CLIPConfig, CLIPTextConfig, CLIPVisionConfig, PreTrainedConfig
 
 HEADS = ("linear", "interaction")
 
@@ -50,9 +51,7 @@ TENSOR_NAMES = TensorNames(
 )
 
 
-def _transformer(
-    config: "CLIPTextConfig | CLIPVisionConfig", dtype: DTypeLike, rngs: nnx.Rngs
-) -> Transformer:
+def make_transformer(config: "PreTrainedConfig", dtype: DTypeLike, rngs: nnx.Rngs) -> Transformer:
     return Transformer(
         [
             Block(
@@ -77,7 +76,7 @@ class ClipText(nnx.Module):
         width, positions = config.hidden_size, config.max_position_embeddings
         self.tokens = nnx.Embed(config.vocab_size, width, embedding_init=EMBEDDING_INIT, rngs=rngs)
         self.positions = nnx.Embed(positions, width, embedding_init=EMBEDDING_INIT, rngs=rngs)
-        self.transformer = _transformer(config, dtype, rngs)
+        self.transformer = make_transformer(config, dtype, rngs)
         self.final_norm = layer_norm(width, config.layer_norm_eps, rngs)
 
     def hidden_states(
@@ -109,7 +108,7 @@ class ClipVision(nnx.Module):
         self.class_embedding = nnx.Param(EMBEDDING_INIT(rngs.params(), (width,)))
         self.positions = nnx.Embed(positions, width, embedding_init=EMBEDDING_INIT, rngs=rngs)
         self.first_norm = layer_norm(width, config.layer_norm_eps, rngs)
-        self.transformer = _transformer(config, dtype, rngs)
+        self.transformer = make_transformer(config, dtype, rngs)
         self.final_norm = layer_norm(width, config.layer_norm_eps, rngs)
 
     def hidden_states(
@@ -137,12 +136,15 @@ class ClipVision(nnx.Module):
 class Clip(nnx.Module):
     """The counterpart of transformers' `CLIPModel`."""
 
+    TOWERS = (Tower("text", ("text",)), Tower("image", ("image",)))
+
     def __init__(
         self, config: "CLIPConfig", *, dtype: DTypeLike = jnp.float32, rngs: nnx.Rngs
     ) -> None:
         def projection(width: int) -> nnx.Linear:
             return nnx.Linear(width, config.projection_dim, use_bias=False, rngs=rngs)
 
+        self.width = config.projection_dim
         self.text = ClipText(config.text_config, dtype=dtype, rngs=rngs)
         self.vision = ClipVision(config.vision_config, dtype=dtype, rngs=rngs)
         self.text_projection = projection(config.text_config.hidden_size)
@@ -162,9 +164,16 @@ class Clip(nnx.Module):
         self, inputs: Inputs, rngs: nnx.Rngs | None = None
     ) -> tuple[Float[Array, "batch embedding"], Float[Array, "batch embedding"]]:
         """The embeddings of the texts and of the images, each of length 1."""
-        text = self.text_projection(self.text(inputs.tokens, inputs.lengths, rngs))
-        image = self.visual_projection(self.vision(inputs.pixels, rngs))
-        return _normalise(text), _normalise(image)
+        return self.encode("text", inputs, rngs)["text"], self.encode("image", inputs, rngs)[
+            "image"
+        ]
+
+    def encode(self, tower: str, inputs: Inputs, rngs: nnx.Rngs | None = None) -> Features:
+        if tower == "text":
+            embedding = self.text_projection(self.text(inputs.tokens, inputs.lengths, rngs))
+        else:
+            embedding = self.visual_projection(self.vision(inputs.pixels, rngs))
+        return {tower: unit_length(embedding)}
 
     def similarities(self, inputs: Inputs) -> Float[Array, "texts images"]:
         """The contrastive logits on which CLIP was pretrained."""
@@ -172,21 +181,23 @@ class Clip(nnx.Module):
         return jnp.exp(self.logit_scale[...]) * text @ image.T
 
 
-def _normalise(x: Array) -> Array:
+def unit_length(x: Array) -> Array:
     return x / jnp.linalg.norm(x, axis=-1, keepdims=True)
 
 
-class ClipClassifier(nnx.Module):
-    """Answers from CLIP's two embeddings.
+class ClipClassifier(TowerClassifier):
+    """Answers from the two embeddings of CLIP, or of SigLIP.
 
     The paper's `linear` head gives f(text) + g(image): the question can shift the odds of each
     answer, but cannot choose what is counted. The `interaction` head is a control that can: a
     hidden layer over both embeddings and their product.
     """
 
+    READS = ("text", "image")
+
     def __init__(
         self,
-        backbone: Clip,
+        backbone: Any,
         answers: int,
         *,
         head: str = "linear",
@@ -195,7 +206,7 @@ class ClipClassifier(nnx.Module):
     ) -> None:
         if head not in HEADS:
             raise InputError(f"CLIP's head is {head!r}, not one of {', '.join(HEADS)}")
-        width = backbone.text_projection.out_features
+        width = backbone.width
         self.backbone = backbone
         self.interaction = head == "interaction"
         self.dropout_rate = dropout_rate
@@ -210,13 +221,12 @@ class ClipClassifier(nnx.Module):
     def text_positions(self) -> nnx.Embed:
         return self.backbone.text.positions
 
-    def __call__(
-        self, inputs: Inputs, rngs: nnx.Rngs | None = None
+    def answer(
+        self, features: Features, lengths: Int[Array, " batch"], rngs: nnx.Rngs | None = None
     ) -> Float[Array, "batch answers"]:
-        text, image = self.backbone(inputs, rngs)
-        features = [text, image]
+        parts = [features[name].astype(jnp.float32) for name in self.READS]
         if self.interaction:
             # Entries of unit variance keep the product as large as its factors.
-            text, image = (x * x.shape[-1] ** 0.5 for x in features)
-            features = [text, image, text * image]
-        return self.head(dropout(jnp.concatenate(features, axis=-1), self.dropout_rate, rngs))
+            text, image = (x * x.shape[-1] ** 0.5 for x in parts)
+            parts = [text, image, text * image]
+        return self.head(dropout(jnp.concatenate(parts, axis=-1), self.dropout_rate, rngs))

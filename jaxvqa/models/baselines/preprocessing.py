@@ -32,7 +32,7 @@ class Preprocessor:
         self._warned: set[str] = set()
         self._processor = blueprint.make_image_processor()
         self._resized: dict[bytes, Pixels] = {}
-        self._cached_bytes = 0
+        self._cached_bytes, self._cache_limit = 0, 0 if blueprint.frozen else _CACHE_BYTES
 
     def length(self, question: Question) -> int:
         return len(self._encode(question.text))
@@ -54,16 +54,16 @@ class Preprocessor:
                     self._warned.add(word)
         return ids
 
-    def __call__(self, examples: Sequence[Example], multiple: int) -> Inputs:
+    def __call__(self, examples: Sequence[Example], multiple: int, images: bool = True) -> Inputs:
         """A batch whose text is padded to a multiple of `multiple`, to limit recompilation."""
         texts = [self.tokens(example.question) for example in examples]
-        images = [self._pixels(example) for example in examples]
+        pictures = [self._pixels(example) if images else _NO_IMAGE for example in examples]
         lengths = np.array([len(text) for text in texts], np.int32)
-        sizes = np.array([image.shape[:2] for image in images], np.int32)
+        sizes = np.array([image.shape[:2] for image in pictures], np.int32)
         length = min(lengths.max() + -lengths.max() % multiple, self._positions)
         tokens = np.zeros((len(examples), length), np.int32)
         pixels = np.zeros((len(examples), *sizes.max(axis=0), 3), np.uint8)
-        for row, (text, image) in enumerate(zip(texts, images, strict=True)):
+        for row, (text, image) in enumerate(zip(texts, pictures, strict=True)):
             tokens[row, : len(text)] = text
             pixels[row, : image.shape[0], : image.shape[1]] = image
         # These become JAX's arrays when they enter a jitted function.
@@ -97,7 +97,7 @@ class Preprocessor:
         ).pixel_values
         resized = np.ascontiguousarray(resized.transpose(1, 2, 0))
         # A small model would otherwise spend as long on resizing as on learning.
-        if self._cached_bytes < _CACHE_BYTES:
+        if self._cached_bytes < self._cache_limit:
             self._resized[data] = resized
             self._cached_bytes += len(data) + resized.nbytes
         return resized

@@ -1,6 +1,5 @@
 """Trains a neural baseline to choose each question's answer."""
 
-import dataclasses
 import itertools
 import math
 import re
@@ -18,8 +17,10 @@ from jaxvqa.evaluation.metrics import measure_model, measure_tests
 from jaxvqa.models.baselines.augmentation import augment
 from jaxvqa.models.baselines.blueprint import Blueprint
 from jaxvqa.models.baselines.classifier import Classifier
+from jaxvqa.models.baselines.frozen import FrozenInputs
 from jaxvqa.models.baselines.optimizers import make_optimizer
 from jaxvqa.models.baselines.preprocessing import Preprocessor
+from jaxvqa.nn.hub_weights import HubCheckpoint
 from jaxvqa.nn.own_networks import network_in
 from jaxvqa.nn.parameters import Params, params_of
 from jaxvqa.nn.transformer import Inputs
@@ -27,7 +28,10 @@ from jaxvqa.symbolic.questions import Question
 from jaxvqa.training.devices import process_part
 from jaxvqa.training.tasks import Phase, Task
 
-Labelled = tuple[Inputs, np.ndarray]  # and the place of each answer among the model's
+Labelled = tuple[
+    Inputs | FrozenInputs, np.ndarray
+]  # and the place of each answer among the model's
+_CALIBRATION = 512  # training examples, from which a head may take the statistics of its input
 # CLEVR's wordings of the two relations. "How many are left?" is neither.
 _SIDE = re.compile(r"\b(left|right) (of|side)\b|\bthe (left|right)\b", re.IGNORECASE)
 
@@ -35,14 +39,21 @@ _SIDE = re.compile(r"\b(left|right) (of|side)\b|\bthe (left|right)\b", re.IGNORE
 def check(config: ConfigDict) -> None:
     """Refuses bad settings, or a checkpoint that cannot be had, before any image is rendered."""
     _check_settings(config.train.to_dict())
-    if config.model.get("pretrained"):
-        Blueprint.from_config(config.model.to_dict(), [])
+    if config.model.get("frozen") and (config.train.flip or config.train.shift):
+        raise InputError(
+            "frozen towers see each image once, so train.flip and train.shift must be off"
+        )
+    if source := config.model.get("pretrained"):
+        Blueprint.from_config(config.model.to_dict(), []).make_image_processor()
+        HubCheckpoint(source).weight_files()
 
 
 def build(config: ConfigDict, splits: Splits) -> Task:
     model, settings = config.model.to_dict(), config.train.to_dict()
     _check_settings(settings)
-    train = ExampleList(splits["train"]) if settings["in_memory"] else splits["train"]
+    train = splits["train"]
+    if settings["in_memory"] and not model.get("frozen"):
+        train = ExampleList(train)
     questions = [example.question for example in train]
     _check_questions(questions, settings["flip"])
     blueprint = Blueprint.from_config(model, questions)
@@ -52,6 +63,10 @@ def build(config: ConfigDict, splits: Splits) -> Task:
     longest = _longest(preprocessor, "train", questions)
     for name in sorted(splits.keys() - {"train"}):  # better refused now than after training
         _longest(preprocessor, name, (example.question for example in splits[name]))
+    if towers := classifier.towers:
+        # Entries stand in for examples from here on, so no image is read or held again.
+        splits = {name: ExampleList(towers.index(data, name)) for name, data in splits.items()}  # type: ignore[arg-type]
+        train = splits["train"]
 
     size, accumulation = settings["batch_size"], settings["accumulation"]
     updates = math.ceil(settings["epochs"] * len(questions) / size)
@@ -64,11 +79,12 @@ def build(config: ConfigDict, splits: Splits) -> Task:
         parts = (part for batch in whole for part in chunks(batch, len(batch) // accumulation))
         for part in itertools.islice(parts, done, None):
             answers = [labels[example.question.answer] for example in part]  # type: ignore[index]
-            yield preprocessor(part, longest), np.array(answers, np.int32)
+            yield classifier.inputs(part, longest), np.array(answers, np.int32)
 
     def loss(params: Params, batch: Labelled, key: jax.Array) -> tuple[jax.Array, dict[str, Any]]:
         (inputs, answers), (image_key, dropout_key) = batch, jax.random.split(key)
-        inputs = augment(inputs, image_key, flip=settings["flip"], shift=settings["shift"])
+        if isinstance(inputs, Inputs):
+            inputs = augment(inputs, image_key, flip=settings["flip"], shift=settings["shift"])
         logits, state = classifier.apply(params, inputs, dropout_key)
         losses = optax.softmax_cross_entropy_with_integer_labels(logits, answers)
         return losses.mean(), {"answer_accuracy": (logits.argmax(1) == answers).mean(), **state}
@@ -79,10 +95,14 @@ def build(config: ConfigDict, splits: Splits) -> Task:
 
     def evaluate(params: Params) -> dict[str, Any]:
         tested = measure_tests(classifier.with_params(params).stream, splits)
-        return {"pretrained": source or None, "splits": tested}
+        features = {"features_dtype": towers.dtype} if towers else {}
+        return {"pretrained": source or None, **features, "splits": tested}
 
     def init() -> Params:
-        return params_of(blueprint.make_model(config.seed, dtype, source, network))
+        made: Any = blueprint.make_model(config.seed, dtype, source, network)
+        if towers:
+            made.calibrate(*classifier.inputs(list(itertools.islice(train, _CALIBRATION)), longest))
+        return params_of(made)
 
     phase = Phase(
         "answers",
@@ -93,7 +113,7 @@ def build(config: ConfigDict, splits: Splits) -> Task:
         validate=validate if "val" in splits else None,
         validate_every=math.ceil(updates / settings["validations"]) * accumulation,
     )
-    return Task(init, [phase], evaluate, {"blueprint": dataclasses.asdict(blueprint)})
+    return Task(init, [phase], evaluate, {"blueprint": blueprint.to_json()})
 
 
 def _longest(preprocessor: Preprocessor, split: str, questions: Iterable[Question]) -> int:

@@ -9,6 +9,7 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxvqa.errors import InputError
+from jaxvqa.models.baselines.towers import Features, Tower, TowerClassifier
 from jaxvqa.nn.hub_weights import HubCheckpoint, TensorNames, load_tensors
 from jaxvqa.nn.transformer import (
     ACTIVATIONS,
@@ -68,6 +69,8 @@ class Vilt(nnx.Module):
 
     That one shuffles the patches, which attention cannot notice; here they stay in raster order.
     """
+
+    TOWERS = (Tower("both", ("pooled",)),)
 
     def __init__(
         self, config: "ViltConfig", *, dtype: DTypeLike = jnp.float32, rngs: nnx.Rngs
@@ -170,9 +173,14 @@ class Vilt(nnx.Module):
         first = self.hidden_states(inputs, rngs, first_only=True)[-1][:, 0]
         return jnp.tanh(self.pooler(self.final_norm(first)))
 
+    def encode(self, tower: str, inputs: Inputs, rngs: nnx.Rngs | None = None) -> Features:
+        return {"pooled": self(inputs, rngs)}
 
-class ViltClassifier(nnx.Module):
+
+class ViltClassifier(TowerClassifier):
     """ViLT with the head that its authors use for question answering."""
+
+    READS = ("pooled",)
 
     def __init__(self, backbone: Vilt, answers: int, *, rngs: nnx.Rngs) -> None:
         width = backbone.pooler.out_features
@@ -188,7 +196,7 @@ class ViltClassifier(nnx.Module):
     def text_positions(self) -> nnx.Embed:
         return self.backbone.text_positions
 
-    def __call__(
-        self, inputs: Inputs, rngs: nnx.Rngs | None = None
+    def answer(
+        self, features: Features, lengths: Int[Array, " batch"], rngs: nnx.Rngs | None = None
     ) -> Float[Array, "batch answers"]:
-        return self.head(self.backbone(inputs, rngs))
+        return self.head(features["pooled"].astype(jnp.float32))

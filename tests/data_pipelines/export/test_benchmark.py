@@ -258,3 +258,14 @@ def test_real_scenes_and_images(tmp_path, real_data):
     for question in read_questions(files(tmp_path / "out", "test").questions):
         copy = tmp_path / "out/images/test" / question.image_filename
         assert copy.read_bytes() == (images / question.image_filename).read_bytes()
+
+
+def test_objects_have_their_boxes_and_questions_their_templates(rendered):
+    written = files(rendered / "clevr", "test_3hop")
+    assert {question.template for question in read_questions(written.questions)} == {
+        "3-hop removal"
+    }
+    for scene in json.loads(written.scenes.read_text())["scenes"]:
+        mask = pixels(rendered / "clevr/masks/test_3hop" / scene["image_filename"])
+        for number, item in enumerate(scene["objects"], 1):
+            assert tuple(item["box"]) == (Image.fromarray(mask == number).getbbox() or (0, 0, 0, 0))

@@ -1,0 +1,147 @@
+"""Frozen towers, whose features are computed once and then read from disk."""
+
+import functools
+import hashlib
+import itertools
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import tqdm
+from flax import nnx
+from jaxtyping import Int
+
+from jaxvqa.data.datasets import Dataset, chunks
+from jaxvqa.errors import InputError
+from jaxvqa.models.baselines.blueprint import Blueprint
+from jaxvqa.models.baselines.preprocessing import Preprocessor
+from jaxvqa.models.baselines.towers import Features, Tower
+from jaxvqa.nn.hub_weights import HubCheckpoint
+from jaxvqa.nn.precision import inference_dtype
+from jaxvqa.storage.array_store import ArrayStore
+from jaxvqa.storage.files import cache_folder
+from jaxvqa.symbolic.questions import Example, Question
+from jaxvqa.training.devices import barrier, process_part
+
+# Part of every store's name. Raise it when the same weights would give other features.
+FEATURES_VERSION = 1
+_BATCH_SIZES = {"text": 16, "image": 8, "both": 8}
+_CHUNK = 64  # examples whose features are stored at once
+
+
+class Entry(NamedTuple):
+    """An example without its image."""
+
+    question: Question
+    keys: tuple[str, ...]  # for each tower
+
+
+class FrozenInputs(NamedTuple):
+    features: Features  # in half precision
+    lengths: Int[np.ndarray, " batch"]
+
+
+class FrozenTowers:
+    """A store is named by the weights, and an entry by the bytes or tokens that it was made from.
+
+    So every split, seed and head shares it, and the weights are loaded only if something is new.
+    """
+
+    def __init__(self, blueprint: Blueprint, preprocessor: Preprocessor, dtype: str) -> None:
+        assert blueprint.frozen is not None
+        self._blueprint, self._preprocessor, self._frozen = (
+            blueprint,
+            preprocessor,
+            blueprint.frozen,
+        )
+        self.dtype = inference_dtype(dtype)
+        recipe = [FEATURES_VERSION, self._frozen["sha256"], self.dtype]
+        recipe += [blueprint.architecture, blueprint.image_processor]
+        digest = hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()[:16]
+        self._store = ArrayStore(cache_folder() / "features" / f"{digest}.sqlite")
+
+    def entries(self, examples: Sequence[Example]) -> list[Entry]:
+        """Where each example's features lie. Those that the store lacks are computed first."""
+        keys = zip(*(self._keys(tower, examples) for tower in self._blueprint.towers), strict=True)
+        return [Entry(example.question, each) for example, each in zip(examples, keys, strict=True)]
+
+    def index(self, data: Dataset, name: str) -> list[Entry]:
+        """`entries` of a whole split. Several processes first compute a share each."""
+        process, processes = process_part()
+        if processes > 1:
+            for batch in itertools.islice(chunks(data, _CHUNK), process, None, processes):
+                self.entries(batch)
+            barrier(f"features of {name}")
+        shown = tqdm.tqdm(
+            data, f"features of {name}", len(data), mininterval=1, delay=1, smoothing=0.05
+        )
+        return [entry for batch in chunks(shown, _CHUNK) for entry in self.entries(batch)]
+
+    def __call__(self, entries: Sequence[Entry], multiple: int) -> FrozenInputs:
+        """The features that the head reads, with text cut to a multiple of `multiple`."""
+        lengths = np.array([self._preprocessor.length(each.question) for each in entries], np.int32)
+        features = {}
+        for place, tower in enumerate(self._blueprint.towers):
+            for name in set(tower.gives).intersection(self._blueprint.reads):
+                rows = [self._store.get(f"{name}/{each.keys[place]}") for each in entries]
+                if name == "words":
+                    rows = [row[: lengths.max() + -lengths.max() % multiple] for row in rows]
+                features[name] = np.stack(rows)
+        return FrozenInputs(features, lengths)
+
+    def encode(self, tower: Tower, examples: Sequence[Example]) -> Features:
+        """Runs a tower, on batches of one shape so that it compiles once."""
+        size, found = _BATCH_SIZES[tower.reads], []
+        for batch in chunks(examples, size):
+            padded = batch + batch[:1] * (size - len(batch))
+            length = self._blueprint.text_positions
+            inputs = self._preprocessor(padded, length, images=tower.reads != "text")
+            found.append(self._run(tower.reads, inputs))
+        return {
+            k: np.concatenate([each[k] for each in found])[: len(examples)] for k in tower.gives
+        }
+
+    def _keys(self, tower: Tower, examples: Sequence[Example]) -> list[str]:
+        keys = [self._key(tower, example) for example in examples]
+        new = {
+            k: e
+            for k, e in zip(keys, examples, strict=True)
+            if f"{tower.gives[0]}/{k}" not in self._store
+        }
+        if new:
+            features = self.encode(tower, list(new.values()))
+            if not all(np.isfinite(rows).all() for rows in features.values()):
+                raise InputError(f"{self._frozen['source']}: its features do not fit in float16")
+            self._store.put(
+                (f"{name}/{key}", row)
+                for name, rows in features.items()
+                for key, row in zip(new, rows, strict=True)
+            )
+        return keys
+
+    def _key(self, tower: Tower, example: Example) -> str:
+        tokens = self._preprocessor.tokens(example.question) if tower.reads != "image" else []
+        image = example.image if tower.reads != "text" else None
+        return hashlib.sha256(str(tokens).encode() + (image or b"")).hexdigest()[:32]
+
+    @functools.cached_property
+    def _run(self) -> functools.partial:
+        source = self._frozen["source"]
+        if HubCheckpoint(source).digest() != self._frozen["sha256"]:
+            raise InputError(f"{source} has changed since this model's head was trained on it")
+        graph, state = nnx.split(self._blueprint.make_backbone(self.dtype, source))
+
+        def stored(path: tuple, leaf: nnx.Variable) -> nnx.Variable:
+            """A block would otherwise round its kernels anew for every batch."""
+            rounds = "blocks" in path and path[-1] == "kernel"
+            return leaf.replace(leaf[...].astype(self.dtype)) if rounds else leaf
+
+        @jax.jit(static_argnums=1)
+        def run(state: nnx.State, tower: str, inputs: tuple) -> Features:
+            features = nnx.merge(graph, state).encode(tower, self._preprocessor.normalise(inputs))
+            return {name: rows.astype(jnp.float16) for name, rows in features.items()}
+
+        return functools.partial(run, nnx.map_state(stored, state))
