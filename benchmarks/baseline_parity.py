@@ -2,7 +2,8 @@
 
     python -m benchmarks.baseline_parity [--clip=CHECKPOINT] [--vilt=CHECKPOINT] [--keep=DIR]
 
-SigLIP has its published weights. Without a checkpoint, each other is built in PyTorch with random weights, saved, and loaded here.
+SigLIP has its published weights. Without a checkpoint, each other is built in PyTorch with random
+weights, saved, and loaded here.
 `--keep` leaves those in DIR/clip and DIR/vilt, where `jaxvqa train` can read them.
 The tests make the same comparison at a small size.
 """

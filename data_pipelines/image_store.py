@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import filelock
+import jax
 import numpy as np
 from jaxtyping import Int
 
 from data_pipelines.fingerprints import naming_fields
+from data_pipelines.render_helpers import helping
 from data_pipelines.renderer import MIN_VISIBLE_PIXELS, RenderSettings, render, visible_pixels
 from data_pipelines.renderer.look import Look
 from data_pipelines.renderer.staging import positions
@@ -80,15 +82,17 @@ def rendered_scenes(
     """
     store = _Store(sampler, settings, Path(data_dir), hardest_of)
     chunks = range(-(-count // CHUNK_SIZE))
-    for chunk in chunks:
-        # While another process renders this chunk, get on with a later one.
-        later = iter(chunks[chunk + 1 :])
-        while not store.build(chunk, wait=False):
-            if (other := next(later, None)) is None:
-                store.build(chunk, wait=True)
-            else:
-                store.build(other, wait=False)
-        yield from itertools.islice(store.read(chunk), count - chunk * CHUNK_SIZE)
+    missing = [chunk for chunk in chunks if not store.has(chunk)]
+    with helping(store, missing if jax.default_backend() == "cpu" else []):
+        for chunk in chunks:
+            # While another process renders this chunk, get on with a later one.
+            later = iter(chunks[chunk + 1 :])
+            while not store.build(chunk, wait=False):
+                if (other := next(later, None)) is None:
+                    store.build(chunk, wait=True)
+                else:
+                    store.build(other, wait=False)
+            yield from itertools.islice(store.read(chunk), count - chunk * CHUNK_SIZE)
 
 
 class _Store:
@@ -105,6 +109,9 @@ class _Store:
 
     def _path(self, chunk: int) -> Path:
         return self.folder / f"{chunk:06d}.zip"
+
+    def has(self, chunk: int) -> bool:
+        return self._path(chunk).exists()
 
     def build(self, chunk: int, *, wait: bool) -> bool:
         """Renders the chunk if it is missing. False means that another process is doing so."""

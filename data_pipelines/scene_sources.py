@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import tqdm
+
 from data_pipelines.scene_sampler import CLEVR_MAX_OBJECTS, SceneSampler
 from jaxvqa.errors import InputError
 from jaxvqa.storage.files import read_bytes
@@ -61,6 +63,15 @@ class SceneSource:
 
         settings = RenderSettings(width=self.image_size[0], height=self.image_size[1])
         return rendered_scenes(self.sampler, max(count, _MIN_SCENES), settings, data_dir)
+
+    def prerender(self, count: int, data_dir: Path, name: str) -> None:
+        """Renders what is missing. Processes that need the same images then take a share each."""
+        if self.image_size and not self.clevr:
+            total, scenes = max(count, _MIN_SCENES), self.rendered(count, data_dir)
+            for _ in tqdm.tqdm(
+                scenes, f"rendering {name}", total, mininterval=1, delay=2, smoothing=0
+            ):
+                pass
 
     @property
     def _clevr_split(self) -> str:

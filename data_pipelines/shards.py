@@ -84,6 +84,8 @@ def build_shards(split: Split, data_dir: Path, name: str = "split") -> Path:
         return folder
     with os_errors(f"cannot use {data_dir} for data"):
         folder.parent.mkdir(parents=True, exist_ok=True)
+        folder.with_suffix(".lock").touch()
+    split.scenes.prerender(split.size, data_dir, name)
     with filelock.FileLock(folder.with_suffix(".lock")):
         if folder.exists():  # another run built it while this one waited
             return folder

@@ -16,7 +16,7 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 import jaxvqa
 from jaxvqa.errors import InputError, did_you_mean
@@ -110,14 +110,28 @@ def run_verb(script: ModuleType, verb: str, argv: Sequence[str]) -> int:
             results = script.run(args)
             for result in [results] if isinstance(results, dict) else results:
                 text = json.dumps(result) if args.json else script.describe(result)
-                print(text, file=output, flush=True)
+                _print(text, output)
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
+    except BrokenPipeError:
+        return 0  # the reader, such as `head`, has all that it wants
     except KeyboardInterrupt as interrupt:
         print(f"interrupted: {interrupt}".removesuffix(": "), file=sys.stderr)
         return 130
     return 0
+
+
+def _print(text: str, output: TextIO) -> None:
+    encoding = output.encoding or "utf-8"
+    try:
+        print(text.encode(encoding, "backslashreplace").decode(encoding), file=output, flush=True)
+    except OSError as error:
+        # Python would try to flush what is left at exit, and fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), output.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise
+        raise InputError(f"cannot write the output: {error.strerror}") from error
 
 
 def _split_overrides(argv: Sequence[str]) -> tuple[dict[str, str], list[str]]:

@@ -140,7 +140,7 @@ def _override(config: ConfigDict, key: str, value: Any) -> None:
 def _literal(text: str) -> Any:
     try:
         return ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
-    except (SyntaxError, ValueError):
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         inner = text.strip()[1:-1] if text.strip().startswith(("(", "[")) else text
         words = [word.strip("() ") for word in inner.split(",")]
         return tuple(filter(None, words)) if len(words) > 1 else words[0]

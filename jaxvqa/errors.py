@@ -28,7 +28,7 @@ def os_errors(place: object) -> Iterator[None]:
 
 
 def check_choice(what: str, name: str, choices: Collection[str]) -> None:
-    if name not in choices:
+    if not isinstance(name, str) or name not in choices:
         hint = did_you_mean(str(name), choices) or f"; choose from {', '.join(choices)}"
         raise InputError(f"unknown {what} {name!r}{hint}")
 

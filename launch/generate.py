@@ -47,8 +47,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _data(config: ConfigDict, args: argparse.Namespace) -> ConfigDict:
-    if "data" not in config:
-        raise InputError(f"the config {config.name} has no `data` section to generate from")
+    if "family" not in config.get("data", {}):
+        raise InputError(f"the config {config.name} defines no questions to generate")
     data = config.data
     data.image_size = () if args.no_images else data.image_size or CLEVR_IMAGE_SIZE
     if args.scenes:

@@ -43,8 +43,10 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     experiment.check(config)
     splits = experiments.load_splits(config, args.data_dir)
     results = experiment.train_and_evaluate(config, splits, folder)
-    if args.export and devices.process_part()[0] == 0:
-        export_weights(load_weights(folder), args.export)
+    if args.export:
+        weights = load_weights(folder)  # ends in a barrier, so every process must load
+        if devices.process_part()[0] == 0:
+            export_weights(weights, args.export)
     return results | {"workdir": str(folder)}
 
 

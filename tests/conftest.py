@@ -16,6 +16,8 @@ hypothesis.settings.load_profile("seeded")
 # Data and compiled code are shared by the tests of one run, and kept out of the user's cache.
 _CACHE = tempfile.TemporaryDirectory(prefix="jaxvqa-tests-")
 os.environ["JAXVQA_CACHE"] = _CACHE.name
+# Two workers and their subprocesses would each claim three quarters of a GPU's memory.
+os.environ.update(JAX_PLATFORMS="cpu", CUDA_VISIBLE_DEVICES="")
 cli.set_process_defaults()
 
 

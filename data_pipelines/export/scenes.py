@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from data_pipelines.scene_sampler import CLEVR_MAX_OBJECTS
 from data_pipelines.scene_sources import SceneAndImage
 from data_pipelines.splits import Split, generate, pose_questions
+from jaxvqa.data.image_folders import ImageFolder
 from jaxvqa.errors import InputError
 from jaxvqa.storage.files import read_bytes
 from jaxvqa.symbolic.questions import Example, Question
@@ -56,13 +57,16 @@ def split_items(name: str, split: Split, data_dir: Path) -> Iterator[ExportItem]
 
 def items_about(split: Split, scenes: Sequence[Scene], images: Path | None) -> Iterator[ExportItem]:
     """Examples about the user's scenes, whose pictures are in `images` or else are rendered."""
+    folder = ImageFolder(images) if images else None
 
     def files_of(scene: Scene, _: bytes | None) -> SceneFiles:
         if not split.scenes.image_size:
             return SceneFiles(scene)
         name = _image_name(scene)
-        if images:
-            return _as_given(scene, read_bytes(images / name))
+        if folder:
+            path = folder.find(scene, f"scene {scene.image_index}")
+            named = dataclasses.replace(scene, image_filename=Path(name).stem + path.suffix)
+            return SceneFiles(named, read_bytes(path))
         from data_pipelines.image_store import render_scenes
         from data_pipelines.renderer import RenderSettings
 

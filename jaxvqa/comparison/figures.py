@@ -23,7 +23,7 @@ def accuracy_figure(result: Result) -> Figure:
         places = [splits.index(split) + offsets[number] for split in model["splits"]]
         values = np.array([row["accuracy"] for row in model["splits"].values()])
         errors = abs(np.array([row["interval"] for row in model["splits"].values()]).T - values)
-        options = style_of(number) | {"linestyle": "none", "capsize": 2, "markersize": 6}
+        options: dict = style_of(number) | {"linestyle": "none", "capsize": 2, "markersize": 6}
         axes.errorbar(places, values, errors, label=literal(label(result, name)), **options)
     centres, rates = np.arange(len(splits)), list(majorities(result).values())
     axes.hlines(rates, centres - 0.42, centres + 0.42, label=MAJORITY, **MAJORITY_STYLE)

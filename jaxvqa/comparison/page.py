@@ -38,7 +38,7 @@ def comparison_page(
             if key not in pictures:
                 worth_drawing = len(pictures) < MAX_DRAWN
                 pictures[key] = thumbnail(example, draw if worth_drawing else lambda _: None)
-            card = {"model": model, "split": split, "kinds": kinds, "scene": example.scene}
+            card: dict = {"model": model, "split": split, "kinds": kinds, "scene": example.scene}
             card["picture"] = list(pictures).index(key) if pictures[key] else None
             cards.append(card | {"verdict": case.verdict, "truth": flat_program(example.question)})
     return render_page(
@@ -58,7 +58,7 @@ def _examples(score: Score, wrong: Sequence[Case]) -> Iterator[tuple[Case, list[
     seen: Counter[str] = Counter()
     others = (Case(at, v, None) for at, v in enumerate(score.verdicts) if v.status != "wrong")
     for case in itertools.chain(wrong, others):
-        kinds = case.mistake.explanations if case.mistake else [case.verdict.status]
+        kinds = case.mistake.explanations if case.mistake else [str(case.verdict.status)]
         if any(seen[kind] < SHOWN for kind in kinds):
             seen.update(kinds)
             yield case, kinds

@@ -5,6 +5,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from jaxvqa.errors import InputError, check_choice
 from jaxvqa.storage.files import PathLike, file_digest, read_bytes, read_json
@@ -56,7 +57,7 @@ class BenchmarkFolder:
             import pyarrow.parquet as pq
 
             return "image" in pq.read_schema(self._checked(packed[0])).names
-        return bool(self.digests(f"images/{split}"))
+        return any(name.startswith(f"images/{split}/") for name in self._digests)
 
     def examples(self, split: str, images: bool = False) -> Iterator[Example]:
         """Each question with its scene and, on request, its image, from either format."""
@@ -71,9 +72,21 @@ class BenchmarkFolder:
         examples = self._examples(split, ordered, self.has_images(split), only)
         return dict(zip(sorted(questions), examples, strict=True))
 
-    def digests(self, folder: str) -> dict[str, str]:
-        """The SHA-256 of each file below one of the benchmark's folders."""
-        return {k: v for k, v in self._digests.items() if k.startswith(f"{folder}/")}
+    def digest(self, name: str) -> str | None:
+        """The SHA-256 that the manifest lists for a file."""
+        return self._digests.get(name)
+
+    def shares_scenes(self, split: str, other: "BenchmarkFolder", other_split: str) -> bool:
+        """Whether an index means a scene with the same objects in both, wherever both have it."""
+        ours, theirs = (
+            read_scenes(self.scenes_file(split)),
+            read_scenes(other.scenes_file(other_split)),
+        )
+        return all(
+            [(o.kind, o.position) for o in ours[i].objects]
+            == [(o.kind, o.position) for o in theirs[i].objects]
+            for i in ours.keys() & theirs.keys()
+        )
 
     def _examples(
         self,

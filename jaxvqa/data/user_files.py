@@ -2,17 +2,18 @@
 
 import dataclasses
 import functools
+import hashlib
 import random
 import warnings
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from jaxvqa.data.benchmarks import BenchmarkFolder, exported_split
 from jaxvqa.data.datasets import ExampleList
-from jaxvqa.data.images import SUFFIXES, image_number
+from jaxvqa.data.image_folders import ImageFolder
 from jaxvqa.data.vocabulary import words_of
 from jaxvqa.errors import InputError, first_few
-from jaxvqa.storage.files import PathLike, read_bytes
+from jaxvqa.storage.files import PathLike, file_digest, read_bytes
 from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.failures import IllTypedProgram, MalformedProgram
 from jaxvqa.symbolic.question_files import scene_of, stream_questions
@@ -32,7 +33,10 @@ def read_examples(
     warning, and its question then counts as one without a program.
     """
     by_index = read_scenes(scenes) if scenes else None
-    folder = _ImageFolder(Path(images)) if images else None
+    folder = ImageFolder(Path(images)) if images else None
+    manifest, read = _Manifest(questions), functools.lru_cache(maxsize=64)(read_bytes)
+    if scenes:
+        manifest.check_scenes(scenes)
     ill_typed = []
     for question in stream_questions(questions):
         try:
@@ -47,50 +51,52 @@ def read_examples(
         example = Example(
             question, scene_of(question, by_index, scenes or "") if by_index else None
         )
-        yield folder.attach(example) if folder else example
+        if folder:
+            path = folder.find(question, f"question {question.question_index}")
+            manifest.check_image(question, path, read(path))
+            named = dataclasses.replace(question, image_filename=str(path))
+            example = Example(named, example.scene, read(path))
+        yield example
     if ill_typed:
-        named = first_few(ill_typed)
         warnings.warn(
-            f"{questions}: {len(ill_typed)} ill-typed programs are ignored (question {named})",
+            f"{questions}: {len(ill_typed)} ill-typed programs are ignored "
+            f"(question {first_few(ill_typed)})",
             stacklevel=2,
         )
 
 
-class _ImageFolder:
-    """Finds an image by a question's `image_filename`, or else by the number in a file's name."""
+class _Manifest:
+    """Notices scenes or images that are not those with which a benchmark's questions were made."""
 
-    def __init__(self, folder: Path) -> None:
-        if not folder.is_dir():
-            raise InputError(f"{folder}: no such folder of images")
-        self._folder = folder
-        self._read = functools.lru_cache(maxsize=64)(read_bytes)
-        self._by_stem: dict[str, list[Path]] = defaultdict(list)
-        self._by_number: dict[int, list[Path]] = defaultdict(list)
-        for path in sorted(folder.rglob("[!.]*")):
-            if path.suffix.lower() in SUFFIXES:
-                self._by_stem[path.stem].append(path)
-                if (number := image_number(path)) is not None:
-                    self._by_number[number].append(path)
+    def __init__(self, questions: PathLike) -> None:
+        self._exported, self._warned = exported_split(questions), False
 
-    def attach(self, example: Example) -> Example:
-        path = self._find(example.question)
-        question = dataclasses.replace(example.question, image_filename=str(path))
-        return Example(question, example.scene, self._read(path))
+    def check_scenes(self, path: PathLike) -> None:
+        if self._exported:
+            folder, split = self._exported
+            if file_digest(path) != folder.digest(f"scenes/CLEVR_{split}_scenes.json"):
+                self._differs(path, exported_split(path))
 
-    def _find(self, question: Question) -> Path:
-        if question.image_filename:
-            wanted = Path(question.image_filename.replace("\\", "/"))
-            found = self._by_stem[wanted.stem]
-            found = [path for path in found if path.name == wanted.name] or found
-        else:
-            found = self._by_number[question.image_index]
-        if len(found) != 1:
-            name = question.image_filename or f"image {question.image_index}"
-            cause = f"could be {found[0]} or {found[1]}" if found else "is missing"
+    def check_image(self, question: Question, path: Path, image: bytes) -> None:
+        if self._exported and not self._warned:
+            folder, split = self._exported
+            listed = folder.digest(f"images/{split}/{question.image_filename}")
+            if listed and listed != hashlib.sha256(image).hexdigest():
+                beside = path.resolve().parent.parent.parent / "scenes"
+                self._differs(
+                    path, exported_split(beside / f"CLEVR_{path.parent.name}_scenes.json")
+                )
+
+    def _differs(self, path: PathLike, source: tuple[BenchmarkFolder, str] | None) -> None:
+        """Detected scenes and altered images are fair to test on, but another draw's are not."""
+        assert self._exported is not None
+        folder, split = self._exported
+        if source and not source[0].shares_scenes(source[1], folder, split):
             raise InputError(
-                f"{self._folder}: question {question.question_index} is about {name}, which {cause}"
+                f"{path} belongs to other scenes than {split} of {folder.root} asks about"
             )
-        return found[0]
+        self._warned = True
+        warnings.warn(f"{path} is not the file that these questions were made with", stacklevel=2)
 
 
 def split_by_scene(examples: Iterable[Example]) -> dict[str, ExampleList]:

@@ -15,6 +15,7 @@ from jaxvqa.evaluation.breakdown import Breakdown
 from jaxvqa.evaluation.metrics import Predict, measure_model
 from jaxvqa.evaluation.report import Report
 from jaxvqa.models.perception.cached_perceiver import CachedPerceiver
+from jaxvqa.models.provenance import check_same_tests
 from jaxvqa.models.registry import describe_run, family_of
 from jaxvqa.nn.own_networks import Code
 from jaxvqa.storage.files import PathLike, write_text
@@ -65,7 +66,8 @@ def evaluate(
     predict = predictor(weights, code)
     perceiver = CachedPerceiver(encoder) if pixels and family.reads != "pixels" else None
     if callable(data):
-        data = data(config, prefix="test", pictured=bool(perceiver))
+        load, data = data, data(config, prefix="test", pictured=bool(perceiver))
+        check_same_tests(weights.config, load(config, prefix="test") if perceiver else data)
     source = "pixels" if perceiver else describe_run(weights.config)["input"]
     if isinstance(data, str | os.PathLike):
         folder = BenchmarkFolder(data)

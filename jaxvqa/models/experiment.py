@@ -13,7 +13,9 @@ import jax
 from ml_collections import ConfigDict
 
 import jaxvqa
-from jaxvqa.config import as_json, check_at_least, load_config, shipped_configs
+from jaxvqa.config import as_json, load_config, shipped_configs
+from jaxvqa.models.limits import check_limits
+from jaxvqa.models.provenance import digests_of_tests, input_digests
 from jaxvqa.models.registry import describe_run, family_of
 from jaxvqa.nn.own_networks import default_options, network_in
 from jaxvqa.nn.parameters import split_state
@@ -28,10 +30,12 @@ def train_and_evaluate(config: ConfigDict, splits: Any, path: PathLike) -> dict[
 
     `splits` maps "train", "val" and names that begin with "test" to datasets.
     """
-    check_at_least(config, 1, "checkpoint_every")
+    check_limits(config)
     folder, plain = Path(path), as_json(config.to_dict())
-    with workdir.claim(folder, plain, _defaults(config)):
+    with workdir.claim(folder, _identity(config), _defaults(config)):
         task = build_task(config, splits)
+        if family_of(config).data == "questions":
+            plain["tested_on"] = digests_of_tests(splits)
         params, progress = loop.train(task, plain, folder)
         started = time.monotonic()
         results = {
@@ -53,11 +57,12 @@ def train_and_evaluate(config: ConfigDict, splits: Any, path: PathLike) -> dict[
 
 def check_workdir(config: ConfigDict, path: Path) -> None:
     """Refuses a workdir that was made with another config."""
-    workdir.check_config(path, as_json(config.to_dict()), _defaults(config))
+    workdir.check_config(path, _identity(config), _defaults(config))
 
 
 def check(config: ConfigDict) -> None:
     """Refuses what can be known to fail before any data is built."""
+    check_limits(config)
     if own_check := getattr(family_of(config).module(), "check", None):
         own_check(config)
 
@@ -67,12 +72,17 @@ def build_task(config: ConfigDict, splits: Any) -> Task:
     return dataclasses.replace(task, metadata=as_json(task.metadata))
 
 
+def _identity(config: ConfigDict) -> dict[str, Any]:
+    digests = input_digests(config)
+    return as_json(config.to_dict()) | ({"sha256_of": digests} if digests else {})
+
+
 def _defaults(config: ConfigDict) -> dict[str, Any]:
     name = family_of(config).defaults
     defaults = load_config(shipped_configs()[name]).to_dict() if name else {}
     if network := network_in(config.get("model", {})):
         defaults["model"] = default_options(network)
-    return defaults
+    return defaults | {"sha256_of": input_digests(config)}  # which a released workdir lacks
 
 
 def versions() -> dict[str, str]:

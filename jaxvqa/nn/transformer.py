@@ -94,7 +94,9 @@ class Block(nnx.Module):
         self.activation = activation
         self.attention_dropout = attention_dropout
         self.residual_dropout = residual_dropout
-        linear = functools.partial(nnx.Linear, **product_options(dtype), rngs=rngs)
+        linear: Callable[..., nnx.Linear] = functools.partial(
+            nnx.Linear, **product_options(dtype), rngs=rngs
+        )
         self.attention_norm = layer_norm(width, epsilon, rngs)
         self.query = linear(width, width, use_bias=qkv_bias)
         self.key = linear(width, width, use_bias=qkv_bias)

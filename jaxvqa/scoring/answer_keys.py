@@ -47,7 +47,8 @@ class AnswerKey:
 def read_answer_key(path: PathLike, split: str | None = None) -> AnswerKey:
     """All the questions of a file; or those of a benchmark's `split`, or of its test splits."""
     if not Path(path).is_dir():
-        return AnswerKey(*zip(*_entries(path), strict=True))
+        questions, ids = zip(*_entries(path), strict=True)
+        return AnswerKey(questions, ids)
     folder = BenchmarkFolder(path)
     entries = [
         entry

@@ -16,7 +16,7 @@ from jaxvqa.evaluation.breakdown import Breakdown
 from jaxvqa.evaluation.metrics import measure
 from jaxvqa.models.hub_model import HubModel
 from jaxvqa.scoring.prediction_records import PredictionRecord
-from jaxvqa.scoring.verdicts import judge
+from jaxvqa.scoring.verdicts import Verdict, judge
 from jaxvqa.storage.files import PathLike, read_bytes, write_text
 from jaxvqa.symbolic.questions import Example, Prediction
 
@@ -123,7 +123,7 @@ def _ask_the_rest(
                 continue
             reply = model.reply(example)
             said = {"response": reply.text, "finish_reason": "length" if reply.cut_off else "stop"}
-            line = _asked(example) | said | model.settings
+            line: Line = _asked(example) | said | model.settings
             with os_errors(f"cannot write {partial}"), partial.open("a", encoding="utf-8") as file:
                 file.write(_text(line))
             lines[line["split"], line["question_index"]] = line
@@ -141,9 +141,11 @@ def _scored(sources: Sources, lines: Mapping[Key, Line]) -> dict[str, Any]:
         for question in questions:
             line = lines[question.split, question.question_index]
             record = PredictionRecord(None, line["response"], fields=line)
-            verdict = judge(question, record) if question.answer is not None else None
-            right = verdict is not None and verdict.status == "correct"
-            found.append(Prediction(question.answer if right else verdict and verdict.found))
+            verdict = (
+                Verdict(question, "missing") if question.answer is None else judge(question, record)
+            )
+            right = verdict.status == "correct"
+            found.append(Prediction(question.answer if right else verdict.found))
             breakdown.add(question, right)
         splits[name] = measure(map(Example, questions), found)
         pairs = zip(questions, found, strict=True)

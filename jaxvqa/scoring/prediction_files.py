@@ -11,6 +11,7 @@ from jaxvqa.scoring.prediction_records import PredictionFile, from_pairs, from_r
 from jaxvqa.scoring.prediction_tables import from_rows
 from jaxvqa.storage.fields import ID_COLUMNS, Columns, first_present, read_id, with_column_names
 from jaxvqa.storage.files import PathLike, read_text
+from jaxvqa.storage.json_records import MAX_RECORD_CHARACTERS
 from jaxvqa.storage.tables import TABLE_SUFFIXES, binary_rows, split_table, unfenced
 
 _JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[\[\]{"\d-]|null|true|false))')
@@ -56,8 +57,16 @@ def _json_values(text: str) -> Iterator[tuple[str, Any]]:
             raise InputError(f"{place}: invalid JSON: {error.msg}") from None
         except (RecursionError, ValueError):
             raise InputError(f"line {line}: nested too deeply, or a number is too long") from None
+        if at - start > MAX_RECORD_CHARACTERS and _is_one_record(value):
+            raise InputError(f"line {line}: a record exceeds {MAX_RECORD_CHARACTERS:,} characters")
         yield f"line {line}", value
         line += text.count("\n", start, at)
+
+
+def _is_one_record(value: Any) -> bool:
+    return isinstance(value, dict) and not isinstance(
+        value.get(first_present(ID_COLUMNS, value) or "", []), list | dict
+    )
 
 
 def _from_json(values: list[tuple[str, Any]], columns: Columns) -> PredictionFile:

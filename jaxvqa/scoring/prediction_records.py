@@ -20,6 +20,7 @@ from jaxvqa.storage.fields import (
 )
 from jaxvqa.storage.tables import Records
 
+MAX_REPLY_CHARACTERS = 1 << 21
 NUMBERING = "numbering"  # stands for the id column of a numbered list
 _LETTERS = "abcdefghij"
 _LETTER = re.compile(
@@ -51,6 +52,8 @@ class PredictionFile:
 
 
 def read_reply(value: Any, place: str) -> str | None:
+    if isinstance(value, str) and len(value) > MAX_REPLY_CHARACTERS:
+        raise InputError(f"{place}: a reply has at most {MAX_REPLY_CHARACTERS:,} characters")
     if isinstance(value, str) and value.startswith("[{"):
         value = _literal(value)
     if isinstance(value, list) and value and all(map(_is_scored, value)):

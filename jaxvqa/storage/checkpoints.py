@@ -3,9 +3,11 @@
 Arrays are saved from the host, so a checkpoint restores on any number of devices.
 """
 
+import contextlib
 import dataclasses
+import logging
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -61,15 +63,29 @@ def save(workdir: Path, step: int, parts: Mapping[str, Arrays], about: dict[str,
     checksums = {name: _checksum(arrays) for name, arrays in parts.items()}
     about = about | {"format": CHECKPOINT_VERSION, "checksums": checksums}
     try:
-        with ocp.training.Checkpointer(
-            folder, preservation_policy=_KEPT, cleanup_tmp_directories=True
-        ) as checkpointer:
+        with (
+            _quietly(),
+            ocp.training.Checkpointer(
+                folder, preservation_policy=_KEPT, cleanup_tmp_directories=True
+            ) as checkpointer,
+        ):
             checkpointer.save_checkpointables(step, parts, force=True, custom_metadata=about)
     except (OSError, ValueError) as error:
         cause = "the disk is full" if "No space left" in str(error) else _first_line(error)
         raise InputError(
             f"cannot save {folder / str(step)}: {cause}. Earlier checkpoints are intact."
         ) from error
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """Each layer of Orbax logs a traceback for a failure that it then raises."""
+    before = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        yield
+    finally:
+        logging.disable(before)
 
 
 def _checksum(arrays: Arrays) -> int:

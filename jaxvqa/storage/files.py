@@ -6,6 +6,7 @@ import io
 import json
 import math
 import os
+import platform
 import re
 import shutil
 import uuid
@@ -15,10 +16,12 @@ from pathlib import Path
 from typing import Any, TextIO
 
 import charset_normalizer
+import psutil
 
 from jaxvqa.errors import InputError, os_errors
 
 PathLike = str | os.PathLike[str]
+_HOST = hashlib.sha256(platform.node().encode()).hexdigest()[:6]
 
 
 @contextlib.contextmanager
@@ -66,7 +69,10 @@ def read_bytes(path: PathLike, size: int = -1) -> bytes:
 
 
 def file_digest(path: PathLike) -> str:
-    """The file's SHA-256."""
+    """A file's SHA-256; or that of the digests of the JSON files in and below a folder."""
+    if Path(path).is_dir():
+        digests = map(file_digest, sorted(Path(path).rglob("[!.]*.json*")))
+        return hashlib.sha256(" ".join(digests).encode()).hexdigest()
     with os_errors(path), Path(path).open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
@@ -94,17 +100,31 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
     target = Path(path)
     if target.is_symlink():
         target = target.resolve()
-    temporary = target.parent / f".partial-{uuid.uuid4().hex[:8]}-{target.name}"
+    temporary = (
+        target.parent
+        / f".partial-{_HOST}-{os.getpid()}-{uuid.uuid4().hex[:6]}-{target.name[-200:]}"
+    )
     try:
         with os_errors(f"cannot write {path}"):
             target.parent.mkdir(parents=True, exist_ok=True)
+            for abandoned in filter(_is_abandoned, target.parent.glob(f".partial-{_HOST}-*")):
+                _remove(abandoned)
             yield temporary
             temporary.replace(target)
     finally:
-        if temporary.is_dir():
-            shutil.rmtree(temporary, ignore_errors=True)
-        elif temporary.exists():
-            temporary.unlink()
+        _remove(temporary)
+
+
+def _is_abandoned(temporary: Path) -> bool:
+    """Whether the process on this machine that was writing it is gone, as after SIGKILL."""
+    writer = temporary.name.split("-")[2]
+    return writer.isdigit() and not psutil.pid_exists(int(writer))
+
+
+def _remove(path: Path) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    with contextlib.suppress(OSError):
+        path.unlink()
 
 
 def write_text(path: PathLike, text: str) -> None:

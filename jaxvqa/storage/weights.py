@@ -1,6 +1,7 @@
 """A trained model with everything needed to use it, from a workdir or from one file."""
 
 import dataclasses
+import hashlib
 import json
 from pathlib import Path
 from typing import Any
@@ -39,23 +40,34 @@ def load_weights(path: PathLike) -> Weights:
 
 def export_weights(weights: Weights, path: PathLike, *, half_precision: bool = False) -> None:
     """Writes one safetensors file, without the optimiser's state."""
-    arrays = {name: np.asarray(array) for name, array in weights.params.items()}
+    arrays = {name: np.asarray(array, order="C") for name, array in weights.params.items()}
     if half_precision:
         arrays = {
             k: v.astype(np.float16) if v.dtype == np.float32 else v for k, v in arrays.items()
         }
     about = {"format": FORMAT_VERSION, "config": weights.config, "metadata": weights.metadata}
+    text = json.dumps(about)
+    header = {"jaxvqa": text, "sha256": _checksum(text, arrays)}
     with atomic_path(path) as temporary:
-        temporary.write_bytes(safetensors.numpy.save(arrays, {"jaxvqa": json.dumps(about)}))
+        temporary.write_bytes(safetensors.numpy.save(arrays, header))
+
+
+def _checksum(about: str, arrays: dict[str, np.ndarray]) -> str:
+    digest = hashlib.sha256(about.encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name} {array.dtype} {array.shape}".encode() + array.tobytes())
+    return digest.hexdigest()
 
 
 def _read_file(path: PathLike) -> Weights:
     try:
         with safetensors.safe_open(str(path), "numpy") as file:
-            about = json.loads(file.metadata()["jaxvqa"])
+            about = json.loads((header := file.metadata())["jaxvqa"])
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except (safetensors.SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path}: damaged, or not a file of jaxvqa weights ({error})") from error
     check_format(about.get("format"), path)
+    if "sha256" in header and header["sha256"] != _checksum(header["jaxvqa"], arrays):
+        raise InputError(f"{path}: damaged, since it fails its checksum; copy or export it again")
     params = {k: v.astype(np.float32) if v.dtype == np.float16 else v for k, v in arrays.items()}
     return Weights(about["config"], about["metadata"], params)

@@ -36,7 +36,7 @@ def _draw(axes: Axes, lines: Mapping[str, Line], place: Callable[[int], float] =
             continue
         xs, seeds = zip(*points, strict=True)
         # Hollow markers of falling size keep lines that coincide apart.
-        style = style_of(number) | {"markersize": max(4, 9 - number), "mfc": "none"}
+        style: dict = style_of(number) | {"markersize": max(4, 9 - number), "mfc": "none"}
         axes.plot(xs, list(map(np.mean, seeds)), label=literal(label), **style)
         low, high = (list(map(bound, seeds)) for bound in (min, max))
         axes.fill_between(xs, low, high, color=style["color"], alpha=0.15, linewidth=0)

@@ -49,7 +49,9 @@ def reproduce(
     runs = plan(sweep, folder, *beside)
     for name in sweep.outputs:
         check_choice("table or plot", name, TABLES | PLOTS)
-    for run in runs:
+    # The tables keep what earlier calls finished, whichever runs this one is asked for.
+    whole = plan(ConfigDict({"runs": sweep.runs, "max_seeds": sys.maxsize}), folder, *beside)
+    for run in whole:
         experiment.check_workdir(run.config, run.folder)
     perceiver = CachedPerceiver() if any(run.pixels for run in runs) else None
     for number, run in list(enumerate(runs, start=1))[task_index::task_count]:
@@ -59,9 +61,10 @@ def reproduce(
                 _finish(run, load_splits, perceiver)
             except WorkdirInUse as taken:
                 print(f"{taken}; going on to the next", file=sys.stderr)
-    records = [record for run in runs if (record := run.record())]
+    records = [record for run in whole if (record := run.record())]
     files = _write_outputs(records, sweep.outputs, folder)
-    return {"runs": len(runs), "finished": len(records), "files": list(map(str, files))}
+    finished = sum(run.record() is not None for run in runs)
+    return {"runs": len(runs), "finished": finished, "files": list(map(str, files))}
 
 
 def _finish(run: Run, load_splits: LoadSplits, perceiver: CachedPerceiver | None) -> None:

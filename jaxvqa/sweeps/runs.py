@@ -1,6 +1,7 @@
 """A sweep: runs that each have their own workdir, and the records that they leave."""
 
 import dataclasses
+import hashlib
 import json
 import re
 from collections.abc import Iterable, Mapping
@@ -9,13 +10,14 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from jaxvqa.config import as_json, find_config, folder_name, load_config
+from jaxvqa.config import as_json, check_at_least, find_config, folder_name, load_config
 from jaxvqa.errors import InputError
 from jaxvqa.models.registry import describe_run, family_of
 from jaxvqa.storage.files import PathLike, read_json, read_text, write_text
 
 Record = dict[str, Any]  # "config", "seed", and the run's results.json
 FROM_PIXELS = "splits_from_pixels"
+_LONGEST_NAME = 255  # in bytes, on most file systems
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,6 +51,7 @@ def plan(sweep: ConfigDict, workdir: Path, *folders: Path) -> list[Run]:
     """
     if "runs" not in sweep:
         raise InputError(f"{sweep.name} is not a sweep; run one experiment with `jaxvqa train`")
+    check_at_least(sweep, 1, "max_seeds")
     runs: dict[Path, Run] = {}
     sources: dict[str, Any] = {}
     for entry in (each for each in sweep.runs if sweep.get("only", "") in str(each["config"])):
@@ -58,6 +61,8 @@ def plan(sweep: ConfigDict, workdir: Path, *folders: Path) -> list[Run]:
             config = load_config(source, overrides | {"seed": seed})
             changes = (f"{key}={value}" for key, value in sorted(overrides.items()))
             name = re.sub(r"[^\w.,=-]", "", ",".join([folder_name(config.name), *changes]))
+            if len(name.encode()) > _LONGEST_NAME:
+                name = f"{name[:50]},{hashlib.sha256(name.encode()).hexdigest()[:12]}"
             if sources.setdefault(name, (source, overrides)) != (source, overrides):
                 raise InputError(f"two different runs would share the folder {name}; rename one")
             pixels = entry["pixels"] and family_of(config).reads != "pixels"

@@ -1,5 +1,8 @@
 """Data parallelism over every device of every process."""
 
+import os
+import re
+from collections.abc import Mapping
 from typing import Any
 
 import jax
@@ -53,6 +56,8 @@ def join(coordinator: str | None, processes: int | None, process: int | None) ->
     """Connects to the other processes of a run; without a coordinator, the cluster names them."""
     if coordinator and (processes is None or process is None or not 0 <= process < processes):
         raise InputError("--coordinator needs --num_processes, and a --process_id below it")
+    # That service would swallow SIGTERM until the training loop sets its own handler.
+    jax.config.update("jax_enable_preemption_service", False)
     try:
         if coordinator:
             jax.distributed.initialize(
@@ -60,12 +65,37 @@ def join(coordinator: str | None, processes: int | None, process: int | None) ->
                 processes,
                 process,
                 cluster_detection_method="deactivate",
-                coordinator_bind_address=coordinator,
+                coordinator_bind_address=bind_address(coordinator),
             )
         else:
-            jax.distributed.initialize()
+            jax.distributed.initialize(local_device_ids=slurm_devices(os.environ))
     except (RuntimeError, ValueError) as error:
         raise InputError(f"cannot join the other processes: {error}") from error
+
+
+def bind_address(coordinator: str) -> str:
+    """An address is taken as given. A host's own name often resolves to loopback there, where no
+    other host could reach it, so for a name process 0 listens on every interface.
+    """
+    host, _, port = coordinator.rpartition(":")
+    is_address = host == "localhost" or re.fullmatch(r"[\d.]+|\[.*\]", host)
+    return coordinator if is_address else f"[::]:{port}"
+
+
+def slurm_devices(environment: Mapping[str, str]) -> list[int] | None:
+    """A task's share of the GPUs that it sees. JAX would give it the one numbered like itself."""
+    visible = environment.get("CUDA_VISIBLE_DEVICES") or environment.get("ROCR_VISIBLE_DEVICES")
+    if not (visible and (layout := environment.get("SLURM_STEP_TASKS_PER_NODE"))):
+        return None
+    runs = re.findall(r"(\d+)(?:\(x(\d+)\))?", layout)  # as in "4(x2),3"
+    by_node = [int(tasks) for tasks, nodes in runs for _ in range(int(nodes or 1))]
+    tasks, gpus = by_node[int(environment["SLURM_NODEID"])], len(visible.split(","))
+    if "SLURM_GPUS_PER_TASK" in environment or gpus < tasks:  # Slurm has shared them out
+        return list(range(gpus))
+    if gpus % tasks:
+        raise InputError(f"a node's {gpus} GPUs cannot be shared equally among its {tasks} tasks")
+    first = int(environment["SLURM_LOCALID"]) * (gpus // tasks)
+    return list(range(first, first + gpus // tasks))
 
 
 def local(tree: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import jax
 
 from jaxvqa.config import flattened
 from jaxvqa.errors import InputError
-from jaxvqa.storage.files import read_json, write_json, write_text
+from jaxvqa.storage.files import read_bytes, read_json, write_json, write_text
 from jaxvqa.storage.formats import FORMAT_VERSION, IMPLIED_KEYS, REPLACED_KEYS, check_format
 from jaxvqa.training.devices import barrier
 
@@ -61,7 +62,7 @@ def check_config(
         return
     implied = IMPLIED_KEYS | flattened(defaults or {})
     before, now = (
-        {key: json.dumps(value, default=repr) for key, value in (implied | flattened(each)).items()}
+        {key: json.dumps(value, default=repr) for key, value in (implied | _portable(each)).items()}
         for each in (stored, config)
     )
     for key, replacement in REPLACED_KEYS.items():
@@ -76,6 +77,23 @@ def check_config(
         raise InputError("\n".join([heading, *differences]))
 
 
+def _portable(config: Mapping[str, Any]) -> dict[str, Any]:
+    """A user's files are known by their digests and by where they lie from each other."""
+    flat = flattened(config)
+    if questions := flat.get("files.questions"):
+        for key in ("files.questions", "files.scenes", "files.images"):
+            flat[key] = flat.get(key) and os.path.relpath(flat[key], Path(questions).parent)
+    return flat
+
+
+def _is_before(line: bytes, step: int) -> bool:
+    """A crash may leave half of a line, or a run of zeros, after the last that was saved."""
+    try:
+        return json.loads(line)["step"] <= step
+    except (ValueError, KeyError, TypeError):
+        return False
+
+
 class MetricsLog:
     """`metrics.jsonl` and TensorBoard events. Only the first process writes."""
 
@@ -86,9 +104,9 @@ class MetricsLog:
         if jax.process_index() == 0:
             import tensorboardX
 
-            lines = self._path.read_text().splitlines(keepends=True) if self._path.exists() else []
-            kept = [x for x in lines if x.endswith("}\n") and json.loads(x)["step"] <= step]
-            write_text(self._path, "".join(kept))
+            lines = read_bytes(self._path).split(b"\n") if self._path.exists() else []
+            kept = (line.decode(errors="replace") for line in lines if _is_before(line, step))
+            write_text(self._path, "".join(f"{line}\n" for line in kept))
             self._board = tensorboardX.SummaryWriter(str(workdir), purge_step=step + 1)
 
     def write(self, step: int, phase: str, metrics: Mapping[str, float]) -> None:

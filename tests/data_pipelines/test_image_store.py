@@ -1,12 +1,13 @@
 import dataclasses
 import io
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from data_pipelines import image_store
+from data_pipelines import image_store, render_helpers
 from data_pipelines.image_store import render_scenes, rendered_scenes, visible_scene
 from data_pipelines.renderer import RenderSettings, render, visible_pixels
 from data_pipelines.scene_sampler import SceneSampler
@@ -103,3 +104,18 @@ def test_a_data_dir_that_is_a_file(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="cannot keep images in"):
         build(tmp_path / "file", 1)
+
+
+def test_a_helper_renders_what_this_process_would(tmp_path, monkeypatch):
+    monkeypatch.setattr(render_helpers, "_CHUNKS_TO_BE_WORTH_IT", 1)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1})
+    theirs, ours = (
+        image_store._Store(SceneSampler(), RenderSettings(16, 8), tmp_path / name, 1)
+        for name in "ab"
+    )
+    with render_helpers.helping(theirs, [0, 0]):
+        ours.build(0, wait=True)
+        deadline = time.monotonic() + 120
+        while not theirs.has(0) and time.monotonic() < deadline:
+            time.sleep(0.1)
+    assert theirs.read(0) == ours.read(0)

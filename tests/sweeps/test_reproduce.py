@@ -55,3 +55,24 @@ def test_only_picks_the_runs_of_some_configs(tmp_path):
     ]
     with pytest.raises(InputError, match="no config of the sweep"):
         plan(load_config("sweep_two_cores", {"only": "typo"}), tmp_path)
+
+
+def test_a_narrower_call_loses_no_run_and_changed_templates_are_refused(command, refusal, tmp_path):
+    def templates(text):
+        nodes = [{"type": "scene"}, {"type": "filter_count", "inputs": [0], "side_inputs": ["<C>"]}]
+        record = {"text": text, "nodes": nodes, "params": [{"name": "<C>", "type": "Color"}]}
+        (tmp_path / "t.json").write_text(json.dumps(record))
+
+    long_name = {"data.templates": str(tmp_path / "t.json"), "data.in_memory": True}
+    long_name |= {"supervised.steps": 1, "data.attributes": ("color",) * 40}
+    (tmp_path / "sweep.py").write_text(SWEEP.replace("sizes | hops", f"sizes | hops | {long_name}"))
+    flags = ["reproduce", f"--config={tmp_path / 'sweep.py'}", f"--workdir={tmp_path}"]
+    templates("How many are <C>?")
+    command(*flags, "--config.max_seeds=1")
+    templates("How many <C> are?")
+    assert "sha256_of.templates" in refusal(*flags)
+    templates("How many are <C>?")
+    command(*flags)
+    assert command(*flags, "--config.max_seeds=1")["finished"] == 1
+    assert "at least 1" in refusal(*flags, "--config.max_seeds=0")
+    assert (tmp_path / "runs.jsonl").read_text().count("\n") == 2

@@ -8,7 +8,7 @@ import filelock
 import pytest
 
 from jaxvqa import cli
-from jaxvqa.storage import checkpoints
+from jaxvqa.storage import checkpoints, weights
 from jaxvqa.training import workdir
 
 
@@ -122,3 +122,35 @@ def test_a_key_that_the_workdir_lacks_is_taken_at_its_default(tiny, tmp_path, co
     assert "search.steps: 0 in the workdir, 5 now" in message
     command("train", tiny.config, f"--workdir={folder}")
     tiny.assert_matches(folder)
+
+
+def test_zeros_at_the_end_of_the_log_do_not_stop_a_resume(tiny, tmp_path, command):
+    folder = shutil.copytree(tiny.reference, tmp_path / "copy")
+    with (folder / "metrics.jsonl").open("ab") as log:
+        log.write(b'\0\0\xff\0{"step": 61}\n')
+    command("train", tiny.config, f"--workdir={folder}")
+    tiny.assert_matches(folder)
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("supervised.batch_size=1000000000", "at most 65,536"),
+        ("model.width=100000", "at most 4,096"),
+        ("seed=" + "9" * 23, "at most 4,294,967,295"),
+        ("seed=-1", "at least 0"),
+        ("search.steps=" + "9" * 23, "at most 1,000,000,000"),
+        ("data.attributes={[]}", "unknown data.attributes"),
+        ("data.attributes={}", "unknown data.attributes"),
+    ],
+)
+def test_an_absurd_value_is_refused_at_once(tiny, tmp_path, refusal, override, message):
+    assert message in refusal("train", tiny.config, f"--workdir={tmp_path}", f"--config.{override}")
+
+
+def test_weights_with_zeroed_tensors_are_damaged(tiny, tmp_path, command, refusal):
+    path = tmp_path / "w.safetensors"
+    command("train", tiny.config, f"--workdir={tiny.reference}", f"--export={path}")
+    for source in (path, *weights.PRETRAINED.glob("*.safetensors")):
+        (copy := tmp_path / "zeroed").write_bytes(source.read_bytes()[:-400] + bytes(400))
+        assert "fails its checksum" in refusal("evaluate", f"--workdir={copy}")

@@ -21,6 +21,7 @@ from jaxvqa.models.baselines.preprocessing import Preprocessor
 from jaxvqa.models.baselines.towers import Features, Tower
 from jaxvqa.nn.hub_weights import HubCheckpoint
 from jaxvqa.nn.precision import inference_dtype
+from jaxvqa.nn.transformer import Inputs
 from jaxvqa.storage.array_store import ArrayStore
 from jaxvqa.storage.files import cache_folder
 from jaxvqa.symbolic.questions import Example, Question
@@ -140,7 +141,7 @@ class FrozenTowers:
             return leaf.replace(leaf[...].astype(self.dtype)) if rounds else leaf
 
         @jax.jit(static_argnums=1)
-        def run(state: nnx.State, tower: str, inputs: tuple) -> Features:
+        def run(state: nnx.State, tower: str, inputs: Inputs) -> Features:
             features = nnx.merge(graph, state).encode(tower, self._preprocessor.normalise(inputs))
             return {name: rows.astype(jnp.float16) for name, rows in features.items()}
 

@@ -109,7 +109,7 @@ class AttentionPool(nnx.Module):
         scores = patches @ jnp.einsum("whd,hd->wh", keys, query) / query.shape[1] ** 0.5
         mixed = jnp.einsum("bph,bpw->bhw", jax.nn.softmax(scores, axis=1), patches)
         found = jnp.einsum("bhw,whd->bhd", mixed, values).reshape(len(patches), -1)
-        x = self.output(found + self.value.bias)
+        x = self.output(found + self.value(jnp.zeros_like(found)))  # the value's bias
         return x + self.contract(ACTIVATIONS[self.activation](self.expand(self.mlp_norm(x))))
 
 
