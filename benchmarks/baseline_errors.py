@@ -1,4 +1,4 @@
-"""Whether the small baselines find what a question names, from the workdir of `sweep_two_cores`.
+"""Whether the baselines find what a question names, from the workdir of `sweep_two_cores`.
 
 python -m benchmarks.baseline_errors WORKDIR > results/baseline_errors.json
 """
@@ -15,9 +15,11 @@ import numpy as np
 
 from data_pipelines import load_splits
 from jaxvqa import Classifier, Example, Question, cli, load_config
+from jaxvqa.config import folder_name
 from jaxvqa.symbolic.attributes import ATTRIBUTES
 
 _IMAGES = 200
+_MODELS = ("clip_small_", "vilt_small_", "siglip:", "siglip_fusion:")
 _DESCRIPTIONS: dict[str, list[tuple]] = {
     "color": [(color,) for color in ATTRIBUTES["color"]],
     "shape": [(shape,) for shape in ATTRIBUTES["shape"]],
@@ -63,15 +65,18 @@ def removals(model: Classifier, examples: list[Example]) -> dict[str, float]:
 def main() -> None:
     flags = argparse.ArgumentParser(description=__doc__)
     flags.add_argument("workdir", type=Path)
+    flags.add_argument(
+        "--models", nargs="+", default=_MODELS, help="how their configs' names begin"
+    )
     cli.add_data_dir_flag(flags)
     args = flags.parse_args()
     results: dict[str, Any] = {}
-    for kind, split in itertools.product(("clip", "vilt"), ("1hop", "no_red_cubes")):
-        name = f"{kind}_small_{split}"
+    for model_name, split in itertools.product(args.models, ("1hop", "no_red_cubes")):
+        name = model_name + split
         splits = load_splits(load_config(name), args.data_dir, "test")
         tests = {key: list(examples) for key, examples in splits.items()}
         images = next(iter(tests.values()))[:_IMAGES]
-        for folder in sorted((args.workdir / "runs" / name).glob("seed*")):
+        for folder in sorted((args.workdir / "runs" / folder_name(name)).glob("seed*")):
             model = Classifier.load(folder)
             results[f"{name}/{folder.name}"] = {
                 "noticed": {key: noticed(model, images, d) for key, d in _DESCRIPTIONS.items()},

@@ -33,6 +33,7 @@ from jaxvqa.symbolic.attributes import ATTRIBUTE_OF
 TOLERANCE = 1e-4
 ANSWERS = 11
 SIGLIP = "google/siglip-base-patch16-224"
+SENTENCES = ("Remove all red cubes, and remove all balls. How many objects are left?", "Is it big?")
 _HEAD_NAMES = TensorNames(renames=((r"^layers\.", ""),))
 
 
@@ -59,6 +60,9 @@ def save_checkpoint(model: Any, folder: Path) -> None:
         side = model.config.vision_config.image_size
         tokenizer = transformers.CLIPTokenizer()
         processor = transformers.CLIPImageProcessorPil(size=side, crop_size=side)
+    elif model.config.model_type == "siglip":
+        side, tokenizer = model.config.vision_config.image_size, transformers.BertTokenizer()
+        processor = transformers.SiglipImageProcessorPil(size={"height": side, "width": side})
     else:
         side, patch = model.config.image_size, model.config.patch_size
         tokenizer = transformers.BertTokenizer()
@@ -206,7 +210,7 @@ def compare_siglip(source: str, inputs: Inputs, training: bool = True) -> dict[s
 def real_inputs(source: str) -> Inputs:
     """Two questions and their rendered scenes, through transformers' own SigLIP processor."""
     scenes = map(SceneSampler().sample, range(2))
-    texts = ["Remove all red cubes, and remove all balls. How many objects are left?", "Is it big?"]
+    texts = list(SENTENCES)
     processor = transformers.AutoProcessor.from_pretrained(source)
     batch = processor(
         text=texts, images=list(map(picture, scenes)), padding=True, return_tensors="np"

@@ -71,6 +71,15 @@ def siglip(split: str) -> ConfigDict:
     config.checkpoint_every = 1000
     config.data.val_size = 1000
     config.model.update(frozen=True, head={"head": "linear", "dropout_rate": 0.1})
+    config.train.update(batch_size=64, learning_rate=0.3, warmup=0.05, validations=2)
+    return config
+
+
+def siglip_fusion(split: str) -> ConfigDict:
+    config = siglip(split)
+    config.model.kind = "siglip_fusion"
+    config.model.head = {"width": 64, "layers": 2, "components": 128, "dropout_rate": 0.1}
+    config.train.update(batch_size=32, learning_rate=3e-3, betas=(0.9, 0.98), weight_decay=0.05)
     return config
 
 

@@ -83,11 +83,13 @@ def for_curricula(config: ConfigDict) -> ConfigDict:
 
 
 def nsvqa_on(split: str) -> ConfigDict:
-    return _programs_if_hard(nsvqa(_with_strict_tests(split)), split)
+    config = nsvqa(_with_strict_tests(split))
+    config.model.dtype, config.supervised.final_loss = "auto", 0.2
+    return _programs_if_hard(config, split)
 
 
 def original_nsvqa_on(split: str) -> ConfigDict:
-    return with_original_schedule(nsvqa_on(split))
+    return with_original_schedule(_programs_if_hard(nsvqa(_with_strict_tests(split)), split))
 
 
 def small_nsvqa_on(split: str) -> ConfigDict:

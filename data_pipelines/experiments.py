@@ -5,6 +5,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
+from data_pipelines.records import drafting
 from data_pipelines.scene_sampler import CLEVR_MAX_OBJECTS
 from data_pipelines.splits import Split, check_satisfiable, define_splits, generate, with_progress
 from jaxvqa.data.datasets import ExampleList
@@ -58,9 +59,10 @@ def load_splits(
     check_satisfiable(wanted)
     if config.data.get("in_memory"):
         return {name: ExampleList(with_progress(s, data_dir, name)) for name, s in wanted.items()}
-    from data_pipelines import shards
+    with drafting(wanted.values(), data_dir) as drafts:
+        from data_pipelines import shards
 
-    return shards.load_shards(config.data, data_dir, prefix)
+        return shards.load_shards(config.data, data_dir, prefix, drafts)
 
 
 def pictured_tests(config: ConfigDict) -> dict[str, Split]:

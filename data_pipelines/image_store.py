@@ -1,5 +1,6 @@
 """Rendered scenes, kept on disk in chunks that every split of the same scenes shares."""
 
+import functools
 import hashlib
 import itertools
 import json
@@ -14,11 +15,11 @@ import numpy as np
 from jaxtyping import Int
 
 from data_pipelines.fingerprints import naming_fields
-from data_pipelines.render_helpers import helping
 from data_pipelines.renderer import MIN_VISIBLE_PIXELS, RenderSettings, render, visible_pixels
 from data_pipelines.renderer.look import Look
 from data_pipelines.renderer.staging import positions
 from data_pipelines.scene_sampler import SceneSampler
+from data_pipelines.side_processes import working_ahead
 from jaxvqa.data.camera import project
 from jaxvqa.data.images import encode_png
 from jaxvqa.errors import InputError
@@ -29,6 +30,7 @@ from jaxvqa.symbolic.scenes import Scene
 
 CHUNK_SIZE = 50
 _MAX_LAYOUTS = 200
+_CHUNKS_A_PROCESS = 3  # starting and compiling take about as long as one
 
 
 class RenderedScene(NamedTuple):
@@ -83,7 +85,8 @@ def rendered_scenes(
     store = _Store(sampler, settings, Path(data_dir), hardest_of)
     chunks = range(-(-count // CHUNK_SIZE))
     missing = [chunk for chunk in chunks if not store.has(chunk)]
-    with helping(store, missing if jax.default_backend() == "cpu" else []):
+    others = len(missing) // _CHUNKS_A_PROCESS - 1 if jax.default_backend() == "cpu" else 0
+    with working_ahead(functools.partial(store.build, wait=False), missing, others):
         for chunk in chunks:
             # While another process renders this chunk, get on with a later one.
             later = iter(chunks[chunk + 1 :])

@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import functools
 import itertools
-import json
 import math
 import shutil
 import zlib
@@ -18,14 +17,13 @@ import tensorflow_datasets as tfds
 from ml_collections import ConfigDict
 from tensorflow.python.lib.io import tf_record
 
+from data_pipelines.records import Record, drafted, from_record, shard_folder, to_record
 from data_pipelines.splits import Split, define_splits, with_progress
 from jaxvqa.data.datasets import Indexed, chunks
 from jaxvqa.errors import InputError, os_errors
 from jaxvqa.storage.files import atomic_path, read_json, write_json
 from jaxvqa.storage.formats import FORMAT_VERSION, check_format
-from jaxvqa.symbolic.question_files import question_from_json, question_to_json
 from jaxvqa.symbolic.questions import Example
-from jaxvqa.symbolic.scene_files import scene_from_json, scene_to_json
 
 tf.config.set_visible_devices([], "GPU")  # accelerators belong to JAX
 tfds.disable_progress_bar()
@@ -42,7 +40,7 @@ class Jaxvqa(tfds.core.dataset_builder.ShardBasedBuilder):
 
     VERSION = tfds.core.Version(f"{FORMAT_VERSION}.0.0")
 
-    def __init__(self, split: Split, examples: Iterator[Example], data_dir: Path) -> None:
+    def __init__(self, split: Split, examples: Iterator[Example | Record], data_dir: Path) -> None:
         self._split, self._examples = split, examples
         super().__init__(data_dir=data_dir)
 
@@ -55,7 +53,9 @@ class Jaxvqa(tfds.core.dataset_builder.ShardBasedBuilder):
         # TFDS holds a shard in memory while it writes it.
         size, most = self._split.size, 200 if self._split.scenes.image_size else 2000
         shards = min(size, _STREAMS * math.ceil(size / most / _STREAMS))
-        records = enumerate(map(_to_record, self._examples))
+        records = enumerate(
+            each if isinstance(each, dict) else to_record(each) for each in self._examples
+        )
 
         def shard(length: int) -> Callable[[], Any]:
             return lambda: itertools.islice(records, length)
@@ -63,23 +63,11 @@ class Jaxvqa(tfds.core.dataset_builder.ShardBasedBuilder):
         return {"examples": [shard(len(range(i, size, shards))) for i in range(shards)]}
 
 
-def _to_record(example: Example) -> dict[str, bytes]:
-    assert example.scene is not None
-    return {
-        "question": json.dumps(question_to_json(example.question)).encode(),
-        "scene": json.dumps(scene_to_json(example.scene, derived=False)).encode(),
-        "image": example.image or b"",
-    }
-
-
-def _from_record(record: dict[str, bytes]) -> Example:
-    question = question_from_json(json.loads(record["question"]))
-    return Example(question, scene_from_json(json.loads(record["scene"])), record["image"] or None)
-
-
-def build_shards(split: Split, data_dir: Path, name: str = "split") -> Path:
+def build_shards(
+    split: Split, data_dir: Path, name: str = "split", drafts: Path | None = None
+) -> Path:
     """The folder of a split's shards, written first if need be. It is whole or absent."""
-    folder = data_dir / "splits" / split.fingerprint()
+    folder = shard_folder(split, data_dir)
     if folder.exists():
         return folder
     with os_errors(f"cannot use {data_dir} for data"):
@@ -91,7 +79,7 @@ def build_shards(split: Split, data_dir: Path, name: str = "split") -> Path:
             return folder
         for abandoned in folder.parent.glob(f".partial-*-{folder.name}"):
             shutil.rmtree(abandoned)
-        examples = with_progress(split, data_dir, name)
+        examples = with_progress(split, data_dir, name, drafted(split, drafts))
         with atomic_path(folder) as temporary, examples:
             builder = Jaxvqa(split, iter(examples), temporary)
             try:
@@ -141,7 +129,7 @@ class Shards(Indexed):
         except tf.errors.DataLossError as error:
             raise self._damaged("a record fails its checksum") from error
         features = tf.train.Example.FromString(record).features.feature
-        return _from_record({name: features[name].bytes_list.value[0] for name in features})
+        return from_record({name: features[name].bytes_list.value[0] for name in features})
 
     def __reduce__(self) -> tuple[type, tuple[Path]]:
         return Shards, (self._folder,)
@@ -202,7 +190,7 @@ class Shards(Indexed):
         try:
             for block in records.batch(32).as_numpy_iterator():
                 for values in zip(*block.values(), strict=True):
-                    yield _from_record(dict(zip(block, values, strict=True)))
+                    yield from_record(dict(zip(block, values, strict=True)))
         except tf.errors.DataLossError as error:
             raise self._damaged("a record fails its checksum") from error
 
@@ -210,10 +198,12 @@ class Shards(Indexed):
         return InputError(f"{self._folder}: {cause}; delete that folder and it will be made again")
 
 
-def load_shards(data: ConfigDict, data_dir: Path, prefix: str = "") -> dict[str, Shards]:
+def load_shards(
+    data: ConfigDict, data_dir: Path, prefix: str = "", drafts: Path | None = None
+) -> dict[str, Shards]:
     """Streams of the splits whose names begin with `prefix`, built first where they are missing."""
     return {
-        name: Shards(build_shards(split, Path(data_dir), name))
+        name: Shards(build_shards(split, Path(data_dir), name, drafts))
         for name, split in define_splits(data).items()
         if name.startswith(prefix)
     }

@@ -99,10 +99,10 @@ def generate(split: Split, data_dir: Path) -> Iterator[Example]:
     return pose_questions(split, lambda: split.scenes.shown(split.size, data_dir))
 
 
-def with_progress(split: Split, data_dir: Path, name: str) -> tqdm.tqdm:
-    """`generate`, with a bar if it takes a while."""
+def with_progress(split: Split, data_dir: Path, name: str, made: list | None = None) -> tqdm.tqdm:
+    """`generate`, unless its examples are `made` already, with a bar if it takes a while."""
     return tqdm.tqdm(
-        generate(split, data_dir), f"making {name}", split.size, mininterval=1, delay=1
+        made or generate(split, data_dir), f"making {name}", split.size, mininterval=1, delay=1
     )
 
 

@@ -66,9 +66,9 @@ def bucket(length: int) -> int:
     return -(-length // step) * step
 
 
-def stack(rows: Sequence[np.ndarray]) -> Int[np.ndarray, "rows length ..."]:
+def stack(rows: Sequence[np.ndarray], least: int = 0) -> Int[np.ndarray, "rows length ..."]:
     """Rows of any lengths as one array, padded with zeros to a bucket."""
-    length = bucket(max(map(len, rows)))
+    length = max(least, bucket(max(map(len, rows))))
     array = np.zeros((len(rows), length, *rows[0].shape[1:]), np.int32)
     for index, row in enumerate(rows):
         array[index, : len(row)] = row

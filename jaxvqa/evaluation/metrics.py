@@ -5,13 +5,14 @@ import itertools
 import math
 import random
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
+import tqdm
 
 from jaxvqa.symbolic import programs
-from jaxvqa.symbolic.attributes import KINDS
+from jaxvqa.symbolic.attributes import ATTRIBUTES, KINDS
 from jaxvqa.symbolic.executor import try_execute
 from jaxvqa.symbolic.failures import ProgramError
 from jaxvqa.symbolic.meanings import equivalent
@@ -22,6 +23,7 @@ from jaxvqa.symbolic.scenes import Scene, SceneObject
 
 Predict = Callable[[Iterable[Example]], Iterable[Prediction]]
 _CROWDED, _PROBES = 4, 60
+_REMOVING = {"scene", "subtraction_set", "count", *(f"filter_{each}" for each in ATTRIBUTES)}
 _COVERAGES = (0.25, 0.5, 0.75, 0.9, 1.0)
 
 
@@ -83,14 +85,20 @@ def _against_coverage(judged: Sequence[tuple[float, bool, bool]]) -> dict[str, A
     }
 
 
-def measure_model(predict: Predict, examples: Iterable[Example]) -> dict[str, Any]:
-    """`measure`, in a single pass over the examples."""
+def measure_model(
+    predict: Predict, examples: Iterable[Example], name: str = "testing"
+) -> dict[str, Any]:
+    """`measure`, in a single pass over the examples, with a progress bar if that takes a while."""
     asked, checked = itertools.tee(examples)
-    return measure(checked, predict(asked))
+    total = len(examples) if isinstance(examples, Sized) else None
+    with tqdm.tqdm(predict(asked), name, total, mininterval=1, delay=1, leave=False) as predictions:
+        return measure(checked, predictions)
 
 
 def measure_tests(predict: Predict, splits: Mapping[str, Iterable[Example]]) -> dict[str, Any]:
-    return {k: measure_model(predict, data) for k, data in splits.items() if k.startswith("test")}
+    names = [name for name in splits if name.startswith("test")]
+    with tqdm.tqdm(names, "testing", unit="split", mininterval=1) as shown:
+        return {name: measure_model(predict, splits[name], name) for name in shown}
 
 
 def share(part: float, whole: float) -> float | None:
@@ -110,16 +118,17 @@ def programs_disagree(first: Tokens, second: Tokens) -> bool:
     if first == second:
         return False
     # The crowded scenes are for removals, and everyday operators compare every pair of objects.
-    everyday = any(_is_everyday(token) for token in (*first, *second))
-    for scene in _probe_scenes()[_CROWDED if everyday else 0 :]:
+    names = {token.partition("[")[0] for token in (*first, *second)}
+    start = _CROWDED if any(map(_is_everyday, names)) else 0
+    for scene in _probe_scenes()[start : _CROWDED if names <= _REMOVING else None]:
         one = try_execute(first, scene)
         if one is not None and try_execute(second, scene) not in (one, None):
             return True
     return False
 
 
-def _is_everyday(token: str) -> bool:
-    return (operator := OPERATORS.get(token.partition("[")[0])) is not None and operator.everyday
+def _is_everyday(name: str) -> bool:
+    return (operator := OPERATORS.get(name)) is not None and operator.everyday
 
 
 @functools.cache

@@ -87,7 +87,7 @@ def evaluate(
 
     results = {
         name: measure_model(
-            functools.partial(noted, name), perceiver.look(each) if perceiver else each
+            functools.partial(noted, name), perceiver.look(each) if perceiver else each, name
         )
         for name, each in splits.items()
     }

@@ -1,9 +1,14 @@
 """An LSTM layer that leaves only the recurrent product inside its loop."""
 
+from collections.abc import Callable
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, Bool, Float
+
+from jaxvqa.nn.precision import product
 
 State = tuple[Float[Array, "batch width"], Float[Array, "batch width"]]  # hidden, cell
 Gates = Float[Array, "time batch gates"]
@@ -18,20 +23,47 @@ def uniform(fan: int) -> nnx.Initializer:
     )
 
 
+class Projection(nnx.Linear):
+    """A linear layer whose `factors` may be rounded to bfloat16."""
+
+    def __init__(self, *sizes: int, factors: str = "float32", **options: Any) -> None:
+        super().__init__(*sizes, **options)
+        self.factors = factors
+
+    def __call__(self, inputs: Array, out_sharding: Any = None) -> Array:
+        assert self.bias is not None
+        return product(inputs, self.kernel[...], self.factors) + self.bias[...]
+
+
 class Lstm(nnx.Module):
     """Callers apply `project` themselves: to all steps at once, or just to the vocabulary."""
 
-    def __init__(self, inputs: int, width: int, rngs: nnx.Rngs) -> None:
-        init = uniform(width)
-        self.project = nnx.Linear(inputs, 4 * width, kernel_init=init, bias_init=init, rngs=rngs)
+    def __init__(self, inputs: int, width: int, rngs: nnx.Rngs, dtype: str = "float32") -> None:
+        init, self.dtype = uniform(width), dtype
+        self.project = Projection(
+            inputs, 4 * width, factors=dtype, kernel_init=init, bias_init=init, rngs=rngs
+        )
         self.recurrent = nnx.Param(init(rngs.params(), (width, 4 * width)))
 
+    def stepper(self) -> Callable[[Array, State, bool], State]:
+        """One step, from inputs that may be projected already. Kernels are rounded here, once."""
+        kernel, recurrent = (
+            k[...].astype(self.dtype) for k in (self.project.kernel, self.recurrent)
+        )
+        kernel, recurrent = jax.lax.optimization_barrier((kernel, recurrent))
+
+        def step(x: Array, state: State, projected: bool) -> State:
+            gates = x if projected else product(x, kernel, self.dtype) + self.project.bias[...]
+            return _cell(gates + product(state[0], recurrent, self.dtype), state)
+
+        return step
+
     def step(self, projected: Float[Array, "batch gates"], state: State) -> State:
-        return _cell(projected + state[0] @ self.recurrent[...], state)
+        return self.stepper()(projected, state, True)
 
     def __call__(self, projected: Gates, state: State, mask: Mask) -> tuple[Hidden, State]:
         """Every hidden state and the last state. Masked steps leave the state as it is."""
-        return _unroll(self.recurrent[...], projected, state, mask)
+        return _unroll(self.dtype, self.recurrent[...], projected, state, mask)
 
 
 def _cell(gates: Array, state: State, live: Array | bool = True) -> State:
@@ -41,9 +73,11 @@ def _cell(gates: Array, state: State, live: Array | bool = True) -> State:
     return jnp.where(live, hidden, state[0]), jnp.where(live, cell, state[1])
 
 
-def _forward(recurrent: Array, projected: Gates, state: State, mask: Mask) -> tuple:
+def _forward(dtype: str, recurrent: Array, projected: Gates, state: State, mask: Mask) -> tuple:
+    recurrent = recurrent.astype(dtype)
+
     def advance(state: State, inputs: tuple[Array, Array]) -> tuple[State, tuple]:
-        gates = inputs[0] + state[0] @ recurrent
+        gates = inputs[0] + product(state[0], recurrent, dtype)
         new = _cell(gates, state, inputs[1][:, None])
         return new, (new[0], gates, state[1])
 
@@ -51,7 +85,7 @@ def _forward(recurrent: Array, projected: Gates, state: State, mask: Mask) -> tu
     return (hidden, last), (recurrent, state[0], hidden, gates, cells, mask)
 
 
-def _backward(residuals: tuple, cotangents: tuple[Hidden, State]) -> tuple:
+def _backward(dtype: str, residuals: tuple, cotangents: tuple[Hidden, State]) -> tuple:
     """Autodiff would add to the recurrent kernel's gradient at every step, reading and writing
     all of it each time. Here it is one large product, after the loop.
     """
@@ -63,13 +97,14 @@ def _backward(residuals: tuple, cotangents: tuple[Hidden, State]) -> tuple:
         # The earlier hidden state is only passed through here, so its value does not matter.
         _, pullback = jax.vjp(lambda g, s: _cell(g, s, live[:, None]), gates, (cell, cell))
         d_gates, (d_passed, d_cell) = pullback((d_state[0] + d_hidden, d_state[1]))
-        return (d_passed + d_gates @ transposed, d_cell), d_gates
+        return (d_passed + product(d_gates, transposed, dtype), d_cell), d_gates
 
     d_hidden, d_last = cotangents
     d_state, d_gates = jax.lax.scan(retreat, d_last, (d_hidden, gates, cells, mask), reverse=True)
     earlier = jnp.concatenate([first[None], hidden[:-1]])
-    return jnp.einsum("tbw,tbg->wg", earlier, d_gates), d_gates, d_state, None
+    inputs, outputs = (x.reshape(-1, x.shape[-1]) for x in (earlier, d_gates))
+    return product(inputs.T, outputs, dtype), d_gates, d_state, None
 
 
-_unroll = jax.custom_vjp(lambda *arguments: _forward(*arguments)[0])
+_unroll = jax.custom_vjp(lambda *arguments: _forward(*arguments)[0], nondiff_argnums=(0,))
 _unroll.defvjp(_forward, _backward)

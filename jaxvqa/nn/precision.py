@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax.typing import DTypeLike
+from jaxtyping import Array
 
 from jaxvqa.errors import InputError
 
@@ -21,8 +22,8 @@ def training_dtype(name: str) -> str:
     return "float32" if jax.default_backend() == "cpu" else "bfloat16"
 
 
-def inference_dtype(name: str) -> str:
-    """For a large model that only runs forward, bfloat16 also pays on a processor that has it."""
+def fastest_dtype(name: str) -> str:
+    """Where large products are most of the work, bfloat16 also pays on a processor that has it."""
     return "bfloat16" if name == "auto" and cpu_has_bfloat16() else training_dtype(name)
 
 
@@ -35,3 +36,26 @@ def product_options(dtype: DTypeLike) -> dict[str, Any]:
     """Arguments of a linear layer. XLA's CPU kernels are fast in bfloat16 only with float32 out."""
     on_cpu = jax.default_backend() == "cpu"
     return {"dtype": dtype, "preferred_element_type": jnp.float32 if on_cpu else None}
+
+
+def product(x: Array, kernel: Array, dtype: DTypeLike) -> Array:
+    """`x @ kernel` in float32, from factors that are rounded to `dtype`, forward and backward."""
+    if jnp.dtype(dtype) == jnp.float32:
+        return x @ kernel
+    return _rounded_product(x.reshape(-1, x.shape[-1]), kernel).reshape(*x.shape[:-1], -1)
+
+
+def _dot(x: Array, y: Array) -> Array:
+    return jnp.dot(
+        *(each.astype(jnp.bfloat16) for each in (x, y)), preferred_element_type="float32"
+    )
+
+
+def _backward(factors: tuple[Array, Array], cotangent: Array) -> tuple[Array, Array]:
+    """Autodiff would multiply by the float32 cotangent, and so in float32."""
+    x, kernel = factors
+    return _dot(cotangent, kernel.T).astype(x.dtype), _dot(x.T, cotangent).astype(kernel.dtype)
+
+
+_rounded_product = jax.custom_vjp(_dot)
+_rounded_product.defvjp(lambda x, kernel: (_dot(x, kernel), (x, kernel)), _backward)

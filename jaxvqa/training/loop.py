@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import itertools
 import math
 import signal
 import threading
@@ -15,16 +14,16 @@ from typing import Any
 import jax
 import numpy as np
 import optax
-import tqdm
 
 from jaxvqa.errors import InputError, first_few
 from jaxvqa.nn.parameters import Params, split_state
 from jaxvqa.storage import checkpoints
 from jaxvqa.training.devices import Devices, local, process_mean
+from jaxvqa.training.reporter import Metrics, Reporter, as_numbers, diverged
 from jaxvqa.training.tasks import Batch, Carry, Phase, Prepared, Task
 from jaxvqa.training.workdir import MetricsLog
 
-Metrics = dict[str, float]
+_STEPS_BETWEEN_POLLS = 10
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,6 +39,7 @@ class Progress:
     steps_run: dict[str, int] = dataclasses.field(default_factory=dict)
     scores: list[list[float]] = dataclasses.field(default_factory=list)  # [step, validation score]
     seconds: float = 0.0
+    is_fit: bool = False  # the phase's loss has reached its `final_loss`
 
     def validated(self, score: float, fitted: bool = True) -> "Progress":
         noted = dataclasses.replace(self, scores=[*self.scores, [self.step, float(score)]])
@@ -52,6 +52,7 @@ class Progress:
         return (
             self.phase_step >= phase.steps
             or (phase.target is not None and best >= phase.target)
+            or self.is_fit
             or (phase.patience is not None and self.stale_validations >= phase.patience)
         )
 
@@ -60,9 +61,12 @@ class Progress:
 
 
 def make_step(
-    phase: Phase, devices: Devices, seed: int
+    phase: Phase, devices: Devices, seed: int, waits: bool = True
 ) -> Callable[[Params, Any, Any, int, Carry], tuple[Params, Any, Carry, Metrics]]:
-    """One step of a phase. It consumes the parameters and optimiser state that it is given."""
+    """One step of a phase. It consumes the parameters and optimiser state that it is given.
+
+    Unless it `waits`, it returns before the device is done, with metrics that are still there.
+    """
 
     @jax.jit(donate_argnums=(0, 1), out_shardings=devices.replicated)
     def update(params: Params, state: Any, batch: Batch, key: jax.Array) -> Any:
@@ -89,8 +93,8 @@ def make_step(
         metrics = {}
         if prepared.batch is not None:
             params, state, metrics = update(params, state, devices.shard(prepared.batch), loss_key)
-        metrics = {name: float(value) for name, value in jax.device_get(local(metrics)).items()}
-        return params, state, prepared.carry, prepared.metrics | metrics
+        metrics = prepared.metrics | local(metrics)
+        return params, state, prepared.carry, as_numbers(metrics) if waits else metrics
 
     return step
 
@@ -107,22 +111,30 @@ def train(task: Task, config: dict[str, Any], workdir: Path) -> tuple[Params, Pr
     with contextlib.closing(MetricsLog(workdir, progress.step)) as log, _stop_requests() as stop:
         for phase in task.phases[progress.phase :]:
             state = _optimizer_state(phase, params, devices, saved if progress.phase_step else None)
-            step = make_step(phase, devices, config["seed"])
+            step = make_step(phase, devices, config["seed"], waits=False)
             batches = prefetched(phase.batches(progress.phase_step))
-            with _progress_bar(phase, progress) as show, contextlib.closing(batches):
+            report = Reporter(phase, progress.phase_step, log)
+            with contextlib.closing(report), contextlib.closing(batches):
                 while not progress.ends(phase):
                     params, state, carry, metrics = step(
                         params, state, next(batches), progress.step, progress.carry
                     )
-                    progress = _advanced(progress, phase, carry, metrics)
-                    progress, scores = _validated(progress, phase, params, metrics)
-                    log.write(progress.step, phase.name, metrics | scores)
-                    show(metrics, scores)
-                    if process_mean(float(stop.is_set())) > 0:
+                    progress = _advanced(progress, phase, carry)
+                    # The step before is read only now, so the device always has one to work on.
+                    report.flush()
+                    report.pending = progress.step, metrics
+                    if (
+                        progress.phase_step == phase.steps
+                        or not progress.phase_step % phase.validate_every
+                    ):
+                        progress = _validated(progress, phase, params, report)
+                    stops = _all_stop(stop, progress.step)
+                    if stops or progress.step % config["checkpoint_every"] == 0:
+                        report.flush()
                         saver.save(params, state, progress)
+                    if stops:
                         raise KeyboardInterrupt(f"saved step {progress.step}; run again to resume")
-                    if progress.step % config["checkpoint_every"] == 0:
-                        saver.save(params, state, progress)
+                report.flush()
             progress = progress.next_phase()
         saver.save(params, (), progress)
     return local(params), saver.timed(progress)
@@ -146,7 +158,7 @@ class _Saver:
             return
         parts = jax.device_get(local({"params": params, "optimizer": _by_name(state)}))
         if not all(np.isfinite(array).all() for array in parts["params"].values()):
-            raise _diverged("a parameter", progress)
+            raise diverged("a parameter", progress.step)
         about = self._about | {"progress": vars(self.timed(progress))}
         checkpoints.save(self._workdir, progress.step, parts, about)
         self._saved_step = progress.step
@@ -171,42 +183,23 @@ def _by_name(state: Any) -> dict[str, Any]:
     return {jax.tree_util.keystr(path, simple=True, separator=":"): leaf for path, leaf in leaves}
 
 
-def _validated(
-    progress: Progress, phase: Phase, params: Params, metrics: Metrics
-) -> tuple[Progress, Metrics]:
-    """Validates if it is due; the first of the scores decides when the phase ends."""
-    due = progress.phase_step == phase.steps or progress.phase_step % phase.validate_every == 0
-    if not (phase.validate and due):
-        return progress, {}
+def _validated(progress: Progress, phase: Phase, params: Params, report: Reporter) -> Progress:
+    """The first of the scores decides when the phase ends, unless its loss does."""
+    loss = report.read().get("loss")
+    fitted = loss is None or loss <= phase.fitted_loss
+    if phase.final_loss is not None and loss is not None and progress.phase_step < phase.steps:
+        if loss <= phase.final_loss:
+            return dataclasses.replace(progress, is_fit=True)
+        if not fitted:
+            return progress
+    if not phase.validate:
+        return progress
     scores = {f"val_{name}": score for name, score in phase.validate(local(params)).items()}
-    fitted = metrics.get("loss", -math.inf) <= phase.fitted_loss
-    return progress.validated(next(iter(scores.values())), fitted), scores
+    report.flush(scores)
+    return progress.validated(next(iter(scores.values())), fitted)
 
 
-@contextlib.contextmanager
-def _progress_bar(phase: Phase, progress: Progress) -> Iterator[Callable[[Metrics, Metrics], None]]:
-    shown: Metrics = {}
-
-    def show(metrics: Metrics, scores: Metrics) -> None:
-        shown.update({name: metrics[name] for name in ("loss", "reward") if name in metrics})
-        shown.update(itertools.islice(scores.items(), 1))
-        bar.set_postfix(shown, refresh=False)
-        bar.update()
-
-    with tqdm.tqdm(
-        desc=phase.name,
-        total=phase.steps,
-        initial=progress.phase_step,
-        mininterval=1,
-        disable=jax.process_index() > 0,
-    ) as bar:
-        yield show
-
-
-def _advanced(progress: Progress, phase: Phase, carry: Carry, metrics: Metrics) -> Progress:
-    for name in ("loss", "gradient_norm"):
-        if not math.isfinite(metrics.get(name, 0.0)):
-            raise _diverged(f"the {name.replace('_', ' ')}", progress)
+def _advanced(progress: Progress, phase: Phase, carry: Carry) -> Progress:
     return dataclasses.replace(
         progress,
         step=progress.step + 1,
@@ -216,11 +209,11 @@ def _advanced(progress: Progress, phase: Phase, carry: Carry, metrics: Metrics) 
     )
 
 
-def _diverged(what: str, progress: Progress) -> InputError:
-    return InputError(
-        f"{what} is not finite after step {progress.step}; try a lower learning rate. "
-        "Earlier checkpoints are intact."
-    )
+def _all_stop(requested: threading.Event, step: int) -> bool:
+    """Asking the other processes waits for the devices, so it is not done at every step."""
+    if jax.process_count() > 1 and step % _STEPS_BETWEEN_POLLS:
+        return False
+    return process_mean(float(requested.is_set())) > 0
 
 
 def prefetched(batches: Iterator[Any]) -> Generator[Any, None, None]:

@@ -44,6 +44,8 @@ class Phase:
     target: float | None = None
     patience: int | None = None
     fitted_loss: float = math.inf  # while the loss is above this, validations use up no patience
+    # If set, the phase also ends at this loss, and is not validated until the loss is fitted.
+    final_loss: float | None = None
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,4 +1,5 @@
 import dataclasses
+import functools
 import io
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -7,10 +8,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from data_pipelines import image_store, render_helpers
+from data_pipelines import image_store
 from data_pipelines.image_store import render_scenes, rendered_scenes, visible_scene
 from data_pipelines.renderer import RenderSettings, render, visible_pixels
 from data_pipelines.scene_sampler import SceneSampler
+from data_pipelines.side_processes import working_ahead
 from jaxvqa.errors import InputError
 
 SAMPLER, SETTINGS = SceneSampler(), RenderSettings(96, 64)
@@ -106,14 +108,13 @@ def test_a_data_dir_that_is_a_file(tmp_path):
         build(tmp_path / "file", 1)
 
 
-def test_a_helper_renders_what_this_process_would(tmp_path, monkeypatch):
-    monkeypatch.setattr(render_helpers, "_CHUNKS_TO_BE_WORTH_IT", 1)
+def test_a_side_process_renders_what_this_process_would(tmp_path, monkeypatch):
     monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1})
     theirs, ours = (
         image_store._Store(SceneSampler(), RenderSettings(16, 8), tmp_path / name, 1)
         for name in "ab"
     )
-    with render_helpers.helping(theirs, [0, 0]):
+    with working_ahead(functools.partial(theirs.build, wait=False), [0], most=1):
         ours.build(0, wait=True)
         deadline = time.monotonic() + 120
         while not theirs.has(0) and time.monotonic() < deadline:

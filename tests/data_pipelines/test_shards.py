@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from data_pipelines import load_splits
+from data_pipelines import load_splits, records
 from data_pipelines.scene_sampler import SceneSampler
 from data_pipelines.scene_sources import SceneSource
 from data_pipelines.shards import Shards, build_shards
-from data_pipelines.splits import Split, generate
+from data_pipelines.splits import Split, define_splits, generate
 from jaxvqa import ExampleList, load_config
 from jaxvqa.errors import InputError
 
@@ -120,3 +120,15 @@ def test_pytorch_loads_a_split(folder, workers, in_memory):
     seen = list(itertools.chain(*batches))
     assert seen != expected
     assert sorted(seen, key=lambda example: example.question.question_index) == expected
+
+
+def test_shards_from_a_side_process_hold_the_same_examples(tmp_path, monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1})
+    split = define_splits(load_config("nsvqa_1hop").data)["test_1hop"]
+    expected = list(generate(split, tmp_path))
+    with records.drafting([split], tmp_path) as drafts:
+        deadline = time.monotonic() + 120
+        while not records.drafted(split, drafts) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        monkeypatch.setattr("data_pipelines.splits.generate", None)
+        assert list(Shards(build_shards(split, tmp_path, drafts=drafts))) == expected

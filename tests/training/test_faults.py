@@ -45,7 +45,8 @@ def test_ctrl_c_and_sigterm_save_first(tiny, tmp_path, command, monkeypatch):
     monkeypatch.setattr(workdir.MetricsLog, "write", write_then_signal)
     for step in signals:
         assert cli.main(["train", tiny.config, f"--workdir={tmp_path}"]) == 130
-        assert checkpoints.latest(tmp_path).progress["step"] == step
+        # A step is logged while the next one runs, unless it is validated.
+        assert checkpoints.latest(tmp_path).progress["step"] == step + bool(step % 10)
     command("train", tiny.config, f"--workdir={tmp_path}")
     tiny.assert_matches(tmp_path)
 

@@ -13,6 +13,7 @@ from tokenizers import models, normalizers, pre_tokenizers, processors
 from jaxvqa.data.vocabulary import MAX_WORDS
 from jaxvqa.errors import InputError, check_choice
 from jaxvqa.models.baselines.clip import Clip, ClipClassifier, ClipText
+from jaxvqa.models.baselines.fusion import FusionClassifier
 from jaxvqa.models.baselines.question_only import QuestionOnly
 from jaxvqa.models.baselines.siglip import Siglip
 from jaxvqa.models.baselines.towers import Tower, TowerClassifier
@@ -40,6 +41,7 @@ _KINDS = {
     "clip": _Kind(Clip, ClipClassifier, "clip", "CLIPImageProcessorPil"),
     "vilt": _Kind(Vilt, ViltClassifier, "vilt", "ViltImageProcessorPil"),
     "siglip": _Kind(Siglip, ClipClassifier, "siglip", "SiglipImageProcessorPil"),
+    "siglip_fusion": _Kind(Siglip, FusionClassifier, "siglip", "SiglipImageProcessorPil"),
     "question_only": _Kind(ClipText, QuestionOnly, "clip_text_model", None),
     "own": _Kind(None, None, "", "ViTImageProcessorPil"),
 }

@@ -20,7 +20,7 @@ from jaxvqa.models.baselines.blueprint import Blueprint
 from jaxvqa.models.baselines.preprocessing import Preprocessor
 from jaxvqa.models.baselines.towers import Features, Tower
 from jaxvqa.nn.hub_weights import HubCheckpoint
-from jaxvqa.nn.precision import inference_dtype
+from jaxvqa.nn.precision import fastest_dtype
 from jaxvqa.nn.transformer import Inputs
 from jaxvqa.storage.array_store import ArrayStore
 from jaxvqa.storage.files import cache_folder
@@ -58,7 +58,7 @@ class FrozenTowers:
             preprocessor,
             blueprint.frozen,
         )
-        self.dtype = inference_dtype(dtype)
+        self.dtype = fastest_dtype(dtype)
         recipe = [FEATURES_VERSION, self._frozen["sha256"], self.dtype]
         recipe += [blueprint.architecture, blueprint.image_processor]
         digest = hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()[:16]

@@ -90,7 +90,7 @@ def build(config: ConfigDict, splits: Splits) -> Task:
         return losses.mean(), {"answer_accuracy": (logits.argmax(1) == answers).mean(), **state}
 
     def validate(params: Params) -> dict[str, float]:
-        metrics = measure_model(classifier.with_params(params).stream, splits["val"])
+        metrics = measure_model(classifier.with_params(params).stream, splits["val"], "val")
         return {"answer_accuracy": metrics["answer_accuracy"]}
 
     def evaluate(params: Params) -> dict[str, Any]:

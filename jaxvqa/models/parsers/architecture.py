@@ -16,15 +16,18 @@ from jaxvqa.models.parsers.network import Actions, ParserNetwork, Words
 from jaxvqa.models.parsers.recursive_parser import RecursiveParser
 from jaxvqa.nn.own_networks import construct, network_in, options_of
 from jaxvqa.nn.parameters import Params, binder, params_of
+from jaxvqa.nn.precision import fastest_dtype
 from jaxvqa.symbolic.programs import Tokens
 from jaxvqa.symbolic.trees import Parse
 
 _BATCH = 64
+MIN_WORDS = 24  # padding shorter questions costs less than compiling for them
 
 
 def _lstm(words: int, model: Mapping[str, Any], seen: Mapping[str, Any], rngs: nnx.Rngs) -> Any:
     sizes = (model["embedding"], model["width"], model["layers"])
-    return LstmParser(words, seen["tokens"], seen["longest_program"], *sizes, rngs)
+    dtype = fastest_dtype(model.get("dtype", "float32"))
+    return LstmParser(words, seen["tokens"], seen["longest_program"], *sizes, rngs, dtype)
 
 
 def _recursive(words: int, model: Mapping[str, Any], _: Mapping[str, Any], rngs: nnx.Rngs) -> Any:
@@ -60,7 +63,7 @@ class Architecture:
         """The likeliest actions for each of some encoded questions, which are sorted by length."""
         rows = []
         for batch in chunks(questions, _BATCH):
-            words = stack(batch)
+            words = stack(batch, MIN_WORDS)
             if len(questions) > 1:
                 words = np.pad(words, ((0, _BATCH - len(words)), (0, 0)))
             rows += np.asarray(self.decode(params, words))[: len(batch), 0].tolist()

@@ -12,7 +12,7 @@ from jaxvqa.data.vocabulary import PADDING
 from jaxvqa.errors import InputError
 from jaxvqa.models.parsers.network import Actions, Words
 from jaxvqa.models.parsers.sequence_parser import Advance, SequenceParser
-from jaxvqa.nn.lstm import Lstm, State, uniform
+from jaxvqa.nn.lstm import Lstm, Projection, State, uniform
 
 
 class Encoded(NamedTuple):
@@ -31,6 +31,7 @@ class LstmParser(SequenceParser):
         width: int,
         layers: int,
         rngs: nnx.Rngs,
+        dtype: str = "float32",
     ) -> None:
         super().__init__(tokens, longest)
         if min(embedding, width, layers) < 1:
@@ -39,21 +40,24 @@ class LstmParser(SequenceParser):
         inputs = [embedding] + [both] * (layers - 1)
         normal, init = nnx.initializers.normal(1.0), uniform(both)
         self.words = nnx.Embed(vocabulary, embedding, embedding_init=normal, rngs=rngs)
-        self.rightward = nnx.List([Lstm(size, width, rngs) for size in inputs])
-        self.leftward = nnx.List([Lstm(size, width, rngs) for size in inputs])
+        self.rightward = nnx.List([Lstm(size, width, rngs, dtype) for size in inputs])
+        self.leftward = nnx.List([Lstm(size, width, rngs, dtype) for size in inputs])
         self.symbols = nnx.Embed(symbols, embedding, embedding_init=normal, rngs=rngs)
-        self.decoder = nnx.List([Lstm(size, both, rngs) for size in inputs])
-        self.mix = nnx.Linear(2 * both, both, kernel_init=uniform(2 * both), rngs=rngs)
+        self.decoder = nnx.List([Lstm(size, both, rngs, dtype) for size in inputs])
+        self.mix = Projection(
+            2 * both, both, factors=dtype, kernel_init=uniform(2 * both), rngs=rngs
+        )
         self.output = nnx.Linear(both, symbols, kernel_init=init, rngs=rngs)
 
     def decoder_steps(self, words: Words, samples: int) -> tuple[Advance, list[State]]:
         encoded = self._encode(words, samples)
         table = self.decoder[0].project(self.symbols.embedding[...])
+        steps = [layer.stepper() for layer in self.decoder]
 
         def advance(_: Array, symbols: Array, states: list[State]) -> tuple[Array, list[State]]:
             new: list[State] = []
-            for layer, state in zip(self.decoder, states, strict=True):
-                new.append(layer.step(layer.project(new[-1][0]) if new else table[symbols], state))
+            for step, state in zip(steps, states, strict=True):
+                new.append(step(new[-1][0] if new else table[symbols], state, not new))
             return self._attend(new[-1][0].reshape(len(words), samples, -1), encoded), new
 
         return advance, encoded.states

@@ -14,7 +14,7 @@ from jaxvqa.data.datasets import chunks
 from jaxvqa.data.vocabulary import bucket, stack
 from jaxvqa.errors import located
 from jaxvqa.evaluation.metrics import flat_program
-from jaxvqa.models.parsers.architecture import Architecture
+from jaxvqa.models.parsers.architecture import MIN_WORDS, Architecture
 from jaxvqa.nn.parameters import Params, state_of
 from jaxvqa.symbolic.executor import try_execute
 from jaxvqa.symbolic.questions import Example, Question
@@ -23,7 +23,8 @@ from jaxvqa.training.tasks import Carry, Prepared
 
 Rewards = Float[np.ndarray, "batch samples"]
 _SAMPLES_PER_ROW = 4
-_MIN_ROWS = 4
+# An update is compiled for each shape, which takes as long as fifty of them.
+_MIN_ROWS, _MIN_ACTIONS = 16, 16
 _BASELINE_DECAY = 0.9
 
 
@@ -91,7 +92,7 @@ class Reinforce:
         words = self.stack([self.architecture.vocabulary.encode(e.question.text) for e in examples])
         sampled = self.architecture.decode(params, devices.shard(words), key, self.samples)
         actions = devices.own_rows(sampled)
-        length = bucket(int(np.count_nonzero(actions, axis=-1).max()))
+        length = max(_MIN_ACTIONS, bucket(int(np.count_nonzero(actions, axis=-1).max())))
         samples = [list(map(tuple, rows)) for rows in actions[..., :length].tolist()]
         rewards = self.rewards(samples, examples)
         advantages, carry = self.advantage(rewards, carry)
@@ -102,7 +103,7 @@ class Reinforce:
         return Prepared(self.credit(words, samples, weights), carry, metrics)
 
     def stack(self, questions: Sequence[np.ndarray]) -> np.ndarray:
-        return stack(questions)
+        return stack(questions, MIN_WORDS)
 
     def credit(
         self, words: np.ndarray, samples: Sequence[Sequence[tuple]], weights: Rewards

@@ -85,7 +85,13 @@ def build(config: ConfigDict, splits: Splits) -> Task:
     if annotated and config.supervised.steps:
         supervised, data = _supervised(architecture, annotated, config.supervised)
         fitting = phase("supervised", data, supervised.loss, supervised.batch)
-        phases.append(dataclasses.replace(fitting, fitted_loss=_FITTED_LOSS))
+        # Only where answers will go on to teach what the programs lack.
+        final = (
+            config.supervised.get("final_loss")
+            if config.stop_early and config.reinforce.steps
+            else None
+        )
+        phases.append(dataclasses.replace(fitting, fitted_loss=_FITTED_LOSS, final_loss=final))
     if (config.search.steps or config.reinforce.steps) and not answered:
         raise InputError(
             "learning from answers needs one for every training question; "

@@ -1,4 +1,4 @@
-"""Our CLIP and ViLT against transformers' PyTorch models, through files on disk."""
+"""Our CLIP, SigLIP and ViLT against transformers' PyTorch models, through files on disk."""
 
 import json
 import os
@@ -16,6 +16,7 @@ import torch
 import transformers
 
 from benchmarks import baseline_parity as parity
+from data_pipelines import SceneSampler, picture
 from jaxvqa.config import load_config
 from jaxvqa.data.datasets import ExampleList
 from jaxvqa.data.images import encode_png
@@ -24,8 +25,10 @@ from jaxvqa.models.baselines import task as classifier_task
 from jaxvqa.models.baselines.blueprint import Blueprint
 from jaxvqa.models.baselines.clip import Clip
 from jaxvqa.models.baselines.preprocessing import Preprocessor
+from jaxvqa.models.baselines.siglip import Siglip
 from jaxvqa.models.baselines.vilt import Vilt
 from jaxvqa.nn.parameters import params_of
+from jaxvqa.nn.transformer import extend_positions
 from jaxvqa.symbolic.questions import Example, Question
 
 WORDS = 400
@@ -189,3 +192,50 @@ def test_parity_of_a_paper_config_with_its_checkpoint(tmp_path, kind, make, ours
     for name, expected in params_of(ours.from_pretrained(str(tmp_path))).items():
         found = np.asarray(params[f"backbone.{name}"])
         np.testing.assert_array_equal(found[: len(expected)] if name == table else found, expected)
+
+
+def torch_siglip():
+    torch.manual_seed(0)
+    config = transformers.SiglipConfig(
+        text_config={**TOWER, "vocab_size": WORDS, "max_position_embeddings": 24},
+        vision_config={**TOWER, "image_size": 32, "patch_size": 8},
+    )
+    return parity.randomise(transformers.SiglipModel(config))
+
+
+def test_siglip_parity_with_gradients(tmp_path):
+    torch_siglip().save_pretrained(tmp_path)
+    inputs = parity.make_inputs(WORDS, [9, 4, 2], [(32, 32)] * 3)
+    assert_close(parity.compare_siglip(str(tmp_path), inputs))
+
+
+def test_siglip_parity_on_its_published_weights_and_real_sentences(siglip):
+    pytest.importorskip("sentencepiece")
+    inputs = parity.real_inputs(siglip)
+    differences = parity.compare_siglip(siglip, inputs, training=False)
+    assert max(each.relative for each in differences.values()) <= parity.TOLERANCE
+    # Its hidden states reach 900, where neighbouring float32 values are 6e-5 apart.
+    assert_close({name: each for name, each in differences.items() if "states" not in name})
+
+    model = load_config("siglip", {"model.frozen": False}).model.to_dict()
+    preprocessor = Preprocessor(Blueprint.from_config(model, []))
+    images = (encode_png(picture(SceneSampler().sample(index))) for index in range(2))
+    examples = [
+        Example(Question(t, 0), image=i) for t, i in zip(parity.SENTENCES, images, strict=True)
+    ]
+    ours = preprocessor.normalise(preprocessor(examples, 1))
+    np.testing.assert_allclose(ours.pixels, inputs.pixels, atol=1e-5)
+    for row, length, expected in zip(ours.tokens, inputs.lengths, inputs.tokens, strict=True):
+        assert np.trim_zeros(row).tolist() == expected[:length].tolist()
+
+
+def test_siglip_reads_a_short_text_alike_beside_a_longer_one_than_it_was_made_for(tmp_path):
+    torch_siglip().save_pretrained(tmp_path)
+    model, inputs = (
+        Siglip.from_pretrained(str(tmp_path)),
+        parity.make_inputs(WORDS, [5, 30], [(8, 8)] * 2),
+    )
+    embed = nnx.jit(lambda model, *text: model.text(*text)[0][:1])
+    alone = embed(model, inputs.tokens[:1, :5], inputs.lengths[:1])
+    extend_positions(model.text.positions, 30)
+    np.testing.assert_allclose(embed(model, inputs.tokens, inputs.lengths), alone, atol=1e-5)

@@ -1,0 +1,99 @@
+"""Frozen towers, with small random checkpoints in transformers' format."""
+
+import sqlite3
+
+import jax
+import numpy as np
+import pytest
+
+pytest.importorskip("torch", reason="the checkpoints are made with the `parity` extra")
+
+from benchmarks import baseline_parity as parity
+from jaxvqa import Classifier, ExampleList, InputError, load_config, train_and_evaluate
+from jaxvqa.models import experiment
+from jaxvqa.models.baselines.blueprint import Blueprint
+from jaxvqa.models.baselines.frozen import FrozenTowers
+from jaxvqa.nn.parameters import params_of
+from jaxvqa.storage.weights import load_weights
+from tests.models.baselines.test_parity import torch_clip, torch_siglip, torch_vilt
+from tests.models.baselines.test_task import changed, toy
+
+MAKERS = {"clip": torch_clip, "vilt": torch_vilt, "siglip": torch_siglip}
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("JAXVQA_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache/features"
+
+
+def config_of(kind, folder, **overrides):
+    if not (folder / "towers").exists():
+        parity.save_checkpoint(MAKERS[kind.removesuffix("_fusion")](), folder / "towers")
+    model = {"pretrained": str(folder / "towers"), "frozen": True, "dtype": "float32"}
+    return load_config(kind, {f"model.{k}": v for k, v in model.items()} | overrides)
+
+
+def examples(count, seed):
+    texts = ["Remove all red things", "Remove all cubes and blue things"]
+    return [changed(each, text=texts[at % 2]) for at, each in enumerate(toy(count, seed))]
+
+
+@pytest.mark.parametrize("kind", ["clip", "vilt", "siglip", "siglip_fusion"])
+def test_stored_features_give_the_whole_models_logits(kind, tmp_path):
+    logits, batch = [], examples(3, 0)
+    for frozen in (False, True):
+        model = config_of(kind, tmp_path, **{"model.frozen": frozen}).model.to_dict()
+        blueprint = Blueprint.from_config(model, [])
+        params = params_of(blueprint.make_model(0, "float32", model["pretrained"]))
+        classifier = Classifier(blueprint, params, "float32")
+        logits.append(jax.jit(classifier.logits)(params, classifier.inputs(batch, 4)))
+        assert any(name.startswith("backbone") for name in params) != frozen
+    np.testing.assert_allclose(*logits, atol=0.01, rtol=0.01)
+    assert np.ptp(logits[0], axis=0).max() > 0.05
+
+
+def test_features_are_made_once_for_all_seeds_and_heads(tmp_path, cache, monkeypatch):
+    splits = {"train": ExampleList(examples(60, 0)), "test": ExampleList(examples(12, 1))}
+    training = {"train.batch_size": 12, "train.epochs": 40.0}
+    linear = train_and_evaluate(config_of("siglip", tmp_path, **training), splits, tmp_path / "a")
+    assert (linear["model"], linear["features_dtype"]) == ("siglip_frozen", "float32")
+    assert linear["splits"]["test"]["answer_accuracy"] > 0.3
+    with monkeypatch.context() as patch:
+        patch.setattr(FrozenTowers, "encode", None)
+        config = config_of("siglip_fusion", tmp_path, seed=1, **training)
+        fusion = train_and_evaluate(config, splits, tmp_path / "b")
+    assert fusion["splits"]["test"]["answer_accuracy"] == 1
+    assert not any("backbone" in name for name in load_weights(tmp_path / "b").params)
+    new = examples(6, 2)
+    assert [p.answer for p in Classifier.load(tmp_path / "b").predict(new)] == [
+        e.question.answer for e in new
+    ]
+
+    (store,) = cache.iterdir()
+    with sqlite3.connect(store) as database:
+        database.execute("UPDATE arrays SET data = zeroblob(length(data))")
+    with pytest.raises(InputError, match="is damaged"):
+        Classifier.load(tmp_path / "b").predict(new)
+    store.unlink()
+    parity.randomise(torch_siglip()).save_pretrained(tmp_path / "towers")
+    with pytest.raises(InputError, match="has changed since"):
+        Classifier.load(tmp_path / "b").predict(new)
+
+
+def test_what_a_checkpoint_lacks_is_found_before_any_data(tmp_path, monkeypatch):
+    config, weights = (
+        config_of("clip", tmp_path, **{"model.frozen": False}),
+        tmp_path / "towers/model.safetensors",
+    )
+    experiment.check(config)
+    weights.write_bytes(weights.read_bytes()[:-9])
+    with pytest.raises(InputError, match="damaged or cut off"):
+        experiment.check(config)
+    weights.rename(weights.with_name("pytorch_model.bin"))
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
+    with pytest.raises(InputError, match="needs PyTorch"):
+        experiment.check(config)
+    weights.with_name("pytorch_model.bin").unlink()
+    with pytest.raises(InputError, match=r"has no model\.safetensors"):
+        experiment.check(config)
