@@ -32,15 +32,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    import data_pipelines
-
     field = entrants([*args.models, SHIPPED_PARSER] if args.shipped else args.models)
     models = {"shipped parser" if e.path == SHIPPED_PARSER else e.name: e.path for e in field}
     keys = ("answer_column", "id_column", "split", "strict", "pixels", "encoder", "code")
     options = {key: vars(args)[key] for key in keys}
-    return jaxvqa.compare(
-        args.benchmark, models, args.output, draw=data_pipelines.picture, **options
-    )
+    return jaxvqa.compare(args.benchmark, models, args.output, **options)
 
 
 def describe(result: dict[str, Any]) -> str:

@@ -66,9 +66,8 @@ def export(benchmark: Benchmark, output: Path, data_dir: Path) -> dict[str, Any]
                 with tqdm.tqdm(items, name, split.size, mininterval=1) as progress:
                     manifest["splits"][name] = summary = layout.write(progress, info)
             except InputError as error:
-                no_image = (
-                    isinstance(error.__cause__, FileNotFoundError) and split.scenes.image_size
-                )
+                lacking = isinstance(error.__cause__, FileNotFoundError) or benchmark.images
+                no_image = lacking and split.scenes.image_size
                 hint = "; --no_images needs no pictures" if no_image else ""
                 raise InputError(f"split {name}: {error}{hint}") from None
             _warn_if_crowded(name, summary)

@@ -2,7 +2,7 @@
 
 import itertools
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +15,12 @@ from jaxvqa.comparison.page import comparison_page
 from jaxvqa.comparison.significance import holm, paired_p
 from jaxvqa.comparison.tables import TABLES
 from jaxvqa.data.benchmarks import BenchmarkFolder
-from jaxvqa.data.images import Pixels
 from jaxvqa.evaluation.figures import save_figure
 from jaxvqa.evaluation.shortcuts import diagnose
 from jaxvqa.scoring.answer_keys import read_answer_key
 from jaxvqa.scoring.scorer import Reading, score_against
 from jaxvqa.scoring.verdicts import Score
 from jaxvqa.storage.files import PathLike, refuse_overwrite, write_json, write_text
-from jaxvqa.symbolic.scenes import Scene
 
 _FIGURES = {"accuracy": accuracy_figure, "diagnosis": diagnosis_figure}
 _RECORD, _PAGE = "comparison.json", "report.html"
@@ -37,7 +35,6 @@ def compare(
     id_column: str | None = None,
     split: str | None = None,
     strict: bool = False,
-    draw: Callable[[Scene], Pixels | None] = lambda _: None,
     **answering: Any,
 ) -> dict[str, Any]:
     """Returns each of the "models" by split, the "pairs" of them, and the "files" written.
@@ -47,7 +44,6 @@ def compare(
         models: predictions files, folders of them, workdirs and weights files; perhaps by name.
         output: a folder for the tables, the figures and the HTML report.
         answer_column, id_column, split, strict: as for `score_files`.
-        draw: pictures the report's scenes if the benchmark has no images.
         answering: `pixels`, `encoder` and `code`, as for `evaluate`, for the checkpoints.
     """
     folder, field = BenchmarkFolder(benchmark), entrants(models)
@@ -81,7 +77,7 @@ def compare(
         "pairs": _pairs(by_split),
     }
     if output is not None:
-        page = comparison_page(result, folder, by_split, cases, draw)
+        page = comparison_page(result, folder, by_split, cases)
         _write(result, page, Path(output))
     return result | {"files": list(map(str, _outputs(output)))}
 

@@ -9,9 +9,8 @@ from jaxvqa.evaluation.shortcuts import Mistake, shortcut_answers
 from jaxvqa.scoring.mentions import answer_type
 from jaxvqa.scoring.verdicts import Score, Verdict
 from jaxvqa.symbolic.question_files import scene_of
-from jaxvqa.symbolic.scene_files import read_scenes
 
-MAX_DIAGNOSED = 2000  # for a model and a split; a share of so many is good to about 0.02
+MAX_DIAGNOSED = 1000  # for a model and a split; a share of so many is good to about 0.03
 
 
 class Case(NamedTuple):
@@ -33,7 +32,7 @@ def wrong_answers(
     }
     asked = {at: scores[name].verdicts[at].question for name in chosen for at in chosen[name]}
     path = folder.scenes_file(split)
-    scenes = read_scenes(path, {question.image_index for question in asked.values()})
+    scenes = folder.scenes(split, {question.image_index for question in asked.values()})
     shortcuts = {at: shortcut_answers(q, scene_of(q, scenes, path)) for at, q in asked.items()}
 
     def case(at: int, verdict: Verdict) -> Case:

@@ -2,21 +2,18 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from jaxvqa.comparison.mistakes import Case
 from jaxvqa.comparison.tables import TABLES, Result
 from jaxvqa.data.benchmarks import BenchmarkFolder
-from jaxvqa.data.images import Pixels
 from jaxvqa.evaluation.metrics import flat_program
 from jaxvqa.evaluation.pages import render_page, thumbnail
 from jaxvqa.evaluation.shortcuts import EXPLANATIONS
 from jaxvqa.scoring.verdicts import Score
-from jaxvqa.symbolic.scenes import Scene
 
 SHOWN = 3  # of each kind, for each model and split
-MAX_DRAWN = 40  # scenes to render for a benchmark without images; the rest appear as icons
 KINDS = {"correct": "Right", **EXPLANATIONS, "unparsed": "Unparsed", "missing": "Missing"}
 
 
@@ -25,7 +22,6 @@ def comparison_page(
     folder: BenchmarkFolder,
     scores: Mapping[str, Mapping[str, Score]],
     cases: Mapping[str, Mapping[str, Sequence[Case]]],
-    draw: Callable[[Scene], Pixels | None],
 ) -> str:
     cards: list[dict[str, Any]] = []
     pictures: dict[tuple[str, int], str | None] = {}
@@ -36,8 +32,7 @@ def comparison_page(
         for model, (case, kinds) in ((k, each) for k, found in shown.items() for each in found):
             example, key = examples[case.position], (split, case.verdict.question.image_index)
             if key not in pictures:
-                worth_drawing = len(pictures) < MAX_DRAWN
-                pictures[key] = thumbnail(example, draw if worth_drawing else lambda _: None)
+                pictures[key] = thumbnail(example, draw=lambda _: None)
             card: dict = {"model": model, "split": split, "kinds": kinds, "scene": example.scene}
             card["picture"] = list(pictures).index(key) if pictures[key] else None
             cards.append(card | {"verdict": case.verdict, "truth": flat_program(example.question)})

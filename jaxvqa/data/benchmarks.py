@@ -2,8 +2,9 @@
 
 import dataclasses
 import hashlib
+import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,11 @@ from jaxvqa.storage.files import PathLike, file_digest, read_bytes, read_json
 from jaxvqa.storage.formats import check_format
 from jaxvqa.symbolic.question_files import scene_of, stream_questions
 from jaxvqa.symbolic.questions import Example, Question
-from jaxvqa.symbolic.scene_files import read_scenes
+from jaxvqa.symbolic.scene_files import read_scenes, scene_from_json
+from jaxvqa.symbolic.scenes import Scene
 
 MANIFEST = "manifest.json"
+_SCENE_INDEX = re.compile(rb'"image_index": (\d+)')
 
 
 class BenchmarkFolder:
@@ -30,6 +33,7 @@ class BenchmarkFolder:
         self.name = str(manifest.get("name", self.root.name))
         self.splits: list[str] = list(splits)
         self._digests: dict[str, str] = files
+        self._verified: set[str] = set()
         self._definition: dict[str, Any] = manifest.get("data") or {}
 
     @property
@@ -51,6 +55,18 @@ class BenchmarkFolder:
 
     def scenes_file(self, split: str) -> Path:
         return self._checked(f"scenes/CLEVR_{split}_scenes.json")
+
+    def scenes(self, split: str, only: Container[int] | None = None) -> dict[int, Scene]:
+        """A split's scenes by index. The file has a line for each, so a few are quick to find."""
+        if only is None:
+            return read_scenes(self.scenes_file(split))
+        with self.scenes_file(split).open("rb") as lines:
+            found = ((int(m[1]), line) for line in lines if (m := _SCENE_INDEX.search(line)))
+            return {
+                i: scene_from_json(json.loads(line.rstrip(b",\r\n")))
+                for i, line in found
+                if i in only
+            }
 
     def has_images(self, split: str) -> bool:
         if packed := self._parquet_files(split):
@@ -96,7 +112,7 @@ class BenchmarkFolder:
         only: set[int] | None = None,
     ) -> Iterator[Example]:
         path, files = self.scenes_file(split), self._parquet_files(split)
-        scenes, rows = read_scenes(path, only), enumerate(self._image_column(files))
+        scenes, rows = self.scenes(split, only), enumerate(self._image_column(files))
         for position, question in questions:
             image = None
             if images and files:
@@ -122,10 +138,13 @@ class BenchmarkFolder:
 
     def _checked(self, name: str) -> Path:
         path = self.root / name
+        if name in self._verified:
+            return path
         if (digest := file_digest(path)) != self._digests.get(name):
             # Git on Windows rewrites line endings, which changes nothing that is read.
             digest = hashlib.sha256(read_bytes(path).replace(b"\r\n", b"\n")).hexdigest()
         self._check(name, digest)
+        self._verified.add(name)
         return path
 
     def _check(self, name: str, digest: str) -> None:

@@ -47,9 +47,8 @@ class ImageFolder:
         def agreement(path: Path) -> tuple[int, bool]:
             parts = path.relative_to(self._folder).parts
             pairs = [*zip(reversed(parts), reversed(wanted.parts), strict=False), ("", "/")]
-            return next(
-                n for n, (own, given) in enumerate(pairs) if own != given
-            ), parts == wanted.parts
+            shared = next(n for n, (own, given) in enumerate(pairs) if own != given)
+            return shared, shared == len(parts)
 
         files = self._by_stem[wanted.stem]
         best = max(map(agreement, files), default=None)

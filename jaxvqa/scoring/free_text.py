@@ -107,6 +107,7 @@ def find_statement(text: str, wanted: str | None, question: str) -> Statement:
     return (None, ALONE) if _GIVES_UP.search(text) else _stated(text, wanted, question, rule)
 
 
+@functools.lru_cache(maxsize=1 << 14)
 def _normalise(text: str) -> str:
     text = unicodedata.normalize("NFKC", html.unescape(text)).translate(_DASHES).lower()
     return _squeeze(re.sub(r"\\n(?!eq?\b)|\r", "\n", text))

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import functools
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -53,7 +54,7 @@ class Score:
     splits: dict[str, "Score"] = dataclasses.field(default_factory=dict)  # if there are several
     unanswered_splits: tuple[str, ...] = ()  # those of a benchmark that are not in this score
 
-    @property
+    @functools.cached_property
     def accuracy(self) -> Accuracy:
         return Accuracy.of(verdict.status == "correct" for verdict in self.verdicts)
 

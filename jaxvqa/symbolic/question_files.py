@@ -73,7 +73,9 @@ def _unwrapped(record: Any) -> Iterable[Any]:
     """The questions in an object that lists them under some key, or maps ids to them."""
 
     def is_question(value: Any) -> bool:
-        return isinstance(value, dict) and "question" in map(column_name, value)
+        return isinstance(value, dict) and (
+            "question" in value or "question" in map(column_name, value)
+        )
 
     if not isinstance(record, dict) or not record or is_question(record):
         return [record]

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -15,30 +15,21 @@ from jaxvqa.symbolic.scenes import DIRECTIONS, Relationships, Scene, SceneObject
 MAX_OBJECTS = 1000
 
 
-def read_scenes(path: PathLike, only: Container[int] | None = None) -> dict[int, Scene]:
-    """The scenes of a file, or of all the JSON files of a folder, by `image_index`.
-
-    Args:
-        path: CLEVR's scenes file, or the folder in which its renderer leaves a file for each image.
-        only: the indices of the scenes to keep, where memory matters.
+def read_scenes(path: PathLike) -> dict[int, Scene]:
+    """The scenes of a file by `image_index`; or of a folder with a file for each, as CLEVR's
+    renderer leaves them.
     """
-    files = sorted(Path(path).glob("[!.]*.json*")) if Path(path).is_dir() else [path]
+    is_folder = Path(path).is_dir()
     scenes: dict[int, Scene] = {}
-    seen: set[int] = set()
-    for file in files:
+    for file in sorted(Path(path).glob("[!.]*.json*")) if is_folder else [path]:
         for position, record in enumerate(read_records(file, "scenes")):
             with located(f"{file}: scene {position}"):
-                index = record.get("image_index") if isinstance(record, dict) else None
-                if only is None or type(index) is not int or index in only:
-                    scene = scene_from_json(record)
-                    scenes[index := scene.image_index] = scene
-                if index in seen:
-                    raise InputError(f"image_index {index} is used twice")
-                seen.add(index)
-    if not seen:
-        raise InputError(
-            f"{path}: the {'folder' if Path(path).is_dir() else 'file'} holds no scenes"
-        )
+                scene = scene_from_json(record)
+                if scene.image_index in scenes:
+                    raise InputError(f"image_index {scene.image_index} is used twice")
+            scenes[scene.image_index] = scene
+    if not scenes:
+        raise InputError(f"{path}: the {'folder' if is_folder else 'file'} holds no scenes")
     return scenes
 
 

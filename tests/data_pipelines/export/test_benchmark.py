@@ -224,7 +224,7 @@ def test_templates_replace_the_family_and_may_use_every_attribute(tmp_path):
     [
         (["--no_images", "--splits=test_3hops"], "did you mean 'test_3hop'"),
         (["--images=."], "--images needs"),
-        (["--scenes={}/scenes.json", "--images={}"], "split train: {}/CLEVR_train_"),
+        (["--scenes={}/scenes.json", "--images={}"], "is missing; --no_images needs no pictures"),
         (
             [
                 "--scenes={}/scenes.json",
