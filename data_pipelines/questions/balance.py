@@ -15,22 +15,28 @@ class Balance:
         self._given: dict[str, Counter[Answer]] = defaultdict(Counter)
         self._by_operator: dict[str, Counter[Answer]] = defaultdict(Counter)
 
-    def takes(self, template: str, operator: str, answer: Answer) -> bool:
-        """Whether this answer is due, in which case it counts as given.
+    def has_enough(self, template: str, operator: str, answer: Answer) -> bool:
+        """Whether a "yes" or "no" is not due. A template's two never differ by more than one.
 
-        A template's "yes" and "no" never differ by more than one. Its ties are broken over all the
-        templates that end in its `operator`, so that a small split is even too.
+        Ties are broken over all the templates that end in its `operator`, so that a small split
+        is even too.
         """
+        if answer not in ("yes", "no"):
+            return False
+        given, overall = self._given[template], self._by_operator[operator]
+        other = "no" if answer == "yes" else "yes"
+        return (given[answer], overall[answer]) > (given[other], overall[other])
+
+    def takes(self, template: str, operator: str, answer: Answer) -> bool:
+        """Whether this answer is due, in which case it counts as given."""
         offered, given = self._offered[template], self._given[template]
-        overall = self._by_operator[operator]
         offered[answer] += 1
         if answer in ("yes", "no"):
-            other = "no" if answer == "yes" else "yes"
-            due = (given[answer], overall[answer]) <= (given[other], overall[other])
+            due = not self.has_enough(template, operator, answer)
         else:
             least = _RARE * offered.total()
             usual = (given[each] for each, count in offered.items() if count >= least)
             due = given[answer] <= min(usual, default=given[answer])
         given[answer] += due
-        overall[answer] += due
+        self._by_operator[operator][answer] += due
         return due

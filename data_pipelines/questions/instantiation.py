@@ -32,6 +32,7 @@ from jaxvqa.symbolic.selections import Selection, indices
 # The first rate gives the share of idle hops that CLEVR's own generator has.
 _BLIND = {None: 0.25, "count": 0.3, "exist": 0.6, "unique": 0.0}
 _MAX_NUMBER = 10
+_node = functools.lru_cache(maxsize=1 << 14)(Node)  # a frozen dataclass is slow to make
 _COLUMN = {attribute: column for column, attribute in enumerate(ATTRIBUTES)}
 
 
@@ -92,12 +93,16 @@ def instantiate(
         None,
     ):
         raise Rejected("the rule that the order of the hops must matter")
+    # Balance comes first where it can, being the cheaper check.
+    unbalanced = f"balance, which needs another answer than {answer!r}"
+    if balance and balance.has_enough(template.name, program[-1].operator, answer):
+        raise Rejected(unbalanced)
     if rules.strict and (
         not attempt.hops_matter(answer) or ablations.needless_relations(program, scene, answer)
     ):
         raise Rejected("strictness")
     if balance and not balance.takes(template.name, program[-1].operator, answer):
-        raise Rejected(f"balance, which needs another answer than {answer!r}")
+        raise Rejected(unbalanced)
     return wording.realise(template, attempt.bindings, rng, rules.synonyms), program, answer
 
 
@@ -107,6 +112,7 @@ class _Attempt:
         self.bindings: Bindings = {
             c.arguments[0]: "" for c in template.constraints if c.type == "NULL"
         }
+        self.kinds = scene.kinds
         self.nodes: list[Node] = []
         # For each node of the template: its output, and the program's node that gives it.
         self.outputs: list[Any] = []
@@ -128,7 +134,7 @@ class _Attempt:
         else:
             self._bind_values(node, inputs)
         for name, values in expand(node, self.template, self.bindings):
-            self.nodes.append(Node(name, places, values))
+            self.nodes.append(_node(name, places, values))
             inputs = [OPERATORS[name].apply(self.scene, *inputs, *values)]
             places = (len(self.nodes) - 1,)
         self.outputs.append(inputs[0])
@@ -166,8 +172,12 @@ class _Attempt:
 
     def _bind_description(self, node: Node, source: Selection) -> None:
         free: dict[int, str] = {}
-        for name in sorted(node.values, key=lambda n: self.template.parameters[n] != "relation"):
-            kind = self.template.parameters[name]
+        kinds = self.template.parameters
+        relates = node.operator.startswith("relate_")
+        for name in (
+            sorted(node.values, key=lambda n: kinds[n] != "relation") if relates else node.values
+        ):
+            kind = kinds[name]
             if kind == "relation":
                 relation = self.bindings.setdefault(name, self.rng.choice(RELATIONS))
                 source = OPERATORS["relate"].apply(self.scene, source, relation)
@@ -176,7 +186,7 @@ class _Attempt:
             elif value := self.bindings.setdefault(name, ""):
                 source = source.having(self.scene, value)
         if free:
-            related = node.operator.startswith("relate_") or node.inputs[0] in self.related
+            related = relates or node.inputs[0] in self.related
             needed = self.rules.strict and related
             description = self._draw(node.operator, source, tuple(sorted(free)), needed)
             self.bindings |= {name: description[column] for column, name in free.items()}
@@ -197,12 +207,13 @@ class _Attempt:
             descriptions = _descriptions(kind, columns, named)
             return descriptions[0] if named else self.rng.choice(descriptions)
         # As in CLEVR's generator, a hop may name objects that an earlier hop removed.
-        objects = self.scene.objects
-        pool = range(len(objects)) if named and not careful else indices(source.members)
         if careful:
-            return self._draw_strict(list(pool), source, columns, needed)
-        counts = Counter(d for i in pool for d in _descriptions(objects[i].kind, columns, named))
-        options = [d for d, count in counts.items() if last != "unique" or count == 1]
+            return self._draw_strict(list(indices(source.members)), source, columns, needed)
+        pool = (1 << len(self.kinds)) - 1 if named else source.members
+        counts = _counted(self.kinds, pool, columns, named)
+        options = (
+            [d for d, count in counts.items() if count == 1] if last == "unique" else list(counts)
+        )
         if not options:
             raise Rejected(f"the need for objects that fit {operator}")
         return self.rng.choice(options)
@@ -210,17 +221,10 @@ class _Attempt:
     def _draw_needing(
         self, source: Selection, columns: tuple[int, ...], named: bool, last: str | None
     ) -> Kind:
-        objects, beyond = self.scene.objects, indices(source.present & ~source.members)
-        outside = dict.fromkeys(
-            d for i in beyond for d in _descriptions(objects[i].kind, columns, named)
-        )
-        inside = Counter(
-            d
-            for i in indices(source.members)
-            for d in _descriptions(objects[i].kind, columns, named)
-        )
+        outside = _counted(self.kinds, source.present & ~source.members, columns, named)
+        inside = _counted(self.kinds, source.members, columns, named)
         if last == "unique":
-            options = [each for each in outside if inside[each] == 1]
+            options = [each for each in outside if inside.get(each) == 1]
         else:
             empty = last == "exist" or self.rng.random() < _BLIND[last]
             options = [each for each in outside if (each not in inside) == empty]
@@ -259,6 +263,15 @@ class _Attempt:
 def _chained(program: Program, hops: list[int]) -> bool:
     """Whether each hop works on the whole scene that the one before it left."""
     return [program[hop].inputs[0] for hop in hops] == [0, *hops[:-1]]
+
+
+@functools.lru_cache(maxsize=256)
+def _counted(
+    kinds: tuple[Kind, ...], objects: int, columns: tuple[int, ...], named: bool
+) -> Counter[Kind]:
+    """How many of some objects each description fits. Attempts on one scene keep asking."""
+    each = [_descriptions(kinds[index], columns, named) for index in indices(objects)]
+    return Counter(itertools.chain.from_iterable(each))
 
 
 @functools.cache

@@ -29,6 +29,7 @@ EXPANDING = {
         "filter_exist": "exist",
     }.items()
 }
+_NARROWING = {"relation": "relate", **{kind: f"filter_{kind}" for kind in ATTRIBUTES}}
 # The number of arguments that each constraint takes.
 CONSTRAINTS = {"NULL": 1} | dict.fromkeys(
     ("NEQ", "TYPE_NEQ", "CONST_TYPE_NEQ", "OUT_NEQ", "CONST_NEQ", "CONST_LEQ", "CONST_GT"), 2
@@ -202,8 +203,6 @@ def expand(node: Node, template: Template, bindings: Bindings) -> list[tuple[str
         return [] if absent else [(node.operator, values)]
     bound = {template.parameters[name]: bindings[name] for name in node.values}
     chain: list[tuple[str, tuple[str, ...]]] = [
-        ("relate" if kind == "relation" else f"filter_{kind}", (value,))
-        for kind in ("relation", *ATTRIBUTES)
-        if (value := bound.get(kind))
+        (operator, (value,)) for kind, operator in _NARROWING.items() if (value := bound.get(kind))
     ]
     return [*chain, (last, ())] if (last := EXPANDING[node.operator]) else chain

@@ -70,6 +70,10 @@ class Scene:
     doubts: tuple[str, ...] = dataclasses.field(default=(), compare=False)
 
     @functools.cached_property
+    def kinds(self) -> tuple[Kind, ...]:
+        return tuple(item.kind for item in self.objects)
+
+    @functools.cached_property
     def objects_with(self) -> dict[str, int]:
         """For each attribute value, the objects that have it, as a bit mask."""
         masks = dict.fromkeys(ATTRIBUTE_OF, 0)
@@ -90,10 +94,10 @@ class Scene:
         for relation in RELATIONS:
             dx, dy, _ = DIRECTIONS[relation]
             along = [x * dx + y * dy for x, y, _ in positions]
-            relationships[relation] = tuple(
-                tuple(j for j, other in enumerate(along) if other - own > _RELATION_MARGIN)
-                for own in along
-            )
+            rows = [
+                [j for j, at in enumerate(along) if at - own > _RELATION_MARGIN] for own in along
+            ]
+            relationships[relation] = tuple(map(tuple, rows))
         return relationships
 
     def repainted(self, chosen: Container[int], value: str) -> "Scene":

@@ -1,6 +1,5 @@
 """What the operators of place and size compute."""
 
-import functools
 import math
 from collections.abc import Callable
 from statistics import fmean
@@ -22,8 +21,13 @@ Measure = Callable[[Place, Place], float]
 
 
 def _between_objects(scene: Scene, measure: Measure) -> Callable[[int, int], float]:
-    where = functools.cache(lambda: places(scene))  # `relate` needs them only to rank
-    return lambda other, own: measure(where()[other], where()[own])
+    where: list[Place] = []  # filled on first use, since `relate` needs them only to rank
+
+    def between(other: int, own: int) -> float:
+        where[:] = where or places(scene)
+        return measure(where[other], where[own])
+
+    return between
 
 
 def relate(scene: Scene, item: Selection, relation: str) -> Selection:

@@ -24,7 +24,7 @@ from jaxvqa.training.tasks import Carry, Prepared
 Rewards = Float[np.ndarray, "batch samples"]
 _SAMPLES_PER_ROW = 4
 # An update is compiled for each shape, which takes as long as fifty of them.
-_MIN_ROWS, _MIN_ACTIONS = 16, 16
+_MIN_ROWS, _MIN_ACTIONS = 4, 16
 _BASELINE_DECAY = 0.9
 
 

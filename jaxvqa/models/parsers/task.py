@@ -91,7 +91,9 @@ def build(config: ConfigDict, splits: Splits) -> Task:
             if config.stop_early and config.reinforce.steps
             else None
         )
-        phases.append(dataclasses.replace(fitting, fitted_loss=_FITTED_LOSS, final_loss=final))
+        phases.append(
+            dataclasses.replace(fitting, fitted_loss=_FITTED_LOSS, final_loss=final or None)
+        )
     if (config.search.steps or config.reinforce.steps) and not answered:
         raise InputError(
             "learning from answers needs one for every training question; "
