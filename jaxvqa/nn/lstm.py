@@ -51,9 +51,11 @@ class Lstm(nnx.Module):
             k[...].astype(self.dtype) for k in (self.project.kernel, self.recurrent)
         )
         kernel, recurrent = jax.lax.optimization_barrier((kernel, recurrent))
+        bias = self.project.bias
+        assert bias is not None
 
         def step(x: Array, state: State, projected: bool) -> State:
-            gates = x if projected else product(x, kernel, self.dtype) + self.project.bias[...]
+            gates = x if projected else product(x, kernel, self.dtype) + bias[...]
             return _cell(gates + product(state[0], recurrent, self.dtype), state)
 
         return step
