@@ -56,11 +56,16 @@ def large_scene_data() -> ConfigDict:
     return data
 
 
+def is_like_the_papers(split: str) -> bool:
+    """Its four splits, and any other number of hops, such as "5hop"."""
+    return split in PAPER_SPLITS or split.removesuffix("hop").isdigit()
+
+
 def split_data(split: str) -> ConfigDict:
     """One of the paper's splits, one of `STRUCTURAL_SPLITS`, or "clevr"."""
-    check_choice("split", split, [*PAPER_SPLITS, *STRUCTURAL_SPLITS, "clevr"])
-    if split in PAPER_SPLITS:
+    if is_like_the_papers(split):
         return paper_data(split)
+    check_choice("split", split, [*PAPER_SPLITS, *STRUCTURAL_SPLITS, "clevr"])
     data = paper_data("1hop")
     data.update(family="clevr", attributes=ALL_ATTRIBUTES, balanced=True, val_size=1000)
     if split != "clevr":

@@ -4,7 +4,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from jaxvqa.configs.base import PAPER_SPLITS, experiment, split_data
+from jaxvqa.configs.base import experiment, is_like_the_papers, split_data
 
 
 def nsvqa(data: ConfigDict) -> ConfigDict:
@@ -94,7 +94,7 @@ def original_nsvqa_on(split: str) -> ConfigDict:
 
 def small_nsvqa_on(split: str) -> ConfigDict:
     config = _programs_if_hard(small_nsvqa(split_data(split)), split)
-    if split not in PAPER_SPLITS:
+    if not is_like_the_papers(split):
         config.supervised.learning_rate = 3e-3
     return config
 
@@ -106,7 +106,7 @@ def recursive_on(split: str) -> ConfigDict:
 
 def _programs_if_hard(config: ConfigDict, split: str) -> ConfigDict:
     """Beyond the paper's splits, a parser learns from every training question's program."""
-    if split not in PAPER_SPLITS:
+    if not is_like_the_papers(split):
         config.checkpoint_every, config.reinforce.steps = 1000, 0
         config.supervised.update(programs=config.data.train_size, steps=6000, validate_every=250)
         config.supervised.update(target=0.995, patience=6)
@@ -115,6 +115,6 @@ def _programs_if_hard(config: ConfigDict, split: str) -> ConfigDict:
 
 def _with_strict_tests(split: str, **fields: Any) -> ConfigDict:
     data = split_data(split)
-    if split in PAPER_SPLITS and not data.held_out:
+    if is_like_the_papers(split) and not data.held_out:
         data.update(fields, strict_test_hops=(1, 2))
     return data

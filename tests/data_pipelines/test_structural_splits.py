@@ -224,5 +224,7 @@ def test_every_family_takes_the_same_splits():
         configs = [load_config(f"{family}:{name}").data.to_dict() for family in families.split()]
         storage = dict.fromkeys(("image_size", "in_memory"))
         assert all(data | storage == configs[0] | storage and data["balanced"] for data in configs)
+    longer = load_config("nsvqa:5hop")
+    assert (longer.data.hops, longer.supervised.programs) == ((5,), 100)
     with pytest.raises(InputError, match="did you mean 'nesting'"):
         load_config("vilt:nestin")
