@@ -123,24 +123,17 @@ class Block(nnx.Module):
     def _attend(
         self, x: Array, mask: Array | None, queries: int | None, rngs: nnx.Rngs | None
     ) -> Array:
+        # On a CPU, `jax.nn.dot_product_attention` lays its products out to take twice as long.
         query, key, value = (
-            einops.rearrange(part, "b n (h d) -> b n h d", h=self.heads)
+            einops.rearrange(part, "b n (h d) -> b h n d", h=self.heads)
             for part in (self.query(x[:, :queries]), self.key(x), self.value(x))
         )
-        mask = None if mask is None else mask[:, None, :queries]
-        if rngs is None or not self.attention_dropout:
-            mixed = jax.nn.dot_product_attention(query, key, value, mask=mask)
-        else:  # JAX's function has no dropout
-            mixed = nnx.dot_product_attention(
-                query,
-                key,
-                value,
-                mask=mask,
-                dropout_rng=rngs.dropout(),
-                dropout_rate=self.attention_dropout,
-                broadcast_dropout=False,
-            )
-        return self.output(einops.rearrange(mixed, "b n h d -> b n (h d)"))
+        query *= query.shape[-1] ** -0.5
+        scores = jnp.einsum("bhqd,bhkd->bhqk", query, key, preferred_element_type=jnp.float32)
+        if mask is not None:
+            scores = jnp.where(mask[:, None, :queries], scores, jnp.finfo(jnp.float32).min)
+        weights = dropout(jax.nn.softmax(scores), self.attention_dropout, rngs).astype(value.dtype)
+        return self.output(einops.rearrange(weights @ value, "b h n d -> b n (h d)"))
 
 
 class Transformer(nnx.Module):
