@@ -1,5 +1,7 @@
 """Times the LSTM parser beside the same model in PyTorch, turn by turn in one process.
 
+First it times the main job, so that one record has it beside PyTorch's schedule on the same host.
+
 python -m benchmarks.parser_speed > results/parser_speed.json
 
 Both run on a GPU if there is one, and then both multiply in TensorFloat-32.
@@ -9,15 +11,18 @@ import argparse
 import itertools
 import json
 import statistics
+import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 import torch
 
+from benchmarks.commands import train
 from benchmarks.torch_parser import TorchParser
 from data_pipelines.experiments import load_splits
 from jaxvqa import cli
@@ -99,11 +104,23 @@ def race(clock: Clock, phase: Phase, params: Any, rival: Callable, steps: int, e
     return params
 
 
+def main_job(in_memory: bool) -> dict[str, Any]:
+    """From nothing: making the data, compiling, training and testing. The median of three."""
+    runs = []
+    for _ in range(3):
+        with tempfile.TemporaryDirectory() as folder:
+            flags = ["--config=nsvqa_3hop", f"--config.data.in_memory={in_memory}"]
+            runs.append(train(Path(folder), "main", *flags))
+    runs.sort(key=lambda run: run["seconds"])
+    return runs[1] | {"each_seconds": [run["seconds"] for run in runs]}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     cli.add_data_dir_flag(parser)
     parser.add_argument("--in_memory", action="store_true", help="for a host without TensorFlow")
     args = parser.parse_args()
+    job = main_job(args.in_memory)  # before this process claims a GPU's memory
     if (DEVICE == "cpu") != (jax.default_backend() == "cpu"):
         raise SystemExit("only one of JAX and PyTorch sees a GPU; set CUDA_VISIBLE_DEVICES=")
     torch.backends.cuda.matmul.allow_tf32 = True
@@ -142,6 +159,7 @@ def main() -> None:
         clock("parse", ours.parse, texts)
         clock("torch parse", rival.parse, texts)
     results = summarise(clock, compiling, len(texts)) | {"in_memory": args.in_memory}
+    results["main_job"] = job | {"speedup": results["torch_full_schedule_seconds"] / job["seconds"]}
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
     with jax.default_matmul_precision("highest"):
         if ours.parse(texts) != rival.parse(texts):

@@ -84,7 +84,7 @@ def for_curricula(config: ConfigDict) -> ConfigDict:
 
 def nsvqa_on(split: str) -> ConfigDict:
     config = nsvqa(_with_strict_tests(split))
-    config.model.dtype, config.supervised.final_loss = "float32", 0.0
+    config.model.dtype, config.supervised.final_loss = "float32", 0.2
     return _programs_if_hard(config, split)
 
 

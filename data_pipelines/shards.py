@@ -202,8 +202,7 @@ def load_shards(
     data: ConfigDict, data_dir: Path, prefix: str = "", drafts: Path | None = None
 ) -> dict[str, Shards]:
     """Streams of the splits whose names begin with `prefix`, built first where they are missing."""
-    return {
-        name: Shards(build_shards(split, Path(data_dir), name, drafts))
-        for name, split in define_splits(data).items()
-        if name.startswith(prefix)
-    }
+    wanted = {name: split for name, split in define_splits(data).items() if name.startswith(prefix)}
+    # Last first, as `drafts` fills from the first on.
+    built = {n: build_shards(s, Path(data_dir), n, drafts) for n, s in reversed(wanted.items())}
+    return {name: Shards(built[name]) for name in wanted}

@@ -91,7 +91,10 @@ def measure_model(
     """`measure`, in a single pass over the examples, with a progress bar if that takes a while."""
     asked, checked = itertools.tee(examples)
     total = len(examples) if isinstance(examples, Sized) else None
-    with tqdm.tqdm(predict(asked), name, total, mininterval=1, delay=1, leave=False) as predictions:
+    # Answers come in bursts, so an estimate of the time left would be wild.
+    shape = "{desc}: {n_fmt} of {total_fmt} answered [{elapsed}]"
+    options: dict[str, Any] = {"mininterval": 1, "delay": 3, "leave": False, "bar_format": shape}
+    with tqdm.tqdm(predict(asked), name, total, **options) as predictions:
         return measure(checked, predictions)
 
 

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, Bool, Float
 
-from jaxvqa.nn.precision import product
+from jaxvqa.nn.precision import product, transposed
 
 State = tuple[Float[Array, "batch width"], Float[Array, "batch width"]]  # hidden, cell
 Gates = Float[Array, "time batch gates"]
@@ -67,6 +67,24 @@ class Lstm(nnx.Module):
         """Every hidden state and the last state. Masked steps leave the state as it is."""
         return _unroll(self.dtype, self.recurrent[...], projected, state, mask)
 
+    def read(
+        self, inputs: Callable[[Array], Array], mask: Mask, *, projected: bool, leftward: bool
+    ) -> tuple[Hidden, State]:
+        """Reads `inputs(time)` from a zero state, where no gradient is needed.
+
+        It can then stop at the longest row's end, however far the rows are padded.
+        """
+        step, length = self.stepper(), mask.any(axis=1).sum()
+
+        def advance(done: Array, carry: tuple[Hidden, State]) -> tuple[Hidden, State]:
+            time, (hidden, state) = length - 1 - done if leftward else done, carry
+            new = step(inputs(time), state, projected)
+            state = jax.tree.map(lambda *both: jnp.where(mask[time, :, None], *both), new, state)
+            return hidden.at[time].set(state[0]), state
+
+        hidden = jnp.zeros((*mask.shape, self.recurrent.shape[0]))
+        return jax.lax.fori_loop(0, length, advance, (hidden, (hidden[0], hidden[0])))
+
 
 def _cell(gates: Array, state: State, live: Array | bool = True) -> State:
     input_gate, forget_gate, candidate, output_gate = jnp.split(gates, 4, axis=-1)
@@ -92,20 +110,20 @@ def _backward(dtype: str, residuals: tuple, cotangents: tuple[Hidden, State]) ->
     all of it each time. Here it is one large product, after the loop.
     """
     recurrent, first, hidden, gates, cells, mask = residuals
-    transposed = jax.lax.optimization_barrier(recurrent.T)
+    backward = transposed(recurrent)
 
     def retreat(d_state: State, inputs: tuple) -> tuple[State, Array]:
         d_hidden, gates, cell, live = inputs
         # The earlier hidden state is only passed through here, so its value does not matter.
         _, pullback = jax.vjp(lambda g, s: _cell(g, s, live[:, None]), gates, (cell, cell))
         d_gates, (d_passed, d_cell) = pullback((d_state[0] + d_hidden, d_state[1]))
-        return (d_passed + product(d_gates, transposed, dtype), d_cell), d_gates
+        return (d_passed + product(d_gates, backward, dtype), d_cell), d_gates
 
     d_hidden, d_last = cotangents
     d_state, d_gates = jax.lax.scan(retreat, d_last, (d_hidden, gates, cells, mask), reverse=True)
     earlier = jnp.concatenate([first[None], hidden[:-1]])
     inputs, outputs = (x.reshape(-1, x.shape[-1]) for x in (earlier, d_gates))
-    return product(inputs.T, outputs, dtype), d_gates, d_state, None
+    return product(transposed(inputs.astype(dtype)), outputs, dtype), d_gates, d_state, None
 
 
 _unroll = jax.custom_vjp(lambda *arguments: _forward(*arguments)[0], nondiff_argnums=(0,))

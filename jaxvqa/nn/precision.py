@@ -40,22 +40,26 @@ def product_options(dtype: DTypeLike) -> dict[str, Any]:
 
 def product(x: Array, kernel: Array, dtype: DTypeLike) -> Array:
     """`x @ kernel` in float32, from factors that are rounded to `dtype`, forward and backward."""
-    if jnp.dtype(dtype) == jnp.float32:
-        return x @ kernel
-    return _rounded_product(x.reshape(-1, x.shape[-1]), kernel).reshape(*x.shape[:-1], -1)
+    rows = _product(jnp.dtype(dtype), x.reshape(-1, x.shape[-1]), kernel)
+    return rows.reshape(*x.shape[:-1], -1)
 
 
-def _dot(x: Array, y: Array) -> Array:
-    return jnp.dot(
-        *(each.astype(jnp.bfloat16) for each in (x, y)), preferred_element_type="float32"
-    )
+def transposed(matrix: Array) -> Array:
+    """Really transposed: folded into a product, it would send XLA to a slower CPU kernel."""
+    return jax.lax.optimization_barrier(matrix.T)
 
 
-def _backward(factors: tuple[Array, Array], cotangent: Array) -> tuple[Array, Array]:
+def _dot(dtype: DTypeLike, x: Array, y: Array) -> Array:
+    return jnp.dot(x.astype(dtype), y.astype(dtype), preferred_element_type=jnp.float32)
+
+
+def _backward(dtype: DTypeLike, factors: tuple[Array, Array], cotangent: Array) -> tuple:
     """Autodiff would multiply by the float32 cotangent, and so in float32."""
     x, kernel = factors
-    return _dot(cotangent, kernel.T).astype(x.dtype), _dot(x.T, cotangent).astype(kernel.dtype)
+    d_x = _dot(dtype, cotangent, transposed(kernel.astype(dtype)))
+    d_kernel = _dot(dtype, transposed(x.astype(dtype)), cotangent)
+    return d_x.astype(x.dtype), d_kernel.astype(kernel.dtype)
 
 
-_rounded_product = jax.custom_vjp(_dot)
-_rounded_product.defvjp(lambda x, kernel: (_dot(x, kernel), (x, kernel)), _backward)
+_product = jax.custom_vjp(_dot, nondiff_argnums=(0,))
+_product.defvjp(lambda dtype, x, kernel: (_dot(dtype, x, kernel), (x, kernel)), _backward)

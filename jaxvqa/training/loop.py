@@ -6,24 +6,25 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
-import optax
 
 from jaxvqa.errors import InputError, first_few
 from jaxvqa.nn.parameters import Params, split_state
 from jaxvqa.storage import checkpoints
 from jaxvqa.training.devices import Devices, local, process_mean
-from jaxvqa.training.reporter import Metrics, Reporter, as_numbers, diverged
-from jaxvqa.training.tasks import Batch, Carry, Phase, Prepared, Task
+from jaxvqa.training.reporter import Reporter, diverged
+from jaxvqa.training.steps import make_step
+from jaxvqa.training.tasks import Carry, Phase, Task
 from jaxvqa.training.workdir import MetricsLog
 
 _STEPS_BETWEEN_POLLS = 10
+_STEPS_BETWEEN_LOOKS = 5  # at the loss, which waits for the device
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,45 +61,6 @@ class Progress:
         return Progress(self.step, self.phase + 1, steps_run=self.steps_run, scores=self.scores)
 
 
-def make_step(
-    phase: Phase, devices: Devices, seed: int, waits: bool = True
-) -> Callable[[Params, Any, Any, int, Carry], tuple[Params, Any, Carry, Metrics]]:
-    """One step of a phase. It consumes the parameters and optimiser state that it is given.
-
-    Unless it `waits`, it returns before the device is done, with metrics that are still there.
-    """
-
-    @jax.jit(donate_argnums=(0, 1), out_shardings=devices.replicated)
-    def update(params: Params, state: Any, batch: Batch, key: jax.Array) -> Any:
-        trained, held = split_state(params)
-        (loss, extras), grads = jax.value_and_grad(
-            lambda trained: phase.loss(trained | held, batch, key), has_aux=True
-        )(trained)
-        metrics, changed = split_state(extras)
-        updates, state = phase.optimizer.update(grads, state, trained)
-        metrics = {"loss": loss, "gradient_norm": optax.tree.norm(grads), **metrics}
-        return optax.apply_updates(trained, updates) | held | changed, state, metrics
-
-    @jax.jit(out_shardings=devices.replicated)
-    def keys(step: int) -> tuple[jax.Array, ...]:
-        return tuple(jax.random.split(jax.random.fold_in(jax.random.key(seed), step)))
-
-    def step(
-        params: Params, state: Any, batch: Any, number: int, carry: Carry
-    ) -> tuple[Params, Any, Carry, Metrics]:
-        prepare_key, loss_key = keys(number)
-        prepared = Prepared(batch, carry, {})
-        if phase.prepare:
-            prepared = phase.prepare(params, batch, prepare_key, carry, devices)
-        metrics = {}
-        if prepared.batch is not None:
-            params, state, metrics = update(params, state, devices.shard(prepared.batch), loss_key)
-        metrics = prepared.metrics | local(metrics)
-        return params, state, prepared.carry, as_numbers(metrics) if waits else metrics
-
-    return step
-
-
 def train(task: Task, config: dict[str, Any], workdir: Path) -> tuple[Params, Progress]:
     """Runs the task's phases, going on from the workdir's latest checkpoint if it has one."""
     devices = Devices()
@@ -123,11 +85,7 @@ def train(task: Task, config: dict[str, Any], workdir: Path) -> tuple[Params, Pr
                     # The step before is read only now, so the device always has one to work on.
                     report.flush()
                     report.pending = progress.step, metrics
-                    if (
-                        progress.phase_step == phase.steps
-                        or not progress.phase_step % phase.validate_every
-                    ):
-                        progress = _validated(progress, phase, params, report)
+                    progress = _judged(progress, phase, params, report)
                     stops = _all_stop(stop, progress.step)
                     if stops or progress.step % config["checkpoint_every"] == 0:
                         report.flush()
@@ -183,16 +141,19 @@ def _by_name(state: Any) -> dict[str, Any]:
     return {jax.tree_util.keystr(path, simple=True, separator=":"): leaf for path, leaf in leaves}
 
 
-def _validated(progress: Progress, phase: Phase, params: Params, report: Reporter) -> Progress:
-    """The first of the scores decides when the phase ends, unless its loss does."""
+def _judged(progress: Progress, phase: Phase, params: Params, report: Reporter) -> Progress:
+    """Validates when that is due. The first score decides when a phase ends, or else its loss."""
+    last = progress.phase_step == phase.steps
+    due = last or not progress.phase_step % phase.validate_every
+    if not due and (phase.final_loss is None or progress.phase_step % _STEPS_BETWEEN_LOOKS):
+        return progress
     loss = report.read().get("loss")
     fitted = loss is None or loss <= phase.fitted_loss
-    if phase.final_loss is not None and loss is not None and progress.phase_step < phase.steps:
+    if phase.final_loss is not None and loss is not None and not last:
         if loss <= phase.final_loss:
             return dataclasses.replace(progress, is_fit=True)
-        if not fitted:
-            return progress
-    if not phase.validate:
+        due &= fitted
+    if not due or not phase.validate:
         return progress
     scores = {f"val_{name}": score for name, score in phase.validate(local(params)).items()}
     report.flush(scores)

@@ -20,7 +20,7 @@ from jaxvqa.nn.precision import fastest_dtype
 from jaxvqa.symbolic.programs import Tokens
 from jaxvqa.symbolic.trees import Parse
 
-_BATCH = 64
+_BATCH = 128
 MIN_WORDS = 24  # padding shorter questions costs less than compiling for them
 
 

@@ -1,7 +1,7 @@
 """NS-VQA's parser: an LSTM encoder and decoder with attention, which emits program tokens."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -49,22 +49,29 @@ class LstmParser(SequenceParser):
         )
         self.output = nnx.Linear(both, symbols, kernel_init=init, rngs=rngs)
 
-    def decoder_steps(self, words: Words, samples: int) -> tuple[Advance, list[State]]:
-        encoded = self._encode(words, samples)
+    def decoder_steps(self, words: Words, samples: int) -> tuple[Advance, tuple]:
+        encoded = self._encode(words, samples, _read)
         table = self.decoder[0].project(self.symbols.embedding[...])
         steps = [layer.stepper() for layer in self.decoder]
 
-        def advance(_: Array, symbols: Array, states: list[State]) -> tuple[Array, list[State]]:
+        def layers(symbols: Array, states: list[State]) -> list[State]:
             new: list[State] = []
             for step, state in zip(steps, states, strict=True):
                 new.append(step(new[-1][0] if new else table[symbols], state, not new))
-            return self._attend(new[-1][0].reshape(len(words), samples, -1), encoded), new
+            return new
 
-        return advance, encoded.states
+        def advance(_: Array, symbols: Array, carry: tuple) -> tuple[Array, tuple]:
+            (states, alike), grouped = carry, symbols.reshape(-1, samples)
+            alike &= grouped[:, :, None] == grouped[:, None]
+            states = _once_for_alike(layers, alike, symbols, states)
+            logits = self._attend(states[-1][0].reshape(len(words), samples, -1), encoded)
+            return logits, (states, alike)
+
+        return advance, (encoded.states, jnp.ones((len(words), samples, samples), bool))
 
     def logits(self, words: Words, previous: Actions) -> Array:
         batch, samples, length = previous.shape
-        encoded = self._encode(words, samples)
+        encoded = self._encode(words, samples, _unroll)
         symbols, hidden = previous.reshape(-1, length).T, None  # time, rows
         for layer, state in zip(self.decoder, encoded.states, strict=True):
             projected = _project(layer, hidden, self.symbols, symbols)
@@ -73,20 +80,18 @@ class LstmParser(SequenceParser):
         queries = hidden.swapaxes(0, 1).reshape(batch, samples * length, -1)
         return self._attend(queries, encoded).reshape(batch, samples, length, -1)
 
-    def _encode(self, words: Words, samples: int) -> Encoded:
+    def _encode(self, words: Words, samples: int, run: Callable[..., tuple]) -> Encoded:
         """Reads each question once, and gives each of its samples a copy of the last states."""
         numbers = words.T  # time, batch
-        mask = numbers != PADDING
         hidden, states = None, []
         for right, left in zip(self.rightward, self.leftward, strict=True):
-            zeros = (jnp.zeros((len(words), right.recurrent.shape[0])),) * 2
-            ahead, last = right(_project(right, hidden, self.words, numbers), zeros, mask)
-            back, first = left(_project(left, hidden, self.words, numbers)[::-1], zeros, mask[::-1])
-            hidden = jnp.concatenate([ahead, back[::-1]], axis=-1)
+            ahead, last = run(right, hidden, self.words, numbers, leftward=False)
+            back, first = run(left, hidden, self.words, numbers, leftward=True)
+            hidden = jnp.concatenate([ahead, back], axis=-1)
             states.append(jax.tree.map(lambda *ends: jnp.hstack(ends), last, first))
         assert hidden is not None
         states = jax.tree.map(lambda state: jnp.repeat(state, samples, axis=0), states)
-        return Encoded(hidden.swapaxes(0, 1), mask.T, states)
+        return Encoded(hidden.swapaxes(0, 1), words != PADDING, states)
 
     def _attend(
         self, hidden: Float[Array, "batch queries width"], encoded: Encoded
@@ -102,3 +107,46 @@ def _project(layer: Lstm, hidden: Array | None, embed: nnx.Embed, numbers: Array
     if hidden is not None:
         return layer.project(hidden)
     return layer.project(embed.embedding[...])[numbers]
+
+
+def _unroll(
+    layer: Lstm, hidden: Array | None, embed: nnx.Embed, numbers: Array, leftward: bool
+) -> tuple[Array, State]:
+    order = slice(None, None, -1 if leftward else 1)
+    zeros = jnp.zeros((numbers.shape[1], layer.recurrent.shape[0]))
+    projected = _project(layer, hidden, embed, numbers)
+    hidden, state = layer(projected[order], (zeros, zeros), numbers[order] != PADDING)
+    return hidden[order], state
+
+
+def _read(
+    layer: Lstm, hidden: Array | None, embed: nnx.Embed, numbers: Array, leftward: bool
+) -> tuple[Array, State]:
+    """`_unroll` without a gradient, and without the work on padding."""
+    mask = numbers != PADDING
+    if hidden is not None:
+        return layer.read(lambda time: hidden[time], mask, projected=False, leftward=leftward)
+    table = layer.project(embed.embedding[...])
+    return layer.read(lambda time: table[numbers[time]], mask, projected=True, leftward=leftward)
+
+
+def _once_for_alike(
+    function: Callable[..., Any], alike: Bool[Array, "batch samples samples"], *rows: Any
+) -> Any:
+    """`function(*rows)`, on one of each set of alike samples if that leaves a quarter of them.
+
+    Once a parser has learned a little, most samples for a question are the same program.
+    """
+    batch, samples, _ = alike.shape
+    if samples < 8:
+        return function(*rows)
+    room = batch * samples // 4
+    first = (alike.argmax(axis=-1) + samples * jnp.arange(batch)[:, None]).ravel()
+    is_first = first == jnp.arange(len(first))
+
+    def shared(*rows: Any) -> Any:
+        (chosen,), places = jnp.nonzero(is_first, size=room), is_first.cumsum()[first] - 1
+        results = function(*jax.tree.map(lambda x: x[chosen], rows))
+        return jax.tree.map(lambda x: x[places], results)
+
+    return jax.lax.cond(is_first.sum() <= room, shared, function, *rows)

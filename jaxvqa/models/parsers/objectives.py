@@ -24,7 +24,7 @@ from jaxvqa.training.tasks import Carry, Prepared
 Rewards = Float[np.ndarray, "batch samples"]
 _SAMPLES_PER_ROW = 4
 # An update is compiled for each shape, which takes as long as fifty of them.
-_MIN_ROWS, _MIN_ACTIONS = 4, 16
+MIN_ROWS, _MIN_ACTIONS = 4, 16
 _BASELINE_DECAY = 0.9
 
 
@@ -134,7 +134,7 @@ def _credit(words: np.ndarray, samples: Sequence[Sequence[tuple]], weights: Rewa
         credited = [(a, n * weight_of[a]) for a, n in Counter(actions).items() if weight_of[a]]
         rows += [(question, group) for group in chunks(credited, per_row)]
     # Powers of two keep the compiled shapes few.
-    size = max(_MIN_ROWS, 1 << (len(rows) - 1).bit_length())
+    size = max(MIN_ROWS, 1 << (len(rows) - 1).bit_length())
     size += -size % jax.local_device_count()
     batch = Credited(
         np.zeros((size, words.shape[1]), np.int32),

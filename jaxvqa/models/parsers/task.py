@@ -6,6 +6,8 @@ import itertools
 from collections import Counter
 from typing import Any
 
+import jax
+import numpy as np
 import optax
 from ml_collections import ConfigDict
 
@@ -19,7 +21,7 @@ from jaxvqa.models.parsers.chart_architecture import ChartArchitecture
 from jaxvqa.models.parsers.chart_labels import all_tokens
 from jaxvqa.models.parsers.chart_objectives import BySize, ChartReinforce, ChartSupervised
 from jaxvqa.models.parsers.curricula import Curriculum
-from jaxvqa.models.parsers.objectives import ADVANTAGES, Reinforce, Supervised
+from jaxvqa.models.parsers.objectives import ADVANTAGES, MIN_ROWS, Reinforce, Supervised
 from jaxvqa.models.parsers.parser import Parser, architecture_for
 from jaxvqa.models.parsers.search import Search
 from jaxvqa.nn.parameters import Params
@@ -105,14 +107,19 @@ def build(config: ConfigDict, splits: Splits) -> Task:
         phases.append(phase("search", ExampleList(search.examples), search.loss, search.batch))
     if config.reinforce.steps:
         policy, data = _reinforce(architecture, splits["train"], config.reinforce)
-        phases.append(phase("reinforce", data, policy.loss, prepare=policy.prepare))
+        trying = phase("reinforce", data, policy.loss, prepare=policy.prepare)
+        # An LSTM is slow to compile, and once it has learned a little, few rows have an advantage.
+        few = model.get("name") == "lstm" and config.reinforce.advantage == "question_mean"
+        phases.append(dataclasses.replace(trying, block_rows=MIN_ROWS if few else None))
     if not phases:
         raise InputError("there is nothing to train on: no annotated programs and no REINFORCE")
 
     def evaluate(params: Params) -> dict[str, Any]:
         return {"splits": measure_tests(predict(params), splits)}
 
-    return Task(lambda: architecture.init(config.seed), phases, evaluate, metadata)
+    # It runs once, and XLA's default effort would double the time that it takes to compile.
+    init = jax.jit(architecture.init, compiler_options={"xla_backend_optimization_level": 1})
+    return Task(lambda: init(np.uint32(config.seed)), phases, evaluate, metadata)
 
 
 def _supervised(

@@ -37,3 +37,20 @@ def test_the_length_limit_grows_with_the_question(tiny):
     words = np.array([[2] * 400, [2] * 5 + [0] * 395])
     long, short = np.count_nonzero(tiny.decode(params, words)[:, 0], axis=1)
     assert (long, short) == (804, 14)
+
+
+@pytest.mark.parametrize("sharpness", [1, 300], ids=["samples differ", "samples are mostly alike"])
+def test_each_sampled_symbol_is_the_one_that_the_training_pass_gives(tiny, sharpness):
+    """Decoding skips padding and shares work among samples. `logits` does neither."""
+    params, key = tiny.init(1), jax.random.key(0)
+    params["output.kernel"] *= sharpness
+    params["output.bias"] = params["output.bias"].at[END].set(-1e3)
+    words = np.array([[2, 3, 4, 0, 0], [4, 0, 0, 0, 0], [3, 3, 2, 4, 0]])
+    actions = np.asarray(tiny.decode(params, words, key, 16))[..., :6]
+    distinct = sum(len(set(map(tuple, rows))) for rows in actions[..., :3])
+    assert (3 < distinct <= 12) if sharpness > 1 else distinct > 12
+
+    previous = np.pad(actions[..., :-1], ((0, 0), (0, 0), (1, 0)))
+    logits = jax.jit(lambda p: tiny.bind(p).logits(words, previous))(params)
+    noise = [jax.random.gumbel(jax.random.fold_in(key, t), logits[:, :, 0].shape) for t in range(6)]
+    np.testing.assert_array_equal(actions, 1 + (logits + np.stack(noise, 2))[..., 1:].argmax(-1))
