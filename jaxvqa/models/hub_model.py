@@ -113,6 +113,8 @@ class HubModel:
         import torch
         import transformers
 
+        from jaxvqa.nn.precision import cpu_has_bfloat16
+
         revision = None if Path(self.name).is_dir() else self.settings["revision"]
         source = {"revision": revision, "trust_remote_code": False}
         try:
@@ -131,6 +133,7 @@ class HubModel:
         known = vars(processor).keys() | processor.image_processor.to_dict().keys()
         for option in self.processor_options.keys() - known:
             raise InputError(f"its processor has no option {option!r}{did_you_mean(option, known)}")
-        return processor, model.to(
-            torch.accelerator.current_accelerator(check_available=True) or "cpu"
-        )
+        if accelerator := torch.accelerator.current_accelerator(check_available=True):
+            return processor, model.to(accelerator)
+        is_native = model.dtype == torch.bfloat16 and cpu_has_bfloat16()
+        return processor, model if is_native else model.float()  # emulation is far slower
