@@ -1,7 +1,8 @@
 """What decides NS-VQA's accuracy at lengths that it was not trained on?
 
 Two things that its accuracy at the training length does not depend on are varied: the tokenizer,
-and whether hops may be idle. `sweep_two_cores` has the runs with neither change.
+and whether hops may be idle. `sweep_two_cores` has the runs with neither change, though its
+supervised phases also end on their loss.
 """
 
 from ml_collections import ConfigDict
@@ -14,7 +15,7 @@ def get_config() -> ConfigDict:
     strict: dict = {"data.strict": True}
     return sweep(
         [
-            runs(config, seeds, changes)
+            runs(config, seeds, changes | {"supervised.final_loss": 0.0})
             for changes, seeds in ((tokenizer, 5), (strict, 2), (tokenizer | strict, 2))
             for config in ("nsvqa_2hop", "nsvqa_3hop")
         ],
