@@ -74,10 +74,11 @@ def main() -> None:
         examples = list(generate(splits[f"test_{tested}hop"], runs))
         found = [fitting(parser, examples, trained) for parser in parsers(f"nsvqa_{trained}hop")]
         results[f"{trained}hop_on_{tested}hop"] = {k: [f[k] for f in found] for k in found[0]}
-    for folder, tested in itertools.product(sorted(args.study.glob("runs/nsvqa_3hop*")), (1, 2)):
+    (folder,) = args.study.glob("runs/nsvqa_3hop,model.tokenizer=original*")
+    for tested in (1, 2):
         examples = list(generate(splits[f"test_{tested}hop"], runs))
         found = [fitting(parser, examples, 3) for parser in parsers(folder.name, folder.parent)]
-        results[f"{folder.name}_on_{tested}hop"] = {k: [f[k] for f in found] for k in found[0]}
+        results[f"3hop_original_tokenizer_on_{tested}hop"] = {k: [f[k] for f in found] for k in found[0]}
     strict = list(generate(splits["test_3hop_strict"], runs))
     for trained in (1, 2):
         results[f"{trained}hop_on_3hop"]["strict_answer_accuracy"] = [
