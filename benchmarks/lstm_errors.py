@@ -78,7 +78,9 @@ def main() -> None:
     for tested in (1, 2):
         examples = list(generate(splits[f"test_{tested}hop"], runs))
         found = [fitting(parser, examples, 3) for parser in parsers(folder.name, folder.parent)]
-        results[f"3hop_original_tokenizer_on_{tested}hop"] = {k: [f[k] for f in found] for k in found[0]}
+        results[f"3hop_original_tokenizer_on_{tested}hop"] = {
+            k: [f[k] for f in found] for k in found[0]
+        }
     strict = list(generate(splits["test_3hop_strict"], runs))
     for trained in (1, 2):
         results[f"{trained}hop_on_3hop"]["strict_answer_accuracy"] = [
