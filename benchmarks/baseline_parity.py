@@ -170,13 +170,22 @@ def compare_clip(source: str, inputs: Inputs) -> dict[str, Difference]:
     }
 
 
+def _watch(tower: Any) -> list[torch.Tensor]:
+    """Fills with a tower's hidden states, which not every version of `SiglipModel` gives out."""
+    states: list[torch.Tensor] = []
+    for module in (tower.embeddings, *tower.encoder.layers):
+        module.register_forward_hook(lambda _, __, state: states.append(state))
+    return states
+
+
 def compare_siglip(source: str, inputs: Inputs, training: bool = True) -> dict[str, Difference]:
     theirs = transformers.SiglipModel.from_pretrained(source, dtype=torch.float32)
     text, batch = theirs.config.text_config, _to_torch(inputs)
     tokens = batch["input_ids"].where(batch["attention_mask"] > 0, text.pad_token_id)
     room = (0, text.max_position_embeddings - tokens.shape[1])
     tokens = torch.nn.functional.pad(tokens, room, value=text.pad_token_id)
-    output = theirs(tokens, batch["pixel_values"], output_hidden_states=True)
+    text_states, image_states = _watch(theirs.text_model), _watch(theirs.vision_model)
+    output = theirs(tokens, batch["pixel_values"])
     head = randomise(torch.nn.Sequential(torch.nn.Linear(2 * text.projection_size, ANSWERS)))
     logits = head(torch.cat([output.text_embeds, output.image_embeds], dim=1))
 
@@ -191,8 +200,8 @@ def compare_siglip(source: str, inputs: Inputs, training: bool = True) -> dict[s
     )(ours, inputs)
     towers = output.text_model_output, output.vision_model_output
     found = {
-        "text states": _difference(words, towers[0].hidden_states),
-        "image states": _difference(patches, towers[1].hidden_states),
+        "text states": _difference(words, text_states),
+        "image states": _difference(patches, image_states),
         "last states": _difference(
             [features["words"], features["patches"]], [each.last_hidden_state for each in towers]
         ),

@@ -57,6 +57,7 @@ MOVED = {
     "jaxvqa.parser:NETWORKS": "jaxvqa.models.parsers.architecture:NETWORKS",
     "jaxvqa.models.lstm_parser:END": "jaxvqa.models.parsers.sequence_parser:END",
     "jaxvqa.training.experiment:TASKS": "jaxvqa.models.registry:MODEL_FAMILIES",
+    "jaxvqa.training.loop:Metrics": "jaxvqa.training.reporter:Metrics",
     "jaxvqa.evaluation.prediction_records:Prediction": "PredictionRecord",
     "jaxvqa.evaluation.prediction_records:Predictions": "PredictionFile",
     "jaxvqa.evaluation.prediction_records:column_name": "jaxvqa.storage.fields:column_name",
