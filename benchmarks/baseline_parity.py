@@ -221,6 +221,8 @@ def real_inputs(source: str) -> Inputs:
     scenes = map(SceneSampler().sample, range(2))
     texts = list(SENTENCES)
     processor = transformers.AutoProcessor.from_pretrained(source)
+    # With torchvision installed it would resize with that, which rounds a few pixels otherwise.
+    processor.image_processor = transformers.SiglipImageProcessorPil.from_pretrained(source)
     batch = processor(
         text=texts, images=list(map(picture, scenes)), padding=True, return_tensors="np"
     )
