@@ -22,7 +22,7 @@ import jax
 import numpy as np
 import torch
 
-from benchmarks.commands import train
+from benchmarks.commands import main_job
 from benchmarks.torch_parser import TorchParser
 from data_pipelines.experiments import load_splits
 from jaxvqa import cli
@@ -104,13 +104,11 @@ def race(clock: Clock, phase: Phase, params: Any, rival: Callable, steps: int, e
     return params
 
 
-def main_job(in_memory: bool) -> dict[str, Any]:
-    """From nothing: making the data, compiling, training and testing. The median of three."""
+def median_main_job(in_memory: bool) -> dict[str, Any]:
     runs = []
     for _ in range(3):
         with tempfile.TemporaryDirectory() as folder:
-            flags = ["--config=nsvqa_3hop", f"--config.data.in_memory={in_memory}"]
-            runs.append(train(Path(folder), "main", *flags))
+            runs.append(main_job(Path(folder), f"--config.data.in_memory={in_memory}"))
     runs.sort(key=lambda run: run["seconds"])
     return runs[1] | {"each_seconds": [run["seconds"] for run in runs]}
 
@@ -120,7 +118,7 @@ def main() -> None:
     cli.add_data_dir_flag(parser)
     parser.add_argument("--in_memory", action="store_true", help="for a host without TensorFlow")
     args = parser.parse_args()
-    job = main_job(args.in_memory)  # before this process claims a GPU's memory
+    job = median_main_job(args.in_memory)  # before this process claims a GPU's memory
     if (DEVICE == "cpu") != (jax.default_backend() == "cpu"):
         raise SystemExit("only one of JAX and PyTorch sees a GPU; set CUDA_VISIBLE_DEVICES=")
     torch.backends.cuda.matmul.allow_tf32 = True
