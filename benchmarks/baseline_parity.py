@@ -198,12 +198,14 @@ def compare_siglip(source: str, inputs: Inputs, training: bool = True) -> dict[s
             m.similarities(x),
         )
     )(ours, inputs)
-    towers = output.text_model_output, output.vision_model_output
+    middle = image_states[len(image_states) // 2]
+    middle = torch.nn.functional.rms_norm(middle, middle.shape[-1:])
+    looked_up = theirs.text_model.embeddings.token_embedding(batch["input_ids"])
     found = {
         "text states": _difference(words, text_states),
         "image states": _difference(patches, image_states),
-        "last states": _difference(
-            [features["words"], features["patches"]], [each.last_hidden_state for each in towers]
+        "words and patches": _difference(
+            [features["words"], features["patches"]], [looked_up, middle]
         ),
         "embeddings": _difference(
             [features["text"], features["image"]], [output.text_embeds, output.image_embeds]

@@ -78,8 +78,10 @@ def siglip(split: str) -> ConfigDict:
 def siglip_fusion(split: str) -> ConfigDict:
     config = siglip(split)
     config.model.kind = "siglip_fusion"
-    config.model.head = {"width": 64, "layers": 2, "components": 128, "dropout_rate": 0.1}
-    config.train.update(batch_size=32, learning_rate=3e-3, betas=(0.9, 0.98), weight_decay=0.05)
+    config.model.head = {"width": 64, "layers": 1, "components": 96}
+    config.train.update(
+        batch_size=32, optimizer="muon", learning_rate=7e-3, betas=(0.9, 0.98), weight_decay=0.3
+    )
     return config
 
 

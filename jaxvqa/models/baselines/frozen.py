@@ -28,7 +28,7 @@ from jaxvqa.symbolic.questions import Example, Question
 from jaxvqa.training.devices import barrier, process_part
 
 # Part of every store's name. Raise it when the same weights would give other features.
-FEATURES_VERSION = 1
+FEATURES_VERSION = 2
 _BATCH_SIZES = {"text": 16, "image": 8, "both": 8}
 _CHUNK = 64  # examples whose features are stored at once
 

@@ -9,6 +9,7 @@ from jaxvqa.errors import InputError
 from jaxvqa.nn.parameters import Params
 
 OPTIMIZERS = ("adamw", "muon")
+_HIDDEN = ("backbone.", "head.fusion.")
 _ADAM_UPDATE_RMS = 0.2  # scaled to this, Muon can share Adam's learning rate
 
 
@@ -30,7 +31,7 @@ def make_optimizer(settings: Mapping[str, Any], updates: int) -> optax.GradientT
             weight_decay=decay,
             adam_b1=b1,
             adam_b2=b2,
-            muon_weight_dimension_numbers=_backbone_kernels,
+            muon_weight_dimension_numbers=_hidden_kernels,
             consistent_rms=_ADAM_UPDATE_RMS,
         )
     optimizer = optax.chain(inner, optax.masked(optax.scale(settings["head_rate_factor"]), _head))
@@ -48,11 +49,11 @@ def _matrices(params: Params) -> dict[str, bool]:
     return {name: array.ndim > 1 for name, array in params.items()}
 
 
-def _backbone_kernels(params: Params) -> dict[str, Any]:
+def _hidden_kernels(params: Params) -> dict[str, Any]:
     """Muon's parameters, with the axes that each one sums over. Adam takes the others."""
     return {
         name: optax.contrib.MuonDimensionNumbers(tuple(range(array.ndim - 1)), -1)
-        if name.startswith("backbone.") and name.endswith(".kernel") and hasattr(array, "ndim")
+        if name.startswith(_HIDDEN) and name.endswith(".kernel") and hasattr(array, "ndim")
         else None
         for name, array in params.items()
     }

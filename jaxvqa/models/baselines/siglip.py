@@ -81,10 +81,10 @@ class SiglipText(nnx.Module):
         tokens: Int[Array, "batch _"],
         lengths: Int[Array, " batch"],
         rngs: nnx.Rngs | None = None,
-    ) -> tuple[Float[Array, "batch embedding"], Float[Array, "batch text width"]]:
+    ) -> Float[Array, "batch embedding"]:
         states = self.final_norm(self.hidden_states(tokens, lengths, rngs)[-1])
         last = jnp.maximum(lengths, self.length) - 1
-        return self.projection(jnp.take_along_axis(states, last[:, None, None], 1)[:, 0]), states
+        return self.projection(jnp.take_along_axis(states, last[:, None, None], 1)[:, 0])
 
 
 class AttentionPool(nnx.Module):
@@ -135,8 +135,11 @@ class SiglipVision(nnx.Module):
     def __call__(
         self, pixels: Float[Array, "batch side side 3"], rngs: nnx.Rngs | None = None
     ) -> tuple[Float[Array, "batch width"], Float[Array, "batch patches width"]]:
-        states = self.final_norm(self.hidden_states(pixels, rngs)[-1])
-        return self.pool(states), states
+        """The embedding, and the middle layer's states, in which a patch is still about itself."""
+        states = self.hidden_states(pixels, rngs)
+        middle = states[len(states) // 2]
+        middle /= jnp.sqrt(jnp.mean(middle**2, axis=-1, keepdims=True))
+        return self.pool(self.final_norm(states[-1])), middle
 
 
 class Siglip(nnx.Module):
@@ -162,10 +165,10 @@ class Siglip(nnx.Module):
         return model
 
     def encode(self, tower: str, inputs: Inputs, rngs: nnx.Rngs | None = None) -> Features:
-        """An embedding of length 1, and the states that it was pooled from."""
+        """An embedding of length 1, and a row for each word or patch."""
         if tower == "text":
-            embedding, states = self.text(inputs.tokens, inputs.lengths, rngs)
-            return {"text": clip.unit_length(embedding), "words": states}
+            embedding = self.text(inputs.tokens, inputs.lengths, rngs)
+            return {"text": clip.unit_length(embedding), "words": self.text.tokens(inputs.tokens)}
         embedding, states = self.vision(inputs.pixels, rngs)
         return {"image": clip.unit_length(embedding), "patches": states}
 

@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 import optax
+from flax import nnx
 from ml_collections import ConfigDict
 
 from jaxvqa.data.datasets import ExampleList, Splits, chunks
@@ -18,6 +19,7 @@ from jaxvqa.models.baselines.augmentation import augment
 from jaxvqa.models.baselines.blueprint import Blueprint
 from jaxvqa.models.baselines.classifier import Classifier
 from jaxvqa.models.baselines.frozen import FrozenInputs
+from jaxvqa.models.baselines.fusion import FusionClassifier
 from jaxvqa.models.baselines.optimizers import make_optimizer
 from jaxvqa.models.baselines.preprocessing import Preprocessor
 from jaxvqa.nn.hub_weights import HubCheckpoint
@@ -28,10 +30,8 @@ from jaxvqa.symbolic.questions import Question
 from jaxvqa.training.devices import process_part
 from jaxvqa.training.tasks import Phase, Task
 
-Labelled = tuple[
-    Inputs | FrozenInputs, np.ndarray
-]  # and the place of each answer among the model's
-_CALIBRATION = 512  # training examples, from which a head may take the statistics of its input
+Labelled = tuple[Inputs | FrozenInputs, np.ndarray]  # with each answer's place among the model's
+_CALIBRATION = 512  # training examples, from which the fusion head takes its whitening
 # CLEVR's wordings of the two relations. "How many are left?" is neither.
 _SIDE = re.compile(r"\b(left|right) (of|side)\b|\bthe (left|right)\b", re.IGNORECASE)
 
@@ -99,9 +99,9 @@ def build(config: ConfigDict, splits: Splits) -> Task:
         return {"pretrained": source or None, **features, "splits": tested}
 
     def init() -> Params:
-        made: Any = blueprint.make_model(config.seed, dtype, source, network)
-        if towers:
-            made.calibrate(*classifier.inputs(list(itertools.islice(train, _CALIBRATION)), longest))
+        made = blueprint.make_model(config.seed, dtype, source, network)
+        if isinstance(made, FusionClassifier):
+            _calibrate(made, classifier, itertools.islice(train, _CALIBRATION), longest)
         return params_of(made)
 
     phase = Phase(
@@ -114,6 +114,23 @@ def build(config: ConfigDict, splits: Splits) -> Task:
         validate_every=math.ceil(updates / settings["validations"]) * accumulation,
     )
     return Task(init, [phase], evaluate, {"blueprint": blueprint.to_json()})
+
+
+def _calibrate(
+    model: FusionClassifier, classifier: Classifier, sample: Iterable, text: int
+) -> None:
+    encode = nnx.jit(
+        lambda model, inputs: model.features(classifier.preprocessor.normalise(inputs))
+    )
+
+    def features(batch: list) -> FrozenInputs:
+        inputs = classifier.inputs(batch, text)
+        if isinstance(inputs, FrozenInputs):
+            return inputs
+        return FrozenInputs(encode(model, inputs), np.asarray(inputs.lengths))
+
+    parts = map(features, chunks(sample, 16))
+    model.calibrate(*jax.tree.map(lambda *rows: np.concatenate(rows), *parts))
 
 
 def _longest(preprocessor: Preprocessor, split: str, questions: Iterable[Question]) -> int:

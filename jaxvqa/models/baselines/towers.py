@@ -26,13 +26,13 @@ class TowerClassifier(nnx.Module):
     ) -> Float[Array, "batch answers"]:
         raise NotImplementedError
 
-    def calibrate(self, features: Features, lengths: Int[Array, " batch"]) -> None:
-        """A head may set its input's statistics from a sample, before training."""
+    def features(self, inputs: Inputs, rngs: nnx.Rngs | None = None) -> Features:
+        found: Features = {}
+        for tower in self.backbone.TOWERS:
+            found |= self.backbone.encode(tower.reads, inputs, rngs)
+        return found
 
     def __call__(
         self, inputs: Inputs, rngs: nnx.Rngs | None = None
     ) -> Float[Array, "batch answers"]:
-        features: Features = {}
-        for tower in self.backbone.TOWERS:
-            features |= self.backbone.encode(tower.reads, inputs, rngs)
-        return self.answer(features, inputs.lengths, rngs)
+        return self.answer(self.features(inputs, rngs), inputs.lengths, rngs)

@@ -11,6 +11,7 @@ pytest.importorskip("torch", reason="the checkpoints are made with the `parity` 
 from benchmarks import baseline_parity as parity
 from jaxvqa import Classifier, ExampleList, InputError, load_config, train_and_evaluate
 from jaxvqa.models import experiment
+from jaxvqa.models.baselines import task
 from jaxvqa.models.baselines.blueprint import Blueprint
 from jaxvqa.models.baselines.frozen import FrozenTowers
 from jaxvqa.nn.parameters import params_of
@@ -79,6 +80,16 @@ def test_features_are_made_once_for_all_seeds_and_heads(tmp_path, cache, monkeyp
     parity.randomise(torch_siglip()).save_pretrained(tmp_path / "towers")
     with pytest.raises(InputError, match="has changed since"):
         Classifier.load(tmp_path / "b").predict(new)
+
+
+def test_the_fusion_head_is_whitened_alike_whether_or_not_the_towers_are_frozen(tmp_path):
+    splits, means = {"train": ExampleList(examples(20, 0))}, []
+    for frozen in (False, True):
+        config = config_of("siglip_fusion", tmp_path, **{"model.frozen": frozen})
+        params = task.build(config, splits).init()
+        means.append(np.linalg.norm(params["state:head.fusion.patch_whitening.mean"], axis=1))
+    np.testing.assert_allclose(*means, rtol=0.02)
+    assert means[0].min() > 0
 
 
 def test_what_a_checkpoint_lacks_is_found_before_any_data(tmp_path, monkeypatch):

@@ -235,7 +235,7 @@ def test_siglip_reads_a_short_text_alike_beside_a_longer_one_than_it_was_made_fo
         Siglip.from_pretrained(str(tmp_path)),
         parity.make_inputs(WORDS, [5, 30], [(8, 8)] * 2),
     )
-    embed = nnx.jit(lambda model, *text: model.text(*text)[0][:1])
+    embed = nnx.jit(lambda model, *text: model.text(*text)[:1])
     alone = embed(model, inputs.tokens[:1, :5], inputs.lengths[:1])
     extend_positions(model.text.positions, 30)
     np.testing.assert_allclose(embed(model, inputs.tokens, inputs.lengths), alone, atol=1e-5)

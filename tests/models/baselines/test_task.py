@@ -170,11 +170,12 @@ def test_vilts_recipe_of_rates_and_decay(accumulation):
     assert not moves[:, :-1].any()
 
 
-def test_muon_evens_out_the_backbones_kernels_only():
+@pytest.mark.parametrize("hidden", ["backbone.a.kernel", "head.fusion.gate.kernel"])
+def test_muon_evens_out_hidden_kernels_only(hidden):
     settings = load_config("vilt_small_1hop").train.to_dict() | {"warmup": 0.0}
     optimizer = make_optimizer(settings, 10)
     gradient = np.array([[4.0, 1.0], [1.0, 1.0]], np.float32)
-    gradients = {"backbone.a.kernel": gradient, "head.kernel": gradient}
+    gradients = {hidden: gradient, "head.kernel": gradient}
     params = optax.tree.zeros_like(gradients)
     updates, _ = jax.jit(optimizer.update)(gradients, optimizer.init(params), params)
     backbone, head = (np.linalg.svd(updates[name], compute_uv=False) for name in gradients)
