@@ -36,10 +36,13 @@ def _asked_to_remove(example: Example, values: tuple[str, ...]) -> tuple[Example
     return dataclasses.replace(example, question=question), matches
 
 
-def noticed(model: Classifier, examples: list[Example], descriptions: list[tuple]) -> float:
+def noticed(
+    model: Classifier, examples: list[Example], descriptions: list[tuple], only: tuple = ()
+) -> float:
     """By how much the answer falls for each object that a description matches. It should be 1.
 
     Every image meets every description, and what either explains alone is taken out first.
+    With `only`, the others serve just for that.
     """
     pairs = itertools.product(examples, descriptions)
     asked, matches = zip(*itertools.starmap(_asked_to_remove, pairs), strict=True)
@@ -47,6 +50,8 @@ def noticed(model: Classifier, examples: list[Example], descriptions: list[tuple
     table = np.reshape([matches, answers], (2, len(examples), -1)).astype(float)
     for axis in (1, 2):
         table -= table.mean(axis, keepdims=True)
+    if only:
+        table = table[..., descriptions.index(only)]
     return round(-float((table[0] * table[1]).sum() / (table[0] ** 2).sum()), 3)
 
 
@@ -78,8 +83,12 @@ def main() -> None:
         images = next(iter(tests.values()))[:_IMAGES]
         for folder in sorted((args.workdir / "runs" / folder_name(name)).glob("seed*")):
             model = Classifier.load(folder)
+            falls = {key: noticed(model, images, d) for key, d in _DESCRIPTIONS.items()}
+            if split == "no_red_cubes":
+                pairs = _DESCRIPTIONS["color and shape"]
+                falls["red cubes"] = noticed(model, images, pairs, only=("red", "cube"))
             results[f"{name}/{folder.name}"] = {
-                "noticed": {key: noticed(model, images, d) for key, d in _DESCRIPTIONS.items()},
+                "noticed": falls,
                 "removals": {key: removals(model, examples) for key, examples in tests.items()},
             }
     print(json.dumps(results, indent=1))

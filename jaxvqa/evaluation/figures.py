@@ -12,8 +12,9 @@ from jaxvqa.storage.files import atomic_path
 
 MAJORITY = "Commonest answer"
 MAJORITY_STYLE: dict[str, Any] = {"color": "black", "linestyle": ":", "linewidth": 1.4}
-# Okabe and Ito's palette, less the yellow that vanishes on white. Markers differ as well.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#666666")
+# Okabe and Ito's palette, less the yellow that vanishes on white, and then two dark colours.
+_OKABE_ITO = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#666666")
+_COLOURS = (*_OKABE_ITO, "#332288", "#882255")
 _MARKERS = "os^DvPX<>"
 _CHARACTERS_AN_INCH = 14
 

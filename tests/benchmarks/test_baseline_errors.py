@@ -6,6 +6,7 @@ import pytest
 from benchmarks import baseline_errors
 from data_pipelines import SceneSampler
 from jaxvqa import Example, Prediction, Question
+from jaxvqa.symbolic.attributes import ATTRIBUTES
 
 
 def answering(rule):
@@ -24,3 +25,17 @@ def test_noticing_is_one_for_a_model_that_looks_and_zero_for_one_that_guesses():
     descriptions = list(itertools.product(["red", "blue"], ["cube", "sphere"]))
     assert baseline_errors.noticed(answering(looks), examples, descriptions) == pytest.approx(1)
     assert baseline_errors.noticed(answering(guesses), examples, descriptions) == pytest.approx(0)
+
+
+def test_blindness_to_one_description_shows_when_it_is_read_alone():
+    def blind_to_red_cubes(example):
+        text = example.question.text.replace("red cubes", "")
+        return sum(f"{o.color} {o.shape}s" not in text for o in example.scene.objects)
+
+    examples = [Example(Question("", i), SceneSampler().sample(i)) for i in range(100)]
+    pairs = list(itertools.product(ATTRIBUTES["color"], ATTRIBUTES["shape"]))
+    falls = [
+        baseline_errors.noticed(answering(blind_to_red_cubes), examples, pairs, only)
+        for only in [("red", "cube"), ("blue", "cube")]
+    ]
+    assert falls == pytest.approx([0, 1], abs=0.05)
