@@ -16,11 +16,12 @@ from pathlib import Path
 
 import data_pipelines
 import jaxvqa
+from benchmarks.closure import closure_tests
 from benchmarks.nesting import nested_template
 from jaxvqa import cli
 from jaxvqa.config import folder_name
 
-CLOSURE_QUESTIONS, NESTED_QUESTIONS = 500, 100
+NESTED_QUESTIONS = 100
 DEPTHS = (4, 7, 10)
 
 
@@ -34,8 +35,7 @@ def test_splits(args: argparse.Namespace) -> dict[str, Iterable[jaxvqa.Example]]
     splits: dict[str, Iterable[jaxvqa.Example]] = {
         "clevr": list(jaxvqa.read_examples(args.questions, args.scenes))
     }
-    for path in sorted(args.closure.glob("*.json")):
-        splits[f"closure_{path.stem}"] = generated(path, CLOSURE_QUESTIONS)
+    splits |= closure_tests(args.closure)
     with tempfile.TemporaryDirectory() as folder:
         for depth in DEPTHS:
             rng, path = random.Random(depth), Path(folder, "nested.json")

@@ -14,7 +14,7 @@ from typing import Any
 
 import data_pipelines
 import jaxvqa
-from benchmarks.clevr_generalization import CLOSURE_QUESTIONS, generated
+from benchmarks.closure import closure_tests
 from benchmarks.commands import print_record
 from jaxvqa import cli
 from jaxvqa.storage.files import file_digest
@@ -70,8 +70,7 @@ def main() -> None:
         return jaxvqa.read_examples(args.data / f"questions/{name}.json", scenes)
 
     splits = {name: read(name) for name in ("clevr_generated", "clevr_official")}
-    for path in sorted(args.data.glob("templates/closure/*.json")):
-        splits[f"closure_{path.stem}"] = generated(path, CLOSURE_QUESTIONS)
+    splits |= closure_tests(args.data / "templates/closure")
     names = ("clevr_math_generated", "authors_remove", "authors_subtraction_set")
     chains = {name: read(name) for name in names}
     for name, split in CHAINS.items():

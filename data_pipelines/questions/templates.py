@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxvqa.errors import InputError, check_choice, did_you_mean, located
-from jaxvqa.storage.files import PathLike, read_json
+from jaxvqa.storage.files import PathLike, read_json, read_text
 from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.attributes import ATTRIBUTES, RELATIONS, SYNONYMS
 from jaxvqa.symbolic.operators import OPERATORS
@@ -56,10 +56,18 @@ class Template:
 
 
 def template_files(path: PathLike) -> list[Path]:
-    files = sorted(Path(path).rglob("*.json")) if Path(path).is_dir() else [Path(path)]
+    if not Path(path).is_dir():
+        return [Path(path)]
+    files = [file for file in sorted(Path(path).rglob("*.json")) if not _is_expanded(file)]
     if not files:
         raise InputError(f"{path}: the folder holds no .json templates")
     return files
+
+
+def _is_expanded(file: Path) -> bool:
+    """Whether this is one of CLOSURE's `X_meta.json`, whose placeholders `X.json` fills in."""
+    expansion = file.with_name(file.name.replace("_meta.json", ".json"))
+    return expansion != file and expansion.exists() and bool(re.search(r"%\w+%", read_text(file)))
 
 
 def read_templates(path: PathLike) -> list[Template]:

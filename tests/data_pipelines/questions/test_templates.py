@@ -88,3 +88,10 @@ def test_a_faulty_template_is_located(tmp_path, text, message):
     (tmp_path / "bad.json").write_text(text)
     with pytest.raises(InputError, match=f"bad.json.*{message}"):
         read_templates(tmp_path)
+
+
+def test_closures_meta_templates_give_way_to_their_expansions(tmp_path):
+    (tmp_path / "or_sim.json").write_text(json.dumps([TEMPLATE]))
+    (tmp_path / "or_sim_meta.json").write_text(json.dumps([{"text": ["the same %attr% as"]}]))
+    (tmp_path / "mine_meta.json").write_text(json.dumps([TEMPLATE]))
+    assert len(read_templates(tmp_path)) == 2
