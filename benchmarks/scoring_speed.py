@@ -12,7 +12,7 @@ from typing import Any
 
 from benchmarks.commands import JAXVQA, measure, print_record
 from jaxvqa import BenchmarkFolder
-from jaxvqa.symbolic.question_files import stream_questions
+from jaxvqa.data.files.questions import stream_questions
 
 _REPLIES = {
     "numbers": "{answer}",

@@ -10,9 +10,9 @@ from data_pipelines.renderer import RenderSettings
 from data_pipelines.scene_sampler import SceneSampler
 from jaxvqa.config import check_at_least
 from jaxvqa.data.datasets import AnnotatedImage
+from jaxvqa.data.files.scenes import read_scenes
 from jaxvqa.errors import InputError
 from jaxvqa.storage.files import PathLike
-from jaxvqa.symbolic.scene_files import read_scenes
 
 SPLITS = ("train", "val", "test")
 

@@ -21,11 +21,11 @@ from data_pipelines.renderer.staging import positions
 from data_pipelines.scene_sampler import SceneSampler
 from data_pipelines.side_processes import working_ahead
 from jaxvqa.data.camera import project
+from jaxvqa.data.files.scenes import scene_from_json, scene_to_json
 from jaxvqa.data.images import encode_png
 from jaxvqa.errors import InputError
 from jaxvqa.storage.files import PathLike, atomic_path
 from jaxvqa.storage.formats import FORMAT_VERSION
-from jaxvqa.symbolic.scene_files import scene_from_json, scene_to_json
 from jaxvqa.symbolic.scenes import Scene
 
 CHUNK_SIZE = 50

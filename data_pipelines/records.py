@@ -9,10 +9,10 @@ from pathlib import Path
 
 from data_pipelines.side_processes import working_ahead
 from data_pipelines.splits import Split, generate
+from jaxvqa.data.files.questions import question_from_json, question_to_json
+from jaxvqa.data.files.scenes import scene_from_json, scene_to_json
 from jaxvqa.storage.files import write_text
-from jaxvqa.symbolic.question_files import question_from_json, question_to_json
 from jaxvqa.symbolic.questions import Example
-from jaxvqa.symbolic.scene_files import scene_from_json, scene_to_json
 
 Record = dict[str, bytes]
 _WORTH_DRAFTING = range(1000, 20_001)  # questions; a larger split would not be ready in time

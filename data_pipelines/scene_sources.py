@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import tqdm
 
 from data_pipelines.scene_sampler import CLEVR_MAX_OBJECTS, SceneSampler
+from jaxvqa.data.files.scenes import read_scenes
 from jaxvqa.errors import InputError
 from jaxvqa.storage.files import read_bytes
-from jaxvqa.symbolic.scene_files import read_scenes
 from jaxvqa.symbolic.scenes import Scene
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from typing import Any
 import tensorflow as tf
 import tensorflow_datasets as tfds
 
+from jaxvqa.data.files.scenes import scene_from_json
 from jaxvqa.errors import InputError
 from jaxvqa.symbolic.attributes import ATTRIBUTES
-from jaxvqa.symbolic.scene_files import scene_from_json
 from jaxvqa.symbolic.scenes import Scene
 
 tf.config.set_visible_devices([], "GPU")  # accelerators belong to JAX

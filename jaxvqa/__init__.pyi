@@ -2,6 +2,8 @@ from .comparison.comparing import compare as compare
 from .config import load_config as load_config
 from .data.benchmarks import BenchmarkFolder as BenchmarkFolder
 from .data.datasets import ExampleList as ExampleList
+from .data.files.questions import read_questions as read_questions
+from .data.files.scenes import read_scenes as read_scenes
 from .data.user_files import read_examples as read_examples
 from .errors import InputError as InputError
 from .evaluation.metrics import measure as measure
@@ -21,11 +23,9 @@ from .sweeps.reproduction import reproduce as reproduce
 from .symbolic.executor import execute as execute
 from .symbolic.executor import trace as trace
 from .symbolic.failures import ProgramError as ProgramError
-from .symbolic.question_files import read_questions as read_questions
 from .symbolic.questions import Example as Example
 from .symbolic.questions import Prediction as Prediction
 from .symbolic.questions import Question as Question
-from .symbolic.scene_files import read_scenes as read_scenes
 from .symbolic.scenes import Scene as Scene
 from .symbolic.scenes import SceneObject as SceneObject
 

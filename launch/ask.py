@@ -11,12 +11,12 @@ from typing import Any
 
 import jaxvqa
 from jaxvqa import cli
+from jaxvqa.data.files.scenes import read_scenes
 from jaxvqa.errors import InputError
 from jaxvqa.storage.files import atomic_path, read_bytes, refuse_overwrite
 from jaxvqa.storage.weights import SHIPPED_PARSER, Weights, load_weights
 from jaxvqa.symbolic import executor
 from jaxvqa.symbolic.questions import Example, Question
-from jaxvqa.symbolic.scene_files import read_scenes
 from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.symbolic.trees import draw_trees, program_of_trees
 

@@ -10,9 +10,9 @@ from typing import Any
 import tqdm
 
 from jaxvqa import cli
+from jaxvqa.data.files.scenes import write_scenes
 from jaxvqa.errors import InputError, first_few
 from jaxvqa.storage.files import atomic_path, refuse_overwrite
-from jaxvqa.symbolic.scene_files import write_scenes
 from jaxvqa.symbolic.scenes import Scene
 
 _DOUBTS_SHOWN = 20

@@ -14,9 +14,9 @@ from jaxvqa.models.hub_model import PLACEHOLDER, PROMPT
 INSTRUCTION = PROMPT.removeprefix(PLACEHOLDER)
 # All that lmms_task.py imports from jaxvqa. They need only the standard library.
 _ANSWER_READER = (
-    "scoring/free_text.py",
-    "scoring/mentions.py",
-    "scoring/prose.py",
+    "replies/free_text.py",
+    "replies/mentions.py",
+    "replies/prose.py",
     "symbolic/attributes.py",
 )
 _TASK = """\

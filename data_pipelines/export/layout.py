@@ -11,12 +11,12 @@ import numpy as np
 from PIL import Image
 
 from data_pipelines.export.scenes import ExportItem, SceneFiles
+from jaxvqa.data.files.questions import question_to_json, stream_questions
+from jaxvqa.data.files.scenes import scene_to_json
 from jaxvqa.data.images import mask_boxes
 from jaxvqa.errors import InputError
 from jaxvqa.storage.json_records import record_writer
-from jaxvqa.symbolic.question_files import question_to_json, stream_questions
 from jaxvqa.symbolic.questions import Answer, Question
-from jaxvqa.symbolic.scene_files import scene_to_json
 
 
 @dataclasses.dataclass(frozen=True)

@@ -14,8 +14,8 @@ HERE = Path(__file__).resolve().parent
 if str(HERE) not in sys.path:
     sys.path.append(str(HERE))
 
-from jaxvqa.scoring.free_text import find_answer  # noqa: E402
-from jaxvqa.scoring.mentions import answer_type  # noqa: E402
+from jaxvqa.replies.free_text import find_answer  # noqa: E402
+from jaxvqa.replies.mentions import answer_type  # noqa: E402
 
 
 def doc_to_visual(doc: dict[str, Any]) -> list[Image.Image]:

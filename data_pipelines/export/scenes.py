@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 from data_pipelines.scene_sampler import CLEVR_MAX_OBJECTS
 from data_pipelines.scene_sources import SceneAndImage
 from data_pipelines.splits import Split, generate, pose_questions
+from jaxvqa.data.files.scenes import read_scenes
 from jaxvqa.data.image_folders import ImageFolder
 from jaxvqa.errors import InputError
 from jaxvqa.storage.files import read_bytes
 from jaxvqa.symbolic.questions import Example, Question
-from jaxvqa.symbolic.scene_files import read_scenes
 from jaxvqa.symbolic.scenes import Scene
 
 

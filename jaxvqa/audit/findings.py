@@ -8,13 +8,13 @@ from typing import Any
 from jaxvqa.audit.leaks import HeldOut, Leaks
 from jaxvqa.audit.novelty import Wording, novelty
 from jaxvqa.audit.profile import Profile
+from jaxvqa.data.files.questions import parse_questions, question_despite_program, scene_of
+from jaxvqa.data.files.scenes import read_scenes
 from jaxvqa.evaluation.hop_counts import by_hop_order, hop_count, hop_label
 from jaxvqa.storage.files import PathLike
 from jaxvqa.symbolic import executor, programs
 from jaxvqa.symbolic.failures import ProgramError
-from jaxvqa.symbolic.question_files import parse_questions, question_despite_program, scene_of
 from jaxvqa.symbolic.questions import Question
-from jaxvqa.symbolic.scene_files import read_scenes
 from jaxvqa.symbolic.scenes import Scene
 
 # Every question has exactly one of these.

@@ -8,12 +8,12 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from jaxvqa.data.files.questions import scene_of, stream_questions
+from jaxvqa.data.files.scenes import read_scenes, scene_from_json
 from jaxvqa.errors import InputError, check_choice
 from jaxvqa.storage.files import PathLike, file_digest, read_bytes, read_json
 from jaxvqa.storage.formats import check_format
-from jaxvqa.symbolic.question_files import scene_of, stream_questions
 from jaxvqa.symbolic.questions import Example, Question
-from jaxvqa.symbolic.scene_files import read_scenes, scene_from_json
 from jaxvqa.symbolic.scenes import Scene
 
 MANIFEST = "manifest.json"

@@ -10,15 +10,15 @@ from pathlib import Path
 
 from jaxvqa.data.benchmarks import BenchmarkFolder, exported_split
 from jaxvqa.data.datasets import ExampleList
+from jaxvqa.data.files.questions import scene_of, stream_questions
+from jaxvqa.data.files.scenes import read_scenes
 from jaxvqa.data.image_folders import ImageFolder
 from jaxvqa.data.vocabulary import words_of
 from jaxvqa.errors import InputError, first_few
 from jaxvqa.storage.files import PathLike, file_digest, read_bytes
 from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.failures import IllTypedProgram, MalformedProgram
-from jaxvqa.symbolic.question_files import scene_of, stream_questions
 from jaxvqa.symbolic.questions import Example, Question
-from jaxvqa.symbolic.scene_files import read_scenes
 
 _HELD_OUT_SHARE = 0.1
 _MIN_SCENES = 10

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from jaxvqa.data.benchmarks import BenchmarkFolder
+from jaxvqa.data.files.fields import ID_COLUMNS, read_id, with_column_names
+from jaxvqa.data.files.questions import parse_questions, question_despite_program
 from jaxvqa.errors import InputError
 from jaxvqa.evaluation.hop_counts import hop_count
-from jaxvqa.storage.fields import ID_COLUMNS, read_id, with_column_names
 from jaxvqa.storage.files import PathLike
-from jaxvqa.symbolic.question_files import parse_questions, question_despite_program
 from jaxvqa.symbolic.questions import Question
 
 Id = int | str

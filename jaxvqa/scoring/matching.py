@@ -7,10 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from jaxvqa.errors import InputError, did_you_mean, first_few
-from jaxvqa.scoring.answer_keys import AnswerKey, Id
-from jaxvqa.scoring.prediction_records import NUMBERING, PredictionFile, PredictionRecord
-from jaxvqa.storage.fields import (
+from jaxvqa.data.files.fields import (
     ID_COLUMNS,
     IMAGE_COLUMNS,
     all_present,
@@ -19,6 +16,9 @@ from jaxvqa.storage.fields import (
     may_identify,
     read_id,
 )
+from jaxvqa.errors import InputError, did_you_mean, first_few
+from jaxvqa.scoring.answer_keys import AnswerKey, Id
+from jaxvqa.scoring.prediction_records import NUMBERING, PredictionFile, PredictionRecord
 from jaxvqa.symbolic.questions import Question
 
 ORDER = "order"  # as an id column: the predictions follow the questions

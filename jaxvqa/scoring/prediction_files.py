@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from jaxvqa.data.files.fields import ID_COLUMNS, Columns, first_present, read_id, with_column_names
+from jaxvqa.data.files.tables import TABLE_SUFFIXES, binary_rows, split_table, unfenced
 from jaxvqa.errors import InputError, located
 from jaxvqa.scoring.prediction_records import PredictionFile, from_pairs, from_records, in_order
 from jaxvqa.scoring.prediction_tables import from_rows
-from jaxvqa.storage.fields import ID_COLUMNS, Columns, first_present, read_id, with_column_names
 from jaxvqa.storage.files import PathLike, read_text
 from jaxvqa.storage.json_records import MAX_RECORD_CHARACTERS
-from jaxvqa.storage.tables import TABLE_SUFFIXES, binary_rows, split_table, unfenced
 
 _JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[\[\]{"\d-]|null|true|false))')
 _SPACE = re.compile(r"\s*")

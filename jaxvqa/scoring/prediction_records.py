@@ -7,8 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from jaxvqa.errors import InputError
-from jaxvqa.storage.fields import (
+from jaxvqa.data.files.fields import (
     ANSWER_COLUMNS,
     CHOICE_COLUMNS,
     ID_COLUMNS,
@@ -18,7 +17,8 @@ from jaxvqa.storage.fields import (
     is_blank,
     read_id,
 )
-from jaxvqa.storage.tables import Records
+from jaxvqa.data.files.tables import Records
+from jaxvqa.errors import InputError
 
 MAX_REPLY_CHARACTERS = 1 << 21
 NUMBERING = "numbering"  # stands for the id column of a numbered list

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from jaxvqa.data.files import fields
 from jaxvqa.errors import InputError, located
 from jaxvqa.scoring.answer_keys import AnswerKey, Id, read_answer_key
 from jaxvqa.scoring.matching import Matching, by_split, files_by_split, match, quotes_another
 from jaxvqa.scoring.prediction_files import read_predictions
 from jaxvqa.scoring.prediction_records import PredictionFile, PredictionRecord, reply_in
 from jaxvqa.scoring.verdicts import Score, judge
-from jaxvqa.storage import fields
 from jaxvqa.storage.files import PathLike
 from jaxvqa.symbolic.questions import Question
 

@@ -10,8 +10,8 @@ from jaxvqa.errors import InputError
 from jaxvqa.evaluation.breakdown import Breakdown
 from jaxvqa.evaluation.hop_counts import by_hop_order
 from jaxvqa.evaluation.intervals import Accuracy
-from jaxvqa.scoring.free_text import HEURISTIC, RULES, find_answer, find_statement
-from jaxvqa.scoring.mentions import answer_type
+from jaxvqa.replies.free_text import HEURISTIC, RULES, find_answer, find_statement
+from jaxvqa.replies.mentions import answer_type
 from jaxvqa.scoring.prediction_records import PredictionRecord
 from jaxvqa.symbolic.questions import Answer, Question
 

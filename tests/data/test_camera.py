@@ -1,7 +1,7 @@
 import numpy as np
 
 from jaxvqa.data.camera import CAMERA, locate_camera, project, unproject
-from jaxvqa.symbolic.scene_files import read_scenes
+from jaxvqa.data.files.scenes import read_scenes
 
 POINTS = np.random.default_rng(0).uniform((-3, -3, 0.35), (3, 3, 0.7), (6, 3))
 

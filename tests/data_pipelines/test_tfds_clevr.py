@@ -9,9 +9,9 @@ from tensorflow_datasets.datasets.clevr import clevr_dataset_builder
 from data_pipelines import splits, tfds_clevr
 from data_pipelines.scene_sampler import SceneSampler
 from jaxvqa.config import load_config
+from jaxvqa.data.files.scenes import scene_to_json
 from jaxvqa.data.images import encode_png
 from jaxvqa.errors import InputError
-from jaxvqa.symbolic.scene_files import scene_to_json
 
 SCENES = {
     split: [SceneSampler(3, split).sample(index) for index in range(8)]

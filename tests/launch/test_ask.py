@@ -10,7 +10,7 @@ from PIL import Image
 import jaxvqa
 from data_pipelines.renderer import render
 from jaxvqa import cli
-from jaxvqa.symbolic.scene_files import write_scenes
+from jaxvqa.data.files.scenes import write_scenes
 from tests.symbolic.test_everyday import SCENE
 
 ANSWERS = {

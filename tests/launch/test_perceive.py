@@ -7,8 +7,8 @@ from data_pipelines.image_store import visible_scene
 from data_pipelines.renderer import render
 from data_pipelines.scene_sampler import SceneSampler
 from jaxvqa import cli
+from jaxvqa.data.files.scenes import read_scenes
 from jaxvqa.evaluation.scene_metrics import scene_metrics
-from jaxvqa.symbolic.scene_files import read_scenes
 
 SCENES = [visible_scene(SceneSampler(partition="unit", max_objects=5), index) for index in (0, 1)]
 

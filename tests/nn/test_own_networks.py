@@ -8,9 +8,9 @@ import pytest
 
 import data_pipelines
 import jaxvqa
+from jaxvqa.data.files.scenes import write_scenes
 from jaxvqa.data.images import encode_png
 from jaxvqa.storage.weights import Weights, export_weights, load_weights
-from jaxvqa.symbolic.scene_files import write_scenes
 
 NETWORKS = """
 import jax.numpy as jnp

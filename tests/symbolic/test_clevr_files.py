@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jaxvqa.data.files.questions import read_questions, scene_of, write_questions
+from jaxvqa.data.files.scenes import read_scenes, write_scenes
 from jaxvqa.errors import InputError
 from jaxvqa.storage import json_records
 from jaxvqa.symbolic.programs import Node
-from jaxvqa.symbolic.question_files import read_questions, scene_of, write_questions
 from jaxvqa.symbolic.questions import Question
-from jaxvqa.symbolic.scene_files import read_scenes, write_scenes
 from jaxvqa.symbolic.scenes import Scene
 
 PROGRAM = (Node("scene"), Node("filter_color", (0,), ("red",)), Node("count", (1,)))

@@ -4,9 +4,9 @@ import random
 import pytest
 
 from data_pipelines.scene_sampler import SceneSampler
+from jaxvqa.data.files.questions import read_questions
+from jaxvqa.data.files.scenes import read_scenes
 from jaxvqa.symbolic import executor, failures, programs
-from jaxvqa.symbolic.question_files import read_questions
-from jaxvqa.symbolic.scene_files import read_scenes
 from jaxvqa.symbolic.scenes import Scene, SceneObject
 from tests import oracle
 

@@ -19,9 +19,9 @@ from jaxvqa import cli
 from jaxvqa.audit.findings import SplitFiles, audit_files
 from jaxvqa.audit.leaks import HeldOut
 from jaxvqa.config import load_config
+from jaxvqa.data.files.questions import read_questions
+from jaxvqa.data.files.scenes import read_scenes, write_scenes
 from jaxvqa.symbolic import executor
-from jaxvqa.symbolic.question_files import read_questions
-from jaxvqa.symbolic.scene_files import read_scenes, write_scenes
 
 SIZES = {"data.train_size": 20, "data.val_size": 5, "data.test_size": 6}
 SMALL_IMAGES = "--config.data.image_size=(48,32)"

@@ -8,9 +8,9 @@ import pytest
 from data_pipelines.annotated_images import clevr_images
 from data_pipelines.renderer import MIN_VISIBLE_PIXELS, RenderSettings, render, visible_pixels
 from data_pipelines.scene_sampler import SceneSampler
+from jaxvqa.data.files.scenes import scene_from_json, scene_to_json
 from jaxvqa.data.images import read_image
 from jaxvqa.errors import InputError
-from jaxvqa.symbolic.scene_files import scene_from_json, scene_to_json
 from jaxvqa.symbolic.scenes import Scene, SceneObject, View
 
 LAMPS = ((6.4, -2.9, 4.3), (-4.7, -4.0, 3.0), (-1.2, 2.6, 5.8))

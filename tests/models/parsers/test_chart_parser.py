@@ -10,12 +10,12 @@ import pytest
 
 import data_pipelines
 import jaxvqa
+from jaxvqa.data.files.scenes import write_scenes
 from jaxvqa.data.vocabulary import words_of
 from jaxvqa.evaluation.metrics import flat_program
 from jaxvqa.models.parsers.chart_objectives import BySize
 from jaxvqa.symbolic.operators import INTEGER, OPERATORS, SET, Operator
 from jaxvqa.symbolic.programs import to_nodes
-from jaxvqa.symbolic.scene_files import write_scenes
 
 ROLE_TAGGER = Path(__file__).parents[2] / "released_parser.safetensors"
 COLORS = ("red", "blue", "green", "gray")

@@ -8,8 +8,8 @@ import html
 import re
 import unicodedata
 
-from jaxvqa.scoring.mentions import ANSWER_TYPES, THING, YES_NO, find_mentions
-from jaxvqa.scoring.prose import conclusion, is_caveat
+from jaxvqa.replies.mentions import ANSWER_TYPES, THING, YES_NO, find_mentions
+from jaxvqa.replies.prose import conclusion, is_caveat
 
 # `\boxed{3}`; "the answer is 3"; "3."; and, as a heuristic, where the reasoning ends.
 WRAPPER, MARKER, ALONE, HEURISTIC = RULES = ("wrapper", "marker", "alone", "conclusion")

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jaxvqa.scoring.free_text import find_answer
-from jaxvqa.scoring.mentions import ANSWER_TYPES
+from jaxvqa.replies.free_text import find_answer
+from jaxvqa.replies.mentions import ANSWER_TYPES
 
 HOPS = "Subtract 2 red cubes. Subtract all spheres. How many objects are left?"
 NUMBERS = {

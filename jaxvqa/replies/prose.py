@@ -6,7 +6,7 @@ import itertools
 import re
 from typing import NamedTuple
 
-from jaxvqa.scoring.mentions import NUMBER, THING, YES_NO, Mention, find_mentions
+from jaxvqa.replies.mentions import NUMBER, THING, YES_NO, Mention, find_mentions
 
 _WINDOW = 120  # characters that a cue may lie from its value; it keeps the search linear
 _SENTENCE = re.compile(r"(?:[^.!?\n]|\.(?=\d)|(?<=:)\n(?=[^\n]{1,30}(?:\n|$)))+")

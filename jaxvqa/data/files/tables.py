@@ -4,8 +4,7 @@ import itertools
 import re
 from typing import Any
 
-from jaxvqa.errors import InputError, located
-from jaxvqa.storage.fields import (
+from jaxvqa.data.files.fields import (
     ID_COLUMNS,
     UNNAMED,
     Columns,
@@ -14,8 +13,9 @@ from jaxvqa.storage.fields import (
     is_blank,
     read_id,
 )
+from jaxvqa.data.files.sheets import Row, delimited_rows, parquet_rows, workbook_sheets
+from jaxvqa.errors import InputError, located
 from jaxvqa.storage.files import PathLike, read_bytes
-from jaxvqa.storage.sheets import Row, delimited_rows, parquet_rows, workbook_sheets
 
 Records = list[tuple[str, dict[str, Any]]]  # each with where it is, as in "line 7"
 TABLE_SUFFIXES = (".csv", ".tsv")

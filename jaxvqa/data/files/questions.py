@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from jaxvqa.errors import InputError, located
-from jaxvqa.storage.fields import (
+from jaxvqa.data.files.fields import (
     IMAGE_COLUMNS,
     TRUTH_COLUMNS,
     Columns,
@@ -18,6 +17,14 @@ from jaxvqa.storage.fields import (
     is_blank,
     with_column_names,
 )
+from jaxvqa.data.files.tables import (
+    TABLE_SUFFIXES,
+    binary_rows,
+    split_table,
+    under_header,
+    unfenced,
+)
+from jaxvqa.errors import InputError, located
 from jaxvqa.storage.files import PathLike, read_text
 from jaxvqa.storage.json_records import (
     Parsed,
@@ -27,7 +34,6 @@ from jaxvqa.storage.json_records import (
     whole_number,
     write_records,
 )
-from jaxvqa.storage.tables import TABLE_SUFFIXES, binary_rows, split_table, under_header, unfenced
 from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.attributes import NUMBER_WORDS, VALUE_OF
 from jaxvqa.symbolic.failures import ProgramError

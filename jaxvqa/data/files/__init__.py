@@ -1,0 +1,1 @@
+"""Other people's files: CLEVR's questions and scenes, and tables."""

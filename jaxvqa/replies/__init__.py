@@ -1,0 +1,1 @@
+"""Finds the answer in a model's free text. Exported benchmarks carry a copy."""
