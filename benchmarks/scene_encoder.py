@@ -12,6 +12,7 @@ import dataclasses
 import functools
 import io
 import json
+import statistics
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -30,7 +31,6 @@ from jaxvqa import cli
 from jaxvqa.config import load_config
 from jaxvqa.data.datasets import AnnotatedImage
 from jaxvqa.data.images import load_image
-from jaxvqa.evaluation.intervals import Accuracy
 from jaxvqa.evaluation.scene_metrics import scene_metrics
 from jaxvqa.models.experiment import hardware, versions
 from jaxvqa.models.parsers.parser import Parser
@@ -75,7 +75,7 @@ def answer_accuracy(
         seen = {truth.image_index: scene for truth, scene in zip(truths, scenes, strict=True)}
         asked = (dataclasses.replace(e, scene=seen[e.question.image_index]) for e in examples)
         answered = zip(examples, parser.predict(asked), strict=True)
-        results[source] = Accuracy.of(p.answer == e.question.answer for e, p in answered).value
+        results[source] = statistics.fmean(p.answer == e.question.answer for e, p in answered)
     return {"questions": QUESTIONS, **results}
 
 

@@ -8,11 +8,7 @@ import jaxvqa
 from jaxvqa import cli
 from jaxvqa.comparison.entrants import entrants
 from jaxvqa.comparison.tables import TABLES
-from jaxvqa.evaluation.shortcuts import SHORTCUTS
 from jaxvqa.storage.weights import SHIPPED_PARSER
-
-_NOTABLE = 0.1  # by how much a share must exceed chance to be pointed out
-_MIN_MISTAKES = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,32 +36,11 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def describe(result: dict[str, Any]) -> str:
-    blocks = [TABLES[name](result) for name in ("accuracy", "pairs")]
-    texts = [table.text() for table in blocks if table.rows]
-    if findings := _findings(result):
-        texts.append("\n".join(["What wrong answers are right answers to:", *findings]))
+    tables = (table(result) for table in TABLES.values())
+    texts = [table.text() for table in tables if table.rows]
     if result["files"]:
         texts.append(f"Tables, figures and report.html are in {Path(result['files'][0]).parent}.")
     return "\n\n".join(texts)
-
-
-def _findings(result: dict[str, Any]) -> list[str]:
-    lines = []
-    for model, record in result["models"].items():
-        for split, row in record["splits"].items():
-            shares, chance = row["explained_by"], row["explained_if_shuffled"]
-            names = sorted(SHORTCUTS, key=lambda name: chance[name] - shares[name])[:3]
-            notable = [
-                f"{SHORTCUTS[name].lower()} {shares[name]:.0%} (shuffled {chance[name]:.0%})"
-                for name in names
-                if shares[name] - chance[name] >= _NOTABLE
-            ]
-            if row["diagnosed"] < _MIN_MISTAKES:
-                notable = ["too few to say"]
-            if row["wrong"]:
-                found = "; ".join(notable) or "no shortcut stands out"
-                lines.append(f"  {model}, {split}, {row['wrong']} wrong: {found}")
-    return lines
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ _ANSWER_READER = (
     "replies/free_text.py",
     "replies/mentions.py",
     "replies/prose.py",
+    "replies/statements.py",
     "symbolic/attributes.py",
 )
 _TASK = """\

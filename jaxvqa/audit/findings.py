@@ -10,7 +10,7 @@ from jaxvqa.audit.novelty import Wording, novelty
 from jaxvqa.audit.profile import Profile
 from jaxvqa.data.files.questions import parse_questions, question_despite_program, scene_of
 from jaxvqa.data.files.scenes import read_scenes
-from jaxvqa.evaluation.hop_counts import by_hop_order, hop_count, hop_label
+from jaxvqa.evaluation.breakdown import by_hops
 from jaxvqa.storage.files import PathLike
 from jaxvqa.symbolic import executor, programs
 from jaxvqa.symbolic.failures import ProgramError
@@ -53,7 +53,7 @@ def audit_files(
         verdicts[verdict] += 1
         if cause:
             problems.append(_problem(question, verdict, cause))
-        profiles[hop_count(question)].add(question, scene, trace)
+        profiles[question.hops].add(question, scene, trace)
         uses[question.question_index] += 1
         trains = training is None and question.split == "train"
         leaks.add(question, scene, trains=trains)
@@ -66,9 +66,7 @@ def audit_files(
     return {
         **verdicts,
         **sum(profiles.values(), Profile()).to_json(),
-        "by_hops": {
-            hop_label(hops): profiles[hops].to_json() for hops in sorted(profiles, key=by_hop_order)
-        },
+        "by_hops": by_hops(profiles),
         **novelty(tested, trained),
         "duplicate_ids": [index for index, count in uses.items() if count > 1],
         "leaks": leaks.to_json(),

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxvqa.comparison.causes import causes
 from jaxvqa.comparison.entrants import Entrant, entrants
 from jaxvqa.comparison.figures import accuracy_figure, diagnosis_figure
 from jaxvqa.comparison.mistakes import Case, wrong_answers
@@ -100,7 +101,12 @@ def _summary(model: str, score: Score, cases: Mapping[str, Mapping[str, list[Cas
         shown = {key: value for key, value in record.items() if not key.endswith("splits")}
         wrong = record["count"] - sum(record[key] for key in ("correct", "unparsed", "missing"))
         mistakes = [case.mistake for case in cases[split][model] if case.mistake]
-        summary["splits"][split] = without_ids(shown) | {"wrong": wrong} | diagnose(mistakes)
+        found: dict[str, Any] = {
+            "wrong": wrong,
+            "unrunnable": len(cases[split][model]) - len(mistakes),
+        }
+        found |= diagnose(mistakes) | {"causes": causes(mistakes)}
+        summary["splits"][split] = without_ids(shown) | found
     return summary
 
 

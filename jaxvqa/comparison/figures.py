@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from jaxvqa.comparison.tables import Result, explanations, label, majorities
+from jaxvqa.comparison.tables import Result, label, majorities
 from jaxvqa.evaluation.figures import (
     MAJORITY,
     MAJORITY_STYLE,
@@ -12,7 +12,7 @@ from jaxvqa.evaluation.figures import (
     panels,
     style_of,
 )
-from jaxvqa.evaluation.shortcuts import EXPLANATIONS
+from jaxvqa.evaluation.shortcuts import SHORTCUTS
 
 
 def accuracy_figure(result: Result) -> Figure:
@@ -29,37 +29,28 @@ def accuracy_figure(result: Result) -> Figure:
     axes.hlines(rates, centres - 0.42, centres + 0.42, label=MAJORITY, **MAJORITY_STYLE)
     axes.set_xticks(centres, map(literal, splits))
     axes.set(ylabel="Answer accuracy", ylim=(-0.04, 1.04), xlim=(-0.5, len(splits) - 0.5))
-    return add_legend(figure, "Bars are Wilson's 95% intervals.")
+    return add_legend(figure, "Bars are 95% intervals, with the scene as the unit.")
 
 
 def diagnosis_figure(result: Result) -> Figure:
-    names, splits = explanations(result), result["splits"]
-    models = {
-        name: model["splits"]
-        for name, model in result["models"].items()
-        if any(row["diagnosed"] for row in model["splits"].values())
+    """A bar of wrong answers for each model and split, divided among its causes."""
+    rows = {
+        f"{model}, {split} ({row['diagnosed']} wrong)": row["causes"]
+        for model, record in result["models"].items()
+        for split, row in record["splits"].items()
+        if row["diagnosed"]
     }
-    figure, grid = panels(len(models), len(splits), 2.4, 0.9 + 0.22 * len(names), margin=1.7)
-    for row, (model, records) in zip(grid, models.items(), strict=False):
-        colour = style_of(list(result["models"]).index(model))["color"]
-        for axes, split in zip(row, splits, strict=True):
-            count = records[split]["diagnosed"] if split in records else 0
-            about = f"{count} wrong" if split in records else "not answered"
-            axes.set_title(literal(f"{model}\n{split}, {about}"), fontsize=9)
-            axes.grid(False)
-            if count:
-                shares, chance = (
-                    [records[split][key][name] for name in names]
-                    for key in ("explained_by", "explained_if_shuffled")
-                )
-                axes.barh(range(len(names)), shares, 0.65, color=colour)
-                axes.plot(chance, range(len(names)), "k|", ms=9, mew=2, label="Shuffled answers")
-            axes.set(xlim=(0, 1), ylim=(len(names) - 0.4, -0.6))
-            axes.set_yticks(range(len(names)), [EXPLANATIONS[name] for name in names])
-            axes.set_xlabel("Share of wrong answers")
-            axes.label_outer()
-    if not models:
-        grid[0][0].set_title("No answer is wrong")
+    figure, [[axes]] = panels(1, 1, 7, 0.9 + 0.3 * len(rows))
+    axes.grid(False)
+    places, filled = np.arange(len(rows)), np.zeros(len(rows))
+    for number, (name, words) in enumerate(SHORTCUTS.items()):
+        if (shares := np.array([causes.get(name, 0) for causes in rows.values()])).any():
+            axes.barh(places, shares, 0.65, filled, color=style_of(number)["color"], label=words)
+            filled = filled + shares
+    axes.barh(places, 1 - filled, 0.65, filled, color="0.88", label="No cause stands out")
+    axes.set_yticks(places, map(literal, rows))
+    axes.set(xlim=(0, 1), xlabel="Share of wrong answers", title="" if rows else "None to diagnose")
+    axes.invert_yaxis()
     return add_legend(
-        figure, "Bars are the share that each shortcut gives; several may give one answer."
+        figure, "A cause is a shortcut that stands out once the others are allowed for."
     )

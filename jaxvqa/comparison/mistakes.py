@@ -16,7 +16,7 @@ MAX_DIAGNOSED = 1000  # for a model and a split; a share of so many is good to a
 class Case(NamedTuple):
     position: int  # of the question in its split
     verdict: Verdict
-    mistake: Mistake | None  # None unless the answer was found, and is wrong
+    mistake: Mistake | None  # None unless the answer is wrong, and the question's program runs
 
 
 def wrong_answers(
@@ -38,6 +38,8 @@ def wrong_answers(
     def case(at: int, verdict: Verdict) -> Case:
         truth, found = verdict.question.answer, verdict.found
         assert truth is not None and found is not None
-        return Case(at, verdict, Mistake(found, shortcuts[at], truth, answer_type(truth)))
+        if (given := shortcuts[at]) is None:
+            return Case(at, verdict, None)
+        return Case(at, verdict, Mistake(found, given, truth, answer_type(truth)))
 
     return {name: [case(at, scores[name].verdicts[at]) for at in chosen[name]] for name in chosen}

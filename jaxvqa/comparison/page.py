@@ -14,7 +14,8 @@ from jaxvqa.evaluation.shortcuts import EXPLANATIONS
 from jaxvqa.scoring.verdicts import Score
 
 SHOWN = 3  # of each kind, for each model and split
-KINDS = {"correct": "Right", **EXPLANATIONS, "unparsed": "Unparsed", "missing": "Missing"}
+KINDS = {"correct": "Right", **EXPLANATIONS, "wrong": "Wrong, and its program cannot be run"}
+KINDS |= {"unparsed": "Unparsed", "missing": "Missing"}
 
 
 def comparison_page(

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from jaxvqa.evaluation.shortcuts import EXPLANATIONS
+from jaxvqa.comparison.causes import MIN_MISTAKES
+from jaxvqa.evaluation.shortcuts import SHORTCUTS
 from jaxvqa.evaluation.tables import Table
 
 Result = Mapping[str, Any]  # what `compare` returns
@@ -19,12 +20,6 @@ def label(result: Result, model: str) -> str:
 def majorities(result: Result) -> dict[str, float]:
     found = {k: v["majority"] for m in result["models"].values() for k, v in m["splits"].items()}
     return {split: found[split] for split in result["splits"]}
-
-
-def explanations(result: Result) -> list[str]:
-    """Those that give some model's answers, or that chance would have give them."""
-    rows = [row for model in result["models"].values() for row in model["splits"].values()]
-    return [name for name in EXPLANATIONS if any(r["explained_if_shuffled"][name] for r in rows)]
 
 
 def _accuracy(result: Result) -> Table:
@@ -50,7 +45,7 @@ def _pairs(result: Result) -> Table:
         [*pair["models"], pair["split"], f"{pair['difference']:.3f}", _p(pair["p"])]
         for pair in result["pairs"]
     ]
-    return Table(["First", "Second", "Split", "First less second", "p, corrected"], rows)
+    return Table(["A", "B", "Split", "Difference (A − B)", "p, corrected"], rows)
 
 
 def _p(value: float) -> str:
@@ -58,27 +53,25 @@ def _p(value: float) -> str:
 
 
 def _diagnosis(result: Result) -> Table:
-    names = explanations(result)
     rows = [
-        [
-            model,
-            split,
-            str(row["wrong"]) if row["diagnosed"] == row["wrong"] else _sample(row),
-            *(
-                f"{row['explained_by'][n]:.2f} ({row['explained_if_shuffled'][n]:.2f})"
-                for n in names
-            ),
-        ]
+        [model, split, str(row["wrong"]), _sample(row), _causes(row)]
         for model, record in result["models"].items()
         for split, row in record["splits"].items()
-        if row["diagnosed"]
+        if row["wrong"]
     ]
-    headings = ["Share (if shuffled)", "Split", "Wrong answers"]
-    return Table([*headings, *(EXPLANATIONS[name] for name in names)], rows)
+    return Table(["Model", "Split", "Wrong", "Diagnosed", "Causes, with their shares"], rows)
 
 
 def _sample(row: Result) -> str:
-    return f"{row['diagnosed']} of {row['wrong']}"
+    text = f"{row['diagnosed']} of {row['wrong']}" if row["diagnosed"] < row["wrong"] else "all"
+    return f"{text}; {row['unrunnable']} programs cannot be run" if row["unrunnable"] else text
+
+
+def _causes(row: Result) -> str:
+    if row["diagnosed"] < MIN_MISTAKES:
+        return "too few to say"
+    named = (f"{SHORTCUTS[name].lower()} {share:.0%}" for name, share in row["causes"].items())
+    return "; ".join(named) or "none stands out"
 
 
 TABLES: dict[str, Callable[[Result], Table]] = {

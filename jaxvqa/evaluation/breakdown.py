@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from jaxvqa.evaluation.hop_counts import by_hop_order, hop_count, hop_label
 from jaxvqa.evaluation.intervals import Accuracy
 from jaxvqa.evaluation.tables import Table
 from jaxvqa.symbolic.attributes import ATTRIBUTES
@@ -30,17 +29,16 @@ class Tally:
     """The accuracy on some questions, beside that of their commonest answer."""
 
     def __init__(self) -> None:
-        self._correct = 0
+        self._outcomes: list[tuple[int, bool]] = []
         self._truths: Counter[Answer | None] = Counter()
 
     def add(self, question: Question, right: bool) -> None:
-        self._correct += right
+        self._outcomes.append((question.image_index, right))
         self._truths[question.answer] += 1
 
     def to_json(self) -> dict[str, Any]:
-        count = self._truths.total()
-        majority = max(self._truths.values()) / count
-        return Accuracy(self._correct, count).to_json() | {"majority": majority}
+        majority = max(self._truths.values()) / self._truths.total()
+        return Accuracy.of(self._outcomes).to_json() | {"majority": majority}
 
 
 class Breakdown:
@@ -50,15 +48,21 @@ class Breakdown:
 
     def add(self, question: Question, right: bool) -> None:
         if question.answer is not None:
-            self._by_hops[hop_count(question)].add(question, right)
+            self._by_hops[question.hops].add(question, right)
             self._by_type[question_type(question)].add(question, right)
 
     def to_json(self) -> dict[str, Any]:
-        hops, types = self._by_hops, self._by_type
+        types = self._by_type
         return {
-            "by_hops": {hop_label(n): hops[n].to_json() for n in sorted(hops, key=by_hop_order)},
+            "by_hops": by_hops(self._by_hops),
             "by_type": {name: types[name].to_json() for name in QUESTION_TYPES if name in types},
         }
+
+
+def by_hops(records: Mapping[int | None, Any]) -> dict[str, Any]:
+    """Each record's JSON, in order of hops, with questions that have none last."""
+    order = sorted(records, key=lambda hops: (hops is None, hops))
+    return {str(hops).lower(): records[hops].to_json() for hops in order}
 
 
 def accuracy_table(heading: str, tallies: Mapping[str, Mapping[str, Any]]) -> Table:

@@ -1,7 +1,7 @@
 """What a wrong answer is the right answer to."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from jaxvqa.symbolic import ablations, programs
@@ -27,13 +27,14 @@ EXPLANATIONS = SHORTCUTS | {UNEXPLAINED: "None of these"}
 Shortcuts = dict[str, set[Answer]]  # for each shortcut that applies, the wrong answers it gives
 
 
-def shortcut_answers(question: Question, scene: Scene) -> Shortcuts:
+def shortcut_answers(question: Question, scene: Scene) -> Shortcuts | None:
+    """None unless the question has a program that runs here, and gives its answer."""
     truth, program = question.answer, question.program or ()
-    found: dict[str, Iterable[Answer | None]] = {}
+    if truth is None or try_execute(program, scene) != truth:
+        return None
+    found: dict[str, Iterable[Answer | None]] = _misreadings(program, scene, truth)
     if isinstance(truth, int):
         found |= {"ignore_question": [len(scene.objects)], "off_by_one": [truth - 1, truth + 1]}
-    if try_execute(program, scene) is not None:
-        found |= _misreadings(program, scene, truth)
     wrong = {k: {a for a in answers if a not in (None, truth)} for k, answers in found.items()}
     return {name: wrong[name] for name in SHORTCUTS if wrong.get(name)}  # type: ignore[misc]
 
@@ -72,6 +73,15 @@ class Mistake(NamedTuple):
         return names or [UNEXPLAINED]
 
 
+def shuffled_answers(mistakes: Sequence[Mistake]) -> Iterator[Counter[Answer]]:
+    """For each mistake, the answers of all those of its type that would be wrong there too."""
+    pools: dict[str | None, Counter[Answer]] = defaultdict(Counter)
+    for mistake in mistakes:
+        pools[mistake.wanted][mistake.answer] += 1
+    for mistake in mistakes:
+        yield Counter({k: n for k, n in pools[mistake.wanted].items() if k != mistake.truth})
+
+
 def diagnose(mistakes: Sequence[Mistake]) -> dict[str, Any]:
     """The share of the mistakes that each shortcut gives, and the share that chance would give it.
 
@@ -79,15 +89,10 @@ def diagnose(mistakes: Sequence[Mistake]) -> dict[str, Any]:
     type and still wrong. So a model that always says 5 gets no credit when the total happens to
     be 5. Several shortcuts may give one answer, so the shares need not add up to 1.
     """
-    pools: dict[str | None, Counter[Answer | None]] = defaultdict(Counter)
-    for mistake in mistakes:
-        pools[mistake.wanted][mistake.answer] += 1
     observed = Counter(name for mistake in mistakes for name in mistake.explanations)
     expected = dict.fromkeys(EXPLANATIONS, 0.0)
-    totals = {wanted: pool.total() for wanted, pool in pools.items()}
-    for mistake in mistakes:
-        pool = pools[mistake.wanted]
-        wrong = totals[mistake.wanted] - pool[mistake.truth]
+    for mistake, pool in zip(mistakes, shuffled_answers(mistakes), strict=True):
+        wrong = pool.total()
         for name, answers in mistake.shortcuts.items():
             expected[name] += sum(pool[answer] for answer in answers) / wrong
         explained = set[Answer]().union(*mistake.shortcuts.values())

@@ -100,7 +100,13 @@ def evaluate(
 
 
 def _line(example: Example, prediction: Prediction, split: str | None) -> str:
-    optional = {"program": prediction.program, "error": prediction.error, "split": split}
+    optional: dict[str, Any] = {
+        "program": prediction.program,
+        "error": prediction.error,
+        "split": split,
+    }
+    # With these, `score` can tell that the line is about another benchmark's question.
+    optional |= {"question": example.question.text, "ground_truth": example.question.answer}
     record: dict[str, Any] = {
         "question_index": example.question.question_index,
         "answer": prediction.answer,

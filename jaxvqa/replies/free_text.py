@@ -8,7 +8,7 @@ import html
 import re
 import unicodedata
 
-from jaxvqa.replies.mentions import ANSWER_TYPES, THING, YES_NO, find_mentions
+from jaxvqa.replies.mentions import ANSWER_TYPES, THING, YES_NO, Wanted, find_mentions
 from jaxvqa.replies.prose import conclusion, is_caveat
 
 # `\boxed{3}`; "the answer is 3"; "3."; and, as a heuristic, where the reasoning ends.
@@ -44,13 +44,18 @@ _LABEL = re.compile(r"\b(?:step|hop|object|item|image|option) #?\d+ ?(?:[:.)]|- 
 _LIST_NUMBER = re.compile(r"(?:^ ?|(?<=[.:] ))\(?(\d{1,2})[.)] (?=\S)", re.M)
 _BULLET = re.compile(r"^ ?[-•+] ", re.M)
 _NEXT_QUESTION = re.compile(r"\n ?(?:question|q|user|human):")
-_ASKING = re.compile(r"\b(?:how many|what|is there|are there)\b[^.?!\n]{0,300}\?")
+_PROMPT = re.compile(
+    r"\b(?:how many|what|is there|are there)\b[^.?!\n]{0,300}\?"
+    r"|(?:^|(?<=[.?] ))(?:please )?(?:answer|respond|reply) (?:the question |only )?"
+    r"(?:with|using|in)\b[^.:\n]{0,100}",
+    re.M,
+)
 _REFUSAL = re.compile(
     r"(?:\b(?:cannot|can't|can not|unable to|not able to|not possible to|impossible to|no way to)"
     r" (?:\w+ ){0,2}?(?:see|view|tell|say|know|determin|answer|count|help|assist|provid|access"
     r"|analy|process|identif)|\b(?:don't|do not) (?:know|(?:see|have) (?:an?|the|any) "
     r"(?:image|picture))|\bno (?:image|picture)|\b(?:not enough|insufficient) information"
-    r"|\bneed (?:\w+ ){1,3}(?:image|picture))"
+    r"|\b(?:need|provide|upload|share|attach|send|without) (?:\w+ ){1,3}(?:image|picture|photo))"
     r"(?:(?!\bbut\b|\bhowever\b)[^.\n])*"
 )
 _HARNESS_ERROR = re.compile(r"(?:traceback|failed to)\b")
@@ -58,9 +63,11 @@ _GIVES_UP = re.compile(
     r"\A\w*(?:error|exception)\b|:\Z"
     r"|\banswer(?: is)?:?\s(?:n/a|unknown|undetermined|cannot be|can't be)"
 )
-# After a refusal, all that follows a supposition rests on it.
+# In a refusal, all that follows a supposition rests on it, short of a closing "Answer: 3".
 _SUPPOSITION = re.compile(
-    r"\b(?:if|for example|for instance|suppos\w+|assum\w+|say|e\.g\.|please)[ ,].*", re.S
+    r"\b(?:if|for example|for instance|suppos\w+|assum\w+|say|e\.g\.|please)[ ,]"
+    r"(?:(?![.\n] ?(?:my answer|final answer|answer:)).)*",
+    re.S,
 )
 # What may follow a value that opens a reply, for it to be the answer and not a sentence's subject.
 _STANDS_ALONE = re.compile(rf"(?: {THING})? ?(?:$|[\n.!;:(]|, (?!\d)|- [a-z]|because|since)")
@@ -68,7 +75,8 @@ _OPENING = re.compile(r"[\s:=(\['-]*(?:(?:an?|only|just|exactly|about|probably|s
 _SUM = re.compile(r"[^.,;(]*(?:=|->|\b(?:equals|leaves|makes|gives)\b)")
 _CORRECTION = re.compile(r"\b(?:wait|actually|correction|on second thought)\b")
 _PUNCTUATION = " \n.!,;:()[]'"
-_DASHES = str.maketrans({"−": "-", "–": "-", "—": " - ", "’": "'", "\u200b": "", "\ufeff": ""})
+_DASHES = str.maketrans({"−": "-", "–": "-", "—": " - ", "’": "'"})
+_INVISIBLE = re.compile("[\0-\b\x0e-\x1b\u200b\ufeff]")
 
 
 def find_answer(text: str, wanted: str | None = "number", question: str = "") -> int | str | None:
@@ -80,13 +88,14 @@ def find_answer(text: str, wanted: str | None = "number", question: str = "") ->
         "color", "material" or "shape". With None, the answer is the stated text itself.
       question: what was asked, so that its words are not mistaken for the answer.
     """
-    return find_statement(text, wanted, question)[0]
+    return find_statement(text, Wanted(wanted) if wanted else None, question)[0]
 
 
 @functools.lru_cache(maxsize=1 << 14)
-def find_statement(text: str, wanted: str | None, question: str) -> Statement:
+def find_statement(text: str, wanted: Wanted | None, question: str) -> Statement:
     """As `find_answer`, with the one of `RULES` that decided."""
-    text, question = _REPLY_STARTS.split(_normalise(text))[-1], _normalise(question)
+    question = _normalise(question)
+    text = _REPLY_STARTS.split(_after_prompt(_normalise(text), question))[-1]
     # A thought that was cut off holds guesses, but no answer.
     text, rule = _THOUGHT_STARTS.split(text)[0], None
     for wrapper in _WRAPPERS:
@@ -95,22 +104,38 @@ def find_statement(text: str, wanted: str | None, question: str) -> Statement:
             text, rule = wrapped[-1], WRAPPER
     if _HARNESS_ERROR.match(text := _tidy(text, question)):
         return None, ALONE
+    if _REFUSAL.search(text):
+        text = _REFUSAL.sub("", _SUPPOSITION.sub("", text))
+    passages = _marked_passages(text)
+    stated = [*passages, text][0].split("\n")[0].strip(_PUNCTUATION)
     if wanted is None:
-        stated = [*_marked_passages(text), text][0].split("\n")[0].strip(_PUNCTUATION)
         return stated or None, rule or ALONE
     # A bare answer of another type is wrong, not unreadable.
-    if (value := _bare_value(text, wanted, *ANSWER_TYPES)) is not None:
+    if (value := _bare_value(text, wanted, *map(Wanted, ANSWER_TYPES))) is not None:
         return value, rule or ALONE
-    for passage in _marked_passages(text):
-        if find_mentions(passage.split("\n")[0], wanted):
+    for passage in passages:
+        if find_mentions(passage.split("\n")[0], *wanted):
             return _stated(passage, wanted, question, rule or MARKER)
-    return (None, ALONE) if _GIVES_UP.search(text) else _stated(text, wanted, question, rule)
+    if _GIVES_UP.search(text):
+        return None, ALONE
+    if wanted.others and 0 < len(stated.split()) <= 2 and not find_mentions(text, *wanted):
+        return stated, rule or ALONE  # a word that no question has for its answer
+    return _stated(text, wanted, question, rule)
 
 
 @functools.lru_cache(maxsize=1 << 14)
 def _normalise(text: str) -> str:
     text = unicodedata.normalize("NFKC", html.unescape(text)).translate(_DASHES).lower()
-    return _squeeze(re.sub(r"\\n(?!eq?\b)|\r", "\n", text))
+    return _squeeze(re.sub(r"\\n(?!eq?\b)|\r", "\n", _INVISIBLE.sub("", text)))
+
+
+def _after_prompt(text: str, question: str) -> str:
+    """A model that echoes its prompt begins to reply after the question."""
+    before, echo, after = text.partition(question) if question else (text, "", "")
+    quoted = before.endswith(("'", '"', "“")) or (
+        not after.strip(_PUNCTUATION) and "\n" not in before[:-1]
+    )
+    return after if echo and not quoted else text
 
 
 def _squeeze(text: str) -> str:
@@ -126,7 +151,7 @@ def _tidy(text: str, question: str) -> str:
         # Compiling a pattern for every question would take most of the time.
         if len(words) > 2 and all(word in text for word in words):
             text = re.sub(r"\b" + r"\W{1,3}".join(words) + r" ?(?:[.?!]|$)", ". ", text)
-    text = _LABEL.sub(" ", _ASKING.sub(" ", text))
+    text = _LABEL.sub(" ", _PROMPT.sub(" ", text))
     # "1. It is the cube." is an answer, unless "2." follows it.
     if {"1", "2"} <= set(_LIST_NUMBER.findall(text)):
         text = _LIST_NUMBER.sub("", text)
@@ -143,22 +168,22 @@ def _marked_passages(text: str) -> list[str]:
     return passages
 
 
-def _bare_value(text: str, *types: str) -> int | str | None:
-    if len(text := text.strip(_PUNCTUATION)) >= 40:
+def _bare_value(text: str, *types: Wanted) -> int | str | None:
+    if (text := text.strip(_PUNCTUATION)) in types[0].others:
+        return text
+    if len(text) >= 40:
         return None
-    mentions = (each for wanted in types for each in find_mentions(text, wanted))
+    mentions = (each for wanted in types for each in find_mentions(text, *wanted))
     return next((m.value for m in mentions if m.end - m.start == len(text)), None)
 
 
-def _stated(text: str, wanted: str, question: str, rule: str | None) -> Statement:
+def _stated(text: str, wanted: Wanted, question: str, rule: str | None) -> Statement:
     """`rule` is the one that led to this passage, if any did."""
-    if _REFUSAL.search(text):
-        text = _SUPPOSITION.sub("", _REFUSAL.sub("", text))
     lines, opening = text.split("\n"), _OPENING.match(text)
-    for mention in find_mentions(lines[0][:80], wanted)[:1]:
+    for mention in find_mentions(lines[0][:80], *wanted)[:1]:
         if opening and mention.start <= opening.end() and not _CORRECTION.search(text):
             is_sum = _SUM.match(lines[0], mention.end)
-            alone = wanted == YES_NO or _STANDS_ALONE.match(text, mention.end)
+            alone = wanted.type == YES_NO or _STANDS_ALONE.match(text, mention.end)
             if (rule == MARKER or alone) and not is_sum:
                 return mention.value, rule or ALONE
     # A list of bare values is an inventory, and its last line is no conclusion.

@@ -1,5 +1,6 @@
 """The words of a text that could be an answer: numbers, yes and no, and attribute values."""
 
+import functools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -34,7 +35,13 @@ _PRONOUN_BEFORE = re.compile(
 _PRONOUN_AFTER = re.compile(r" (?:by one|at a time|another|can|could|might|must)\b")
 # "No" answers a question when it stands alone, and not in "no cubes" or "no way to tell".
 _YES_NO = re.compile(r"\b(?:(yes|true)\b|false\b|no\b(?! (?!there|it|the|they|because|or)[a-z]))")
-_ATTRIBUTE = re.compile(rf"\b({'|'.join(VALUE_OF)})s?\b")
+_ASKS_FOR = {
+    NUMBER: r"\bhow many\b|\bwhat (?:is the )?number\b",
+    "size": r"\b(?:what|which)(?: is| are|'s)?(?: the| its)? size|\bhow (?:big|large)\b",
+    "color": r"\b(?:what|which)(?: is| are|'s)?(?: the| its)? colou?r",
+    "material": r"\b(?:what|which)(?: is| are|'s)?(?: the| its)? material|\bwhat\b.*made of\W*$",
+    YES_NO: r"(?:^|[.;] )(?:is|are|do|does)\b(?!.*\bor\b)",
+}
 _CHOICE = re.compile(r",? ?(?:or|and/or|/) ?(?:maybe |possibly |perhaps |an? )?")
 _RANGE = re.compile(r" ?[-+~] ?| to ")
 _BOUND = re.compile(r"\b(?:at least|at most|(?:more|less|fewer) than|up to) $")
@@ -50,17 +57,29 @@ class Mention(NamedTuple):
     end: int
 
 
+class Wanted(NamedTuple):
+    """The values that could answer a question."""
+
+    type: str  # one of `ANSWER_TYPES`
+    others: frozenset[str] = frozenset()  # words of that type from outside CLEVR
+
+
 def answer_type(answer: int | str) -> str | None:
     """Which of `ANSWER_TYPES` an answer has; None for a word from outside CLEVR."""
-    if isinstance(answer, int):
+    if isinstance(answer, int) or re.fullmatch(r"-?\d+\.\d+", answer):
         return NUMBER
     return YES_NO if answer in ("yes", "no") else ATTRIBUTE_OF.get(answer)
 
 
-def find_mentions(text: str, wanted: str) -> list[Mention]:
+def asked_type(question: str) -> str:
+    """The type that a question's wording calls for. "shape" stands for any noun."""
+    return next((t for t, cue in _ASKS_FOR.items() if re.search(cue, question.lower())), "shape")
+
+
+def find_mentions(text: str, wanted: str, others: frozenset[str] = frozenset()) -> list[Mention]:
     """The values of one answer type in a lower-case text, in order, less those that it denies."""
     mentions: list[Mention] = []
-    for mention in _values(text, wanted):
+    for mention in _values(text, wanted, others):
         before = text[max(0, mention.start - 24) : mention.start]
         if _DENIAL.search(before):
             continue
@@ -72,13 +91,21 @@ def find_mentions(text: str, wanted: str) -> list[Mention]:
     return mentions
 
 
-def _values(text: str, wanted: str) -> Iterator[Mention]:
+def _values(text: str, wanted: str, others: frozenset[str]) -> Iterator[Mention]:
     if wanted == NUMBER:
         return (Mention(_number(m), *m.span()) for m in _NUMBER.finditer(text) if not _pronoun(m))
     if wanted == YES_NO:
         return (Mention("yes" if m[1] else "no", *m.span()) for m in _YES_NO.finditer(text))
-    named = (Mention(VALUE_OF[m[1]], *m.span()) for m in _ATTRIBUTE.finditer(text))
-    return (mention for mention in named if mention.value in ATTRIBUTES[wanted])
+    pattern, value_of = _words(wanted, others)
+    return (Mention(value_of[m[1]], *m.span()) for m in pattern.finditer(text))
+
+
+@functools.lru_cache(maxsize=64)
+def _words(attribute: str, others: frozenset[str]) -> tuple[re.Pattern[str], dict[str, str]]:
+    value_of = {word: value for word, value in VALUE_OF.items() if value in ATTRIBUTES[attribute]}
+    value_of |= {spelling: word for word in others for spelling in (word.replace("_", " "), word)}
+    longest_first = "|".join(map(re.escape, sorted(value_of, key=len, reverse=True)))
+    return re.compile(rf"\b({longest_first})s?(?!\w)"), value_of
 
 
 def _number(match: re.Match[str]) -> int | str:

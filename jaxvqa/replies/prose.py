@@ -6,7 +6,8 @@ import itertools
 import re
 from typing import NamedTuple
 
-from jaxvqa.replies.mentions import NUMBER, THING, YES_NO, Mention, find_mentions
+from jaxvqa.replies.mentions import NUMBER, THING, YES_NO, Mention, Wanted, find_mentions
+from jaxvqa.replies.statements import content_words, last_clause, yes_or_no
 
 _WINDOW = 120  # characters that a cue may lie from its value; it keeps the search linear
 _SENTENCE = re.compile(r"(?:[^.!?\n]|\.(?=\d)|(?<=:)\n(?=[^\n]{1,30}(?:\n|$)))+")
@@ -52,8 +53,10 @@ _STATE_BEFORE = re.compile(
 _ITEMISES = re.compile(r"(?: [a-z]+){0,12}:(?!.*(?:=|\bleft\b|\bremain|\bleav))")
 _PREDICATE_BEFORE = re.compile(
     r"(?<!there )(?:\b(?:is|are|be|looks|appears|has|made (?:out )?of|shaped like|colou?red)|'s|:)"
-    r"(?: (?:an?|also|the colou?r))?(?: (?!the )[a-z]+,?){0,3}? $"
+    r"(?: (?:an?|also|the colou?r))?(?: (?!(?:an?|the|[io]n|with|near|by) )[a-z]+,?){0,3}? $"
 )
+_NOUN_PHRASE = re.compile(r"(?: ?(?!(?:the|no|not|is|are)\b)[\w-]+\b,?){1,5}")
+_PART_AFTER = re.compile(r" of (?:which|them|these|those)\b([^,;]*)")
 _NOUN_AFTER = re.compile(rf"(?: (?!is |are |of )[a-z]+){{0,4}}? ({THING})")
 _ASKED_NOUN = re.compile(rf"\b(?:how many|number of)(?: [a-z]+){{0,5}}? ({THING})")
 _ASKS_FOR_CHANGE = re.compile(rf"\bhow many\b[^.?]* {_CHANGE}\w*\b(?<!ing)[^.?]* to ")
@@ -90,17 +93,21 @@ class _Claim(NamedTuple):
 class _Asked(NamedTuple):
     """All that the rules need to know of the question."""
 
-    wanted: str
-    values: tuple  # those of the wanted attribute that it names
+    wanted: Wanted
+    values: tuple  # those of the wanted attribute by which it picks out objects
+    words: frozenset[str]  # of its last clause
     for_change: bool
     shape: tuple | None  # that it counts: () for any; None if no count
 
 
-def conclusion(text: str, wanted: str, question: str) -> int | str | None:
+def conclusion(text: str, wanted: Wanted, question: str) -> int | str | None:
     """The value that a lower-case passage arrives at, or None if it commits to none."""
-    named = () if wanted == NUMBER else _values(question, wanted)
+    if wanted.type == YES_NO and not find_mentions(text, YES_NO):
+        return yes_or_no(text, question)
+    words = frozenset(content_words(last_clause(question)))
+    named = () if wanted.type == NUMBER or "or" in words else _values(question, *wanted)
     shape = _values(noun[1], "shape") if (noun := _ASKED_NOUN.search(question)) else None
-    asked = _Asked(wanted, named, bool(_ASKS_FOR_CHANGE.search(question)), shape)
+    asked = _Asked(wanted, named, words, bool(_ASKS_FOR_CHANGE.search(question)), shape)
     claims: list[_Claim] = []
     for claim in filter(None, (_claim(sentence, asked) for sentence in _SENTENCE.findall(text))):
         if not (is_caveat(claim.sentence) and claims and claims[-1].role == _Role.RESULT):
@@ -112,11 +119,11 @@ def conclusion(text: str, wanted: str, question: str) -> int | str | None:
     for claim in reversed(claims):
         if _CONCLUDES.match(claim.sentence) and claim.role >= min(best, _Role.STATE):
             return claim.value
-        if claim.role == _Role.RESULT and wanted == NUMBER:
+        if claim.role == _Role.RESULT and wanted.type == NUMBER:
             break
     values = [claim.value for claim in claims if claim.role == best]
     if best >= _Role.STATE:
-        return values[0 if best == _Role.STATE or _leads_with_result(claims, wanted) else -1]
+        return values[0 if best == _Role.STATE or _leads_with_result(claims, wanted.type) else -1]
     # With no cue to choose by, several values are a description, not an answer.
     return values[0] if len(set(values)) == 1 and len(values) == len(claims) else None
 
@@ -138,7 +145,7 @@ def _leads_with_result(claims: list[_Claim], wanted: str) -> bool:
 @functools.lru_cache(maxsize=1 << 14)
 def _claim(sentence: str, asked: _Asked) -> _Claim | None:
     roles = []
-    for mention in find_mentions(sentence, asked.wanted):
+    for mention in find_mentions(sentence, *asked.wanted):
         roles.append((_role(sentence, mention, asked), mention))
         # "There are 3 left: 1 cube and 2 balls" goes on only to break its answer down.
         if roles[-1][0] >= _Role.STATE and _ITEMISES.match(sentence, mention.end):
@@ -148,7 +155,7 @@ def _claim(sentence: str, asked: _Asked) -> _Claim | None:
     values = [mention.value for other, mention in roles if other == role]
     if role == _Role.PLAIN and len(set(values)) > 1:
         return _Claim(None, role, sentence)
-    if role == _Role.RESULT and asked.wanted == NUMBER and _lists_parts(sentence, roles):
+    if role == _Role.RESULT and asked.wanted.type == NUMBER and _lists_parts(sentence, roles):
         last_role, last = roles[-1]
         return _Claim(last.value if last_role == _Role.TOTAL else None, _Role.TOTAL, sentence)
     return _Claim(values[-1 if role >= _Role.TOTAL else 0], role, sentence)
@@ -172,14 +179,14 @@ def _lists_parts(sentence: str, roles: list[tuple[_Role, Mention]]) -> bool:
 def _role(sentence: str, mention: Mention, asked: _Asked) -> _Role:
     before = sentence[max(0, mention.start - _WINDOW) : mention.start]
     after = sentence[mention.end : mention.end + _WINDOW]
-    if asked.wanted == YES_NO:
+    if asked.wanted.type == YES_NO:
         return _Role.PLAIN
     if before.rfind("(") > before.rfind(")") and not before.rstrip().endswith("="):
         return _Role.ASIDE
-    if asked.wanted == NUMBER:
+    if asked.wanted.type == NUMBER:
         return _number_role(before, mention, after, asked)
     # "The cube behind the red ball is blue": the question's own words pick out an object.
-    repeated = mention.value in asked.values
+    repeated = mention.value in asked.values and not _NOUN_PHRASE.fullmatch(sentence)
     if _PREDICATE_BEFORE.search(before):
         restates = repeated and not re.search(rf"\b(?:also|{mention.value})\b", before)
         return _Role.STATE if restates else _Role.RESULT
@@ -199,6 +206,9 @@ def _number_role(before: str, mention: Mention, after: str, asked: _Asked) -> _R
         return _Role.PLAIN
     if operand and not before.rstrip().endswith("="):
         return _Role.OPERAND
+    # "2 of which are red" is a result only if red things were asked for.
+    if part := _PART_AFTER.match(after):
+        return _Role.RESULT if asked.words >= set(content_words(part[1])) else _Role.ASIDE
     # "2 cubes are left" may say how many objects are left; "no cubes are left" does not.
     shape = _values(noun[1], "shape") if (noun := _NOUN_AFTER.match(after)) else ()
     if shape and asked.shape not in (shape, None) and (asked.shape or mention.value == 0):
@@ -213,5 +223,5 @@ def _number_role(before: str, mention: Mention, after: str, asked: _Asked) -> _R
     return _Role.STATE if stated else _Role.PLAIN
 
 
-def _values(text: str, wanted: str) -> tuple:
-    return tuple(mention.value for mention in find_mentions(text, wanted))
+def _values(text: str, wanted: str, others: frozenset[str] = frozenset()) -> tuple:
+    return tuple(mention.value for mention in find_mentions(text, wanted, others))

@@ -2,25 +2,54 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from jaxvqa.data.benchmarks import BenchmarkFolder
-from jaxvqa.data.files.fields import ID_COLUMNS, read_id, with_column_names
+from jaxvqa.data.files.fields import (
+    ID_COLUMNS,
+    SCENE_COLUMNS,
+    first_present,
+    is_content,
+    read_id,
+    with_column_names,
+)
 from jaxvqa.data.files.questions import parse_questions, question_despite_program
 from jaxvqa.errors import InputError
-from jaxvqa.evaluation.hop_counts import hop_count
+from jaxvqa.replies.mentions import NUMBER, YES_NO, Wanted, answer_type, asked_type
 from jaxvqa.storage.files import PathLike
 from jaxvqa.symbolic.questions import Question
 
 Id = int | str
 
 
+class AnswerVocabulary:
+    """The possible answers of each type: CLEVR's, and any others that some questions have."""
+
+    def __init__(self, questions: Iterable[Question]) -> None:
+        others = defaultdict(set)
+        for question in questions:
+            if isinstance(question.answer, str) and not answer_type(question.answer):
+                others[_type_of(question)].add(question.answer)
+        self._others = {name: frozenset(words) for name, words in others.items()}
+
+    def wanted(self, question: Question) -> Wanted:
+        return Wanted(name := _type_of(question), self._others.get(name, frozenset()))
+
+
+def _type_of(question: Question) -> str:
+    if known := answer_type("" if question.answer is None else question.answer):
+        return known
+    return "shape" if (asked := asked_type(question.text)) in (NUMBER, YES_NO) else asked
+
+
 @dataclasses.dataclass(frozen=True)
 class AnswerKey:
     questions: Sequence[Question]
-    other_ids: Sequence[dict[str, Id]]  # for each question, its ids besides `question_index`
+    other_ids: Sequence[dict[str, Id]]  # for each question, the fields that may identify it
+    vocabulary: AnswerVocabulary
     is_benchmark: bool = False  # then each split stands alone, and need not be answered
 
     @functools.cached_property
@@ -29,50 +58,63 @@ class AnswerKey:
 
     def only(self, split: str | None) -> "AnswerKey":
         kept = [at for at, question in enumerate(self.questions) if question.split == split]
-        return AnswerKey([self.questions[at] for at in kept], [self.other_ids[at] for at in kept])
+        questions, ids = [self.questions[at] for at in kept], [self.other_ids[at] for at in kept]
+        return AnswerKey(questions, ids, self.vocabulary)
+
+    @functools.cached_property
+    def columns(self) -> dict[str, list[Any]]:
+        """The values of each field that may say which question is meant."""
+        names = dict.fromkeys(name for ids in self.other_ids for name in ids)
+        columns = {name: [ids.get(name) for ids in self.other_ids] for name in names}
+        return {"question_index": [q.question_index for q in self.questions]} | columns
 
     @functools.cached_property
     def id_fields(self) -> dict[str, dict[Id, int]]:
         """For each field that tells all the questions apart, the position of each of its values."""
-        fields: dict[str, list[Any]] = {
-            "question_index": [q.question_index for q in self.questions]
+        columns: dict[str, list[Any]] = {
+            "image_index": [question.image_index for question in self.questions],
+            "image_filename": [question.image_filename for question in self.questions],
         }
-        fields |= {name: [ids.get(name) for ids in self.other_ids] for name in self.other_ids[0]}
-        fields["image_index"] = [question.image_index for question in self.questions]
-        fields["image_filename"] = [question.image_filename for question in self.questions]
-        tables = {name: {v: at for at, v in enumerate(each)} for name, each in fields.items()}
+        tables = {k: {v: at for at, v in enumerate(c)} for k, c in (columns | self.columns).items()}
         return {name: t for name, t in tables.items() if len(t) == len(self.questions)}
 
 
 def read_answer_key(path: PathLike, split: str | None = None) -> AnswerKey:
     """All the questions of a file; or those of a benchmark's `split`, or of its test splits."""
-    if not Path(path).is_dir():
-        questions, ids = zip(*_entries(path), strict=True)
-        return AnswerKey(questions, ids)
-    folder = BenchmarkFolder(path)
-    entries = [
-        entry
-        for name in folder.chosen(split)
-        for entry in _entries(folder.questions_file(name), split=name)
-    ]
-    return AnswerKey([question for question, _ in entries], [ids for _, ids in entries], True)
+    if is_benchmark := Path(path).is_dir():
+        folder = BenchmarkFolder(path)
+        files = {name: folder.questions_file(name) for name in folder.chosen(split)}
+        entries = [entry for name, file in files.items() for entry in _entries(file, split=name)]
+    else:
+        entries = list(_entries(path))
+    questions, ids = zip(*entries, strict=True)
+    return AnswerKey(questions, ids, AnswerVocabulary(questions), is_benchmark)
 
 
 def _entries(path: PathLike, **stated: str) -> Iterator[tuple[Question, dict[str, Id]]]:
-    seen = set()
+    seen, scenes = set(), dict[Any, int]()
 
     def parse(record: Any, position: int) -> tuple[Question, dict[str, Id]]:
-        if isinstance(record, dict):
-            # Scoring looks at no image, so a file need not name one.
-            record = {"image_index": 0} | with_column_names(record) | stated
-        question, _ = question_despite_program(record, position)
+        if not isinstance(record, dict):
+            raise InputError("not a JSON object")
+        record = with_column_names(record) | stated
+        question, _ = question_despite_program({"image_index": 0} | record, position)
+        if "image_index" not in record:
+            # Only intervals need the scene. It gets a number that no prediction's id can be.
+            scene = record.get(first_present(SCENE_COLUMNS, record) or "")
+            number = scenes.setdefault(position if scene is None else str(scene), len(scenes))
+            question = dataclasses.replace(question, image_index=-1 - number)
         if question.answer is None:
             raise InputError("it has no 'answer', 'label' or 'ground_truth' to score against")
         if (question.split, question.question_index) in seen:
             raise InputError(f"question_index {question.question_index} is used twice")
         seen.add((question.split, question.question_index))
-        if question.hops is None and (hops := hop_count(question)):
-            question = dataclasses.replace(question, hops=hops)
-        return question, {name: read_id(record[name]) for name in ID_COLUMNS[1:] if name in record}
+        return question, {
+            name: read_id(value)
+            for name, value in record.items()
+            if name != ID_COLUMNS[0]
+            and not is_content(name)
+            and isinstance(value, str | int | float)
+        }
 
     return parse_questions(path, parse)

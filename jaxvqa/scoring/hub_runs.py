@@ -15,6 +15,7 @@ from jaxvqa.errors import InputError, os_errors
 from jaxvqa.evaluation.breakdown import Breakdown
 from jaxvqa.evaluation.metrics import measure
 from jaxvqa.models.hub_model import HubModel
+from jaxvqa.scoring.answer_keys import AnswerVocabulary
 from jaxvqa.scoring.prediction_records import PredictionRecord
 from jaxvqa.scoring.verdicts import Verdict, judge
 from jaxvqa.storage.files import PathLike, read_bytes, write_text
@@ -123,7 +124,8 @@ def _ask_the_rest(
                 continue
             reply = model.reply(example)
             said = {"response": reply.text, "finish_reason": "length" if reply.cut_off else "stop"}
-            line: Line = _asked(example) | said | model.settings
+            truth = {"ground_truth": example.question.answer}
+            line: Line = _asked(example) | truth | said | model.settings
             with os_errors(f"cannot write {partial}"), partial.open("a", encoding="utf-8") as file:
                 file.write(_text(line))
             lines[line["split"], line["question_index"]] = line
@@ -136,13 +138,17 @@ def _text(line: Line) -> str:
 
 def _scored(sources: Sources, lines: Mapping[Key, Line]) -> dict[str, Any]:
     splits, breakdown = {}, Breakdown()
-    for name, read in sources.items():
-        questions, found = [example.question for example in read()], []
+    asked = {name: [example.question for example in read()] for name, read in sources.items()}
+    vocabulary = AnswerVocabulary(question for each in asked.values() for question in each)
+    for name, questions in asked.items():
+        found = []
         for question in questions:
             line = lines[question.split, question.question_index]
             record = PredictionRecord(None, line["response"], fields=line)
             verdict = (
-                Verdict(question, "missing") if question.answer is None else judge(question, record)
+                Verdict(question, "missing")
+                if question.answer is None
+                else judge(question, record, vocabulary)
             )
             right = verdict.status == "correct"
             found.append(Prediction(question.answer if right else verdict.found))

@@ -10,13 +10,16 @@ from typing import NamedTuple
 from jaxvqa.data.files.fields import (
     ID_COLUMNS,
     IMAGE_COLUMNS,
+    UNNAMED,
     all_present,
     column_name,
     is_blank,
+    is_content,
     may_identify,
     read_id,
 )
 from jaxvqa.errors import InputError, did_you_mean, first_few
+from jaxvqa.replies.mentions import answer_type
 from jaxvqa.scoring.answer_keys import AnswerKey, Id
 from jaxvqa.scoring.prediction_records import NUMBERING, PredictionFile, PredictionRecord
 from jaxvqa.symbolic.questions import Question
@@ -106,11 +109,17 @@ def match(key: AnswerKey, file: PredictionFile, items: Items, id_column: str | N
             hint = did_you_mean(column, file.columns)
             raise InputError(f"no column {id_column!r}{hint} in: {', '.join(file.columns[:12])}")
         return _only(list(_readings(key, column, _ids(items, column))), items, key)
-    fields = key.id_fields
-    if columns := all_present(ID_COLUMNS, file.columns):
-        readings = [r for column in columns for r in _readings(key, column, _ids(items, column))]
-        alike = [r for r in readings if r.column in fields and any(_found(r))]
-        return _only(alike or readings, items, key)
+    familiar = all_present(ID_COLUMNS, file.columns)
+    shared = [
+        column
+        for column in file.columns
+        if column in key.id_fields and column != file.answer_column and UNNAMED not in column
+    ]
+    readings = [r for c in {*familiar, *shared} for r in _readings(key, c, _ids(items, c))]
+    readings.sort(key=lambda reading: [*familiar, *shared].index(reading.column or ""))
+    alike = [r for r in readings if r.column in shared and _is_join(r)]
+    if alike or familiar:
+        return _only(alike or [r for r in readings if r.column in familiar], items, key)
     if any(item.id is not None for item in file.items):
         ids = [item.id if item.id is not None else "" for item in items]
         return _only(list(_readings(key, file.id_column, ids)), items, key)
@@ -127,24 +136,32 @@ def _found(matching: Matching) -> Iterator[bool]:
     return (position is not None for position in matching.positions)
 
 
+def _is_join(matching: Matching) -> bool:
+    """A column that both files have may agree here and there by chance, as a word count would."""
+    placed = sum(_found(matching))
+    return placed > (0 if matching.column in ID_COLUMNS else len(matching.ids) / 2)
+
+
 def _readings(key: AnswerKey, column: str | None, ids: list[Id]) -> Iterator[Matching]:
     """What a column's values could be: one of the questions' ids, or positions."""
     fields, count = key.id_fields, len(key.questions)
     positions: dict[Id, int] = {at: at for at in range(count)}
-    if column in IMAGE_COLUMNS or (column or "").startswith("image"):
-        tables = [table for name, table in fields.items() if name.startswith("image")]
-    elif column == "doc_id" and column not in fields:
-        tables = [positions]
-    elif column in fields and any(each in fields[column] for each in ids):
+    if column in fields and any(each in fields[column] for each in ids):
         tables = [fields[column]]
+    elif column == "doc_id":
+        tables = [positions]
     else:
-        tables = [table for name, table in fields.items() if not name.startswith("image")]
-    if column == NUMBERING:
-        tables += [positions, {at + 1: at for at in range(count)}]
-    elif column and column not in ID_COLUMNS and not column.startswith("image"):
-        tables.append(positions)
+        tables = [t for name, t in fields.items() if _is_image(name) == _is_image(column or "")]
+        if column and column not in ID_COLUMNS and not _is_image(column):
+            tables.append(positions)
+        if column == NUMBERING:
+            tables.append({at + 1: at for at in range(count)})
     for table in tables:
         yield Matching(column, (), list(map(table.get, ids)), ids)
+
+
+def _is_image(column: str) -> bool:
+    return column in IMAGE_COLUMNS or column.startswith("image")
 
 
 def _only(readings: list[Matching], items: Items, key: AnswerKey) -> Matching:
@@ -182,19 +199,14 @@ def _in_order(key: AnswerKey, items: Items) -> Matching:
 
 
 def _check_order(key: AnswerKey, file: PredictionFile, matching: Matching) -> None:
-    """Refuses to go by order where something in the file suggests another."""
+    """Goes by order only where no column could be an id, or that column says the same."""
     for column in file.columns:
-        if not (may_identify(column) or column in IMAGE_COLUMNS):
+        if column == file.answer_column or is_content(column) or len(key.questions) == 1:
             continue
-        ids = _ids(matching.items, column)
-        readings = [r.positions for r in _readings(key, column, ids) if all(_found(r))]
-        numbers = [each for each in ids if isinstance(each, int)]
-        shuffled = not column.startswith("image") and numbers != sorted(numbers)
-        distinct = len(set(ids)) == len(ids)
-        if distinct and (shuffled or readings) and matching.positions not in readings:
+        if _suggests_another_order(key, column, matching):
             raise InputError(
-                f"the column {column!r} is not in the questions' order; "
-                f"pass --id_column={column} to go by it, or --id_column=order"
+                f"the column {column!r} may say which question each prediction is for; pass "
+                f"--id_column={column} if the questions have those ids, or --id_column=order"
             )
     if any(map(quotes_another, matching.items, key.questions)):
         raise InputError(
@@ -203,10 +215,43 @@ def _check_order(key: AnswerKey, file: PredictionFile, matching: Matching) -> No
         )
 
 
-def quotes_another(prediction: PredictionRecord, question: Question) -> bool:
-    return bool(prediction.question) and _letters(question.text) not in _letters(
-        prediction.question or ""
+def _suggests_another_order(key: AnswerKey, column: str, matching: Matching) -> bool:
+    ids = _ids(matching.items, column)
+    if theirs := key.columns.get(column):
+        if ids == theirs[: len(ids)]:
+            return False
+        if set(ids) <= set(theirs):
+            return True
+    distinct, values = len(set(ids)), [item.fields.get(column) for item in matching.items]
+    if may_identify(column) or _is_image(column):
+        if distinct <= len(ids) / 2:
+            return False
+    elif distinct < max(2, 0.9 * len(ids)) or not all(map(_looks_like_id, values)):
+        return False
+    if placings := [r.positions for r in _readings(key, column, ids) if all(_found(r))]:
+        return any(positions != matching.positions for positions in placings)
+    # Nothing in the questions matches, so only "request-1", "request-2" and so on shows the order.
+    counters = [re.findall(r"\d{1,18}", str(each))[-1:] for each in ids]
+    numbers = [int(counter[0]) for counter in counters if counter]
+    return numbers not in ([*range(first, first + len(key.questions))] for first in (0, 1))
+
+
+def _looks_like_id(value: object) -> bool:
+    """A whole number or a short name, and not a measurement or a sentence."""
+    is_name = isinstance(value, str) and re.fullmatch(
+        r"(?!-?\d*\.\d+$)\S{1,200}(?: \S+){0,2}", value
     )
+    return bool(is_name) or type(value) is int
+
+
+def quotes_another(prediction: PredictionRecord, question: Question) -> bool:
+    """Whether a prediction repeats another question than this one, or another true answer."""
+    truth, quoted = prediction.truth, prediction.question
+    # A truth of another type, such as the letter of a choice, says nothing.
+    types = {answer_type("" if each is None else each) for each in (truth, question.answer)}
+    if truth != question.answer and len(types) == 1 and None not in types:
+        return True
+    return quoted is not None and _letters(question.text) not in _letters(quoted)
 
 
 def _letters(text: str) -> str:

@@ -6,7 +6,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from jaxvqa.data.files.fields import ID_COLUMNS, Columns, first_present, read_id, with_column_names
+from jaxvqa.data.files.fields import (
+    ID_COLUMNS,
+    Columns,
+    column_name,
+    first_present,
+    may_identify,
+    read_id,
+    with_column_names,
+)
 from jaxvqa.data.files.tables import TABLE_SUFFIXES, binary_rows, split_table, unfenced
 from jaxvqa.errors import InputError, located
 from jaxvqa.scoring.prediction_records import PredictionFile, from_pairs, from_records, in_order
@@ -87,6 +95,9 @@ def _from_json(values: list[tuple[str, Any]], columns: Columns) -> PredictionFil
         # lmms-eval's older samples files keep the dataset's row under "doc".
         if isinstance(doc := record.get("doc"), dict):
             record |= {key: doc[key] for key in ("question_index", "question") if key in doc}
+        elif nested := {k: v for k, v in record.items() if isinstance(v, dict)}:
+            fields = ((column_name(f"{k} {n}"), v) for k in nested for n, v in nested[k].items())
+            record = {name: value for name, value in fields if may_identify(name)} | record
         records.append((place, record))
     return from_records(records, columns)
 

@@ -17,8 +17,10 @@ from jaxvqa.data.files.fields import (
     is_blank,
     read_id,
 )
+from jaxvqa.data.files.questions import normalise_answer
 from jaxvqa.data.files.tables import Records
 from jaxvqa.errors import InputError
+from jaxvqa.symbolic.questions import Answer
 
 MAX_REPLY_CHARACTERS = 1 << 21
 NUMBERING = "numbering"  # stands for the id column of a numbered list
@@ -28,6 +30,7 @@ _LETTER = re.compile(
 )
 _NUMBERED = re.compile(r"\s*(\d{1,9})([.):])\s+(\S.*)")
 _SCIENTIFIC = re.compile(r"\s*-?\d\.\d+e[+-]\d\d\s*")  # as NumPy saves numbers
+_QUOTED_TRUTHS = ("ground_truth", "gt_answer", "target")
 _CUT_OFF = ("length", "max_tokens")  # as an API says why a reply ended
 
 
@@ -37,6 +40,12 @@ class PredictionRecord:
     reply: str | None  # None if the model gave nothing
     question: str | None = None  # the prompt, where the file repeats it
     fields: dict[str, Any] = dataclasses.field(default_factory=dict, compare=False)  # all of them
+
+    @property
+    def truth(self) -> Answer | None:
+        """The true answer, where the file repeats it under a name that can mean nothing else."""
+        value = self.fields.get(first_present(_QUOTED_TRUTHS, self.fields) or "")
+        return None if isinstance(value, list | dict) else normalise_answer(value)
 
     @property
     def cut_off(self) -> bool:
@@ -112,12 +121,19 @@ def from_records(records: Records, columns: Columns) -> PredictionFile:
         PredictionRecord(
             id=read_id(record.get(id_column)) if id_column else None,
             reply=reply_in(record, answer, place),
-            question=asked if question and isinstance(asked := record.get(question), str) else None,
+            question=_quoted(record, question),
             fields=record,
         )
         for place, record in records
     )
     return PredictionFile(items, answer, id_column, names)
+
+
+def _quoted(record: dict[str, Any], column: str | None) -> str | None:
+    """A "prompt" or an "input" that asks nothing may be an instruction, or an image's path."""
+    text = record.get(column or "")
+    quotes = isinstance(text, str) and text.strip() and (column == "question" or "?" in text)
+    return text if quotes else None
 
 
 def in_order(values: Iterable[tuple[str, Any]]) -> PredictionFile:

@@ -1,19 +1,19 @@
 """Scores anybody's predictions against a questions file."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from jaxvqa.data.files import fields
-from jaxvqa.errors import InputError, located
+from jaxvqa.errors import InputError, first_few, located
 from jaxvqa.scoring.answer_keys import AnswerKey, Id, read_answer_key
-from jaxvqa.scoring.matching import Matching, by_split, files_by_split, match, quotes_another
+from jaxvqa.scoring.matching import ORDER, Matching, by_split, files_by_split, match, quotes_another
 from jaxvqa.scoring.prediction_files import read_predictions
 from jaxvqa.scoring.prediction_records import PredictionFile, PredictionRecord, reply_in
 from jaxvqa.scoring.verdicts import Score, judge
 from jaxvqa.storage.files import PathLike
 from jaxvqa.symbolic.questions import Question
 
+_MOST_MISMATCHED = 0.02  # a corrected question here and there is counted, not refused
 Answered = list[tuple[Question, PredictionRecord]]
 
 
@@ -64,18 +64,11 @@ def score_against(key: AnswerKey, path: Path, reading: Reading) -> Score:
         with located(file_path):
             found, answered, unasked = _score(key, file, reading._replace(split=split))
             if reading.answer_column is None:
-                _check_replies(found, answered, file, reading.strict)
+                _check_replies(key, found, answered, file, reading.strict)
         parts, left_out = parts | found, left_out + unasked
     return _joined(
         {name: parts[name] for name in (*key.splits, None) if name in parts}, key, left_out
     )
-
-
-def score(questions: Sequence[Question], predictions: PredictionFile) -> Score:
-    """Judges the predictions; each question needs an answer and its own `question_index`."""
-    key = AnswerKey(questions, [{}] * len(questions))
-    parts, _, left_out = _score(key, predictions, Reading())
-    return _joined(parts, key, left_out)
 
 
 def _joined(parts: dict[str | None, Score], key: AnswerKey, left_out: int) -> Score:
@@ -124,17 +117,26 @@ def _score_split(
             first[position] = item
     pairs = [(key.questions[at], first[at]) for at in sorted(first)]
     answered += pairs
+    mismatched = tuple(q.question_index for q, item in pairs if quotes_another(item, q))
+    if len(mismatched) > max(1, _MOST_MISMATCHED * len(pairs)) and reading.id_column != ORDER:
+        raise InputError(
+            f"{len(mismatched)} of {len(pairs)} predictions quote another question or true answer "
+            f"than the questions have (question {first_few(mismatched)}), so they were made for "
+            "another benchmark or split. If they only reword the questions, remove that column"
+        )
+    asked = enumerate(key.questions)
     return Score(
-        tuple(judge(each, first.get(at), reading.strict) for at, each in enumerate(key.questions)),
+        tuple(judge(each, first.get(at), key.vocabulary, reading.strict) for at, each in asked),
         duplicate_ids=tuple(dict.fromkeys(duplicate)),
         unknown_ids=tuple(unknown),
-        mismatched_ids=tuple(q.question_index for q, item in pairs if quotes_another(item, q)),
+        mismatched_ids=mismatched,
         answer_column=file.answer_column,
         id_column=matching.column,
     )
 
 
 def _check_replies(
+    key: AnswerKey,
     parts: dict[str | None, Score],
     answered: Answered,
     file: PredictionFile,
@@ -151,7 +153,7 @@ def _check_replies(
         except InputError:
             continue  # it holds lists or objects, which are no replies
         verdicts = [
-            judge(question, PredictionRecord(None, reply), strict)
+            judge(question, PredictionRecord(None, reply), key.vocabulary, strict)
             for (question, _), reply in zip(answered, replies, strict=True)
         ]
         correct = sum(verdict.status == "correct" for verdict in verdicts)

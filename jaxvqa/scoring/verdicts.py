@@ -8,10 +8,9 @@ from typing import Any, Literal
 
 from jaxvqa.errors import InputError
 from jaxvqa.evaluation.breakdown import Breakdown
-from jaxvqa.evaluation.hop_counts import by_hop_order
 from jaxvqa.evaluation.intervals import Accuracy
-from jaxvqa.replies.free_text import HEURISTIC, RULES, find_answer, find_statement
-from jaxvqa.replies.mentions import answer_type
+from jaxvqa.replies.free_text import HEURISTIC, RULES, find_statement
+from jaxvqa.scoring.answer_keys import AnswerVocabulary
 from jaxvqa.scoring.prediction_records import PredictionRecord
 from jaxvqa.symbolic.questions import Answer, Question
 
@@ -56,20 +55,13 @@ class Score:
 
     @functools.cached_property
     def accuracy(self) -> Accuracy:
-        return Accuracy.of(verdict.status == "correct" for verdict in self.verdicts)
+        return Accuracy.of((v.question.image_index, v.status == "correct") for v in self.verdicts)
 
     @property
     def majority(self) -> float:
         """The accuracy of always giving the most common answer."""
         answers = collections.Counter(verdict.question.answer for verdict in self.verdicts)
         return max(answers.values()) / len(self.verdicts)
-
-    @property
-    def by_hops(self) -> dict[int | None, Accuracy]:
-        outcomes = collections.defaultdict(list)
-        for verdict in self.verdicts:
-            outcomes[verdict.question.hops].append(verdict.status == "correct")
-        return {hops: Accuracy.of(outcomes[hops]) for hops in sorted(outcomes, key=by_hop_order)}
 
     @property
     def problems(self) -> dict[str, Sequence[int | str]]:
@@ -104,15 +96,19 @@ class Score:
         }
 
 
-def judge(question: Question, prediction: PredictionRecord | None, strict: bool = False) -> Verdict:
+def judge(
+    question: Question,
+    prediction: PredictionRecord | None,
+    vocabulary: AnswerVocabulary,
+    strict: bool = False,
+) -> Verdict:
     if question.answer is None:
         raise InputError(f"question {question.question_index} has no answer to score against")
     if prediction is None:
         return Verdict(question, "missing")
-    reply, wanted = prediction.reply or "", answer_type(question.answer)
-    found, rule = find_statement(reply, wanted, question.text)
+    reply = prediction.reply or ""
+    said = reply.removeprefix(prediction.question or "")
+    found, rule = find_statement(said, vocabulary.wanted(question), question.text)
     if found is None or (rule == HEURISTIC and (strict or prediction.cut_off)):
         return Verdict(question, "unparsed", prediction.reply)
-    # A truth from outside CLEVR's words gets the reply's treatment, so that equal texts agree.
-    truth = question.answer if wanted else find_answer(str(question.answer), None)
-    return Verdict(question, "correct" if found == truth else "wrong", reply, found, rule)
+    return Verdict(question, "correct" if found == question.answer else "wrong", reply, found, rule)

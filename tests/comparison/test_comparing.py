@@ -7,6 +7,7 @@ import pytest
 import scipy.stats
 
 from jaxvqa.comparison import mistakes
+from jaxvqa.symbolic.operators import OPERATORS
 
 
 def perfect(row):
@@ -65,6 +66,7 @@ def test_models_are_tabled_tested_and_diagnosed(command, bench, rows, model, tmp
     assert counted["accuracy"] == hits / 60
     assert counted["explained_by"]["ignore_question"] == 1
     assert counted["explained_if_shuffled"]["ignore_question"] < 0.3
+    assert counted["causes"] == {"ignore_question": pytest.approx(1, abs=0.01)}
     # An answer that never changes cannot be told from its own shuffle.
     constant = result["models"]["half"]["splits"]["test_2hop"]
     assert constant["explained_by"] == pytest.approx(constant["explained_if_shuffled"])
@@ -119,6 +121,17 @@ def test_a_sample_of_mistakes_is_said_to_be_one(command, bench, model, tmp_path,
     assert "7 of 60" in (tmp_path / "diagnosis.md").read_text()
     record = json.loads((tmp_path / "comparison.json").read_text())["models"]["m"]["splits"]
     assert record["test_1hop"]["explained_by"]["off_by_one"] == 1
+
+
+def test_a_program_that_cannot_be_run_is_reported_and_not_diagnosed(
+    command, bench, model, tmp_path, monkeypatch
+):
+    monkeypatch.delitem(OPERATORS, "count")
+    path = model("m.jsonl", lambda row: row["answer"] + 1)
+    result = command("compare", f"--benchmark={bench}", f"--output={tmp_path}", path)
+    row = result["models"]["m"]["splits"]["test_1hop"]
+    assert (row["unrunnable"], row["diagnosed"], row["causes"]) == (60, 0, {})
+    assert "60 programs cannot be run" in (tmp_path / "diagnosis.md").read_text()
 
 
 def test_no_input_is_overwritten(refusal, bench, model, tmp_path):

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -11,7 +13,9 @@ def test_holm_matches_a_worked_example():
 def test_repeating_a_scenes_question_adds_no_evidence():
     first, second = np.random.default_rng(0).random((2, 80)) < [[0.7], [0.5]]
     once = paired_p(first, second, np.arange(80))
-    assert paired_p(*(np.tile(x, 10) for x in (first, second, np.arange(80)))) == once
+    assert paired_p(*(np.tile(x, 10) for x in (first, second, np.arange(80)))) == pytest.approx(
+        once
+    )
 
 
 def test_equal_models_are_told_apart_one_time_in_twenty_however_scenes_cluster():
@@ -23,3 +27,21 @@ def test_equal_models_are_told_apart_one_time_in_twenty_however_scenes_cluster()
 
     assert 0.02 < false_findings(scenes) < 0.08
     assert false_findings(np.arange(600)) > 0.3
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_p_is_the_share_of_sign_flips_with_as_large_a_difference(seed):
+    rng = np.random.default_rng(seed)
+    scenes, (first, second) = rng.integers(0, 10, 60), rng.random((2, 60)) < [[0.7], [0.5]]
+    leads = [int(first[scenes == s].sum()) - int(second[scenes == s].sum()) for s in range(10)]
+    flips = [abs(np.dot(signs, leads)) for signs in itertools.product((-1, 1), repeat=10)]
+    assert paired_p(first, second, scenes) == pytest.approx(
+        np.mean(np.array(flips) >= abs(sum(leads)))
+    )
+
+
+def test_many_narrow_wins_do_not_outweigh_a_few_wide_losses():
+    scenes = np.repeat(np.arange(25), 10)
+    first, second = scenes >= 3, ~((scenes >= 9) & (np.arange(250) % 10 == 0))
+    assert first.mean() < second.mean()
+    assert paired_p(first, second, scenes) > 0.3

@@ -35,6 +35,10 @@ TOP_K = "\"[{{'score': 0.2, 'answer': '1'}}, {{'score': 0.8, 'answer': '{}'}}]\"
 RIGHT = {
     "index.csv": ",question_index,prediction\n0,0,4\n1,1,6\n2,2,8\n",
     "unnamed.csv": ",prediction\n0,4\n1,6\n2,8\n",
+    "images.csv": "image_index,prediction\n1,6\n2,8\n0,4\n",
+    "counted.csv": "custom_id,prediction\nask-1,4\nask-2,6\nask-3,8\n",
+    "measured.csv": "seconds,model,prediction\n0.31,a,4\n0.12,a,6\n0.25,a,8\n",
+    "instructed.csv": "prompt,prediction\nBe brief.,4\nBe brief.,6\nBe brief.,8\n",
     "pairs.csv": "0,1\n2,8\n0,4\n1,6\n",
     "list.txt": "1. 4\n2. 6\n3. 8\n",
     "colons.txt": "2: 8\n0: 4\n1: 6\n",
@@ -49,7 +53,11 @@ AMBIGUOUS = {
     "prediction,response\n4,4\n6,6\n8,0\n": ({"answer_column": "response"}, 2),
     "sample_id,prediction\n2,8\n0,4\n1,6\n": ({"id_column": "sample_id"}, 3),
     ",prediction\n1,6\n2,8\n0,4\n": ({"id_column": "unnamed_0"}, 3),
-    "image_index,prediction\n1,6\n2,8\n0,4\n": ({"id_column": "image_index"}, 3),
+    "uid,prediction\n2,8\n0,4\n1,6\n": ({"id_column": "uid"}, 3),
+    "row,prediction\n2,8\n0,4\n1,6\n": ({"id_column": "row"}, 3),
+    "custom_id,prediction\nask-2,4\nask-0,6\nask-1,8\n": ({"id_column": "order"}, 3),
+    "ticket,prediction\nf3,4\nc9,6\naa,8\n": ({"id_column": "order"}, 3),
+    "uid,prediction\n0,4\n2,6\n": ({"id_column": "order"}, 2),
     "id,prediction\n1,4\n2,6\n3,8\n": ({"id_column": "order"}, 3),
     "id,prediction\na,4\nb,6\nc,8\n": ({"id_column": "order"}, 3),
     "index,id,prediction\n0,2,8\n1,0,4\n2,1,6\n": ({"id_column": "id"}, 3),
@@ -70,6 +78,21 @@ def test_files_with_two_readings(run, text):
     with pytest.raises(InputError, match=f"--{next(iter(options))}"):
         run("p.csv", text)
     assert run("p.csv", text, **options).accuracy.correct == correct
+
+
+@pytest.mark.parametrize("options", [{}, {"id_column": "Sample"}])
+@pytest.mark.parametrize("names", [["c d.png", "a.png", "b.png"], [2, 0, 1]])
+def test_a_column_that_both_files_have_joins_them_whatever_its_name(run, names, options):
+    questions = [q | {"sample": name} for q, name in zip(QUESTIONS, names, strict=True)]
+    rows = [{"sample": q["sample"], "prediction": q["answer"]} for q in questions[::-1]]
+    assert run("p.jsonl", lines(rows), questions, **options).accuracy.correct == 3
+
+
+def test_order_is_refused_where_a_repeating_or_nested_column_contradicts_it(run):
+    questions = [q | {"page": page} for q, page in zip(QUESTIONS, "aab", strict=True)]
+    for others in ([{"page": page} for page in "baa"], [{"meta": {"uid": n}} for n in (2, 0, 1)]):
+        with pytest.raises(InputError, match="--id_column"):
+            run("p.jsonl", lines(row | {"prediction": 4} for row in others), questions)
 
 
 def test_only_the_questions_own_split_counts(run):
@@ -116,7 +139,7 @@ def test_a_known_result_survives_shuffling_relabelling_and_saving(tmp_path):
         truths = rng.sample(range(30), 8)
         replies = [truth + (n >= 5) for n, truth in enumerate(truths)]
         ids = rng.choice([range(8), rng.sample(range(8), 8), range(50, 58), list("abcdefgh")])
-        own = rng.choice(["question_id", "id", "qid"])
+        own = rng.choice(["question_id", "id", "qid", "uid", "ticket"])
         questions = {own: ids, "question": "How many?", rng.choice(["answer", "label"]): truths}
         column = rng.choice([own, own, "id", "sample_id", "Question ID"])
         rows = {column: ids, rng.choice(["prediction", "output", "my_model"]): replies}

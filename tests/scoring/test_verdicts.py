@@ -4,7 +4,6 @@ import pytest
 import scipy.stats
 
 from jaxvqa.errors import InputError
-from jaxvqa.evaluation.intervals import Accuracy
 from jaxvqa.scoring.scorer import score_files
 
 QUESTIONS = [
@@ -27,12 +26,6 @@ def run(tmp_path):
     return run
 
 
-@pytest.mark.parametrize(("correct", "count"), [(0, 1), (0, 20), (7, 20), (20, 20), (999, 1000)])
-def test_intervals_match_scipy(correct, count):
-    expected = scipy.stats.binomtest(correct, count).proportion_ci(method="wilson")
-    assert Accuracy(correct, count).interval == pytest.approx(tuple(expected))
-
-
 def test_every_id_is_accounted_for(run):
     replies = [(14, "a ball"), (10, 3), (10, 4), (11, None), (13, "no"), (99, 1), ("total", 2)]
     score = run([{"question_index": index, "answer": reply} for index, reply in replies])
@@ -47,16 +40,9 @@ def test_every_id_is_accounted_for(run):
     assert by_hops == [("1", 1, 1), ("2", 0, 1), ("10", 0, 1), ("none", 1, 2)]
 
 
-def test_hops_are_read_from_the_wording_where_the_file_has_none(run):
-    texts = {
-        "Add 2 red cubes. How many cubes exist?": 1,
-        "SUBTRACT  all balls. subtract all cubes. How many objects are left?": 2,
-        "How many are left after removing all balls and all cubes and all red things?": 3,
-        "How many cubes must be subtracted to get 1 cubes?": 1,
-        "How many cubes are left of the ball?": None,
-    }
-    questions = [{"question": text, "answer": 1, "program": "scene oops"} for text in texts]
-    assert [v.question.hops for v in run("1", questions).verdicts] == list(texts.values())
+def test_hops_are_never_guessed_from_the_wording(run):
+    text = "Take away all cubes. Subtract 2 balls. How many are left?"
+    assert list(run("1", [{"question": text, "answer": 1}]).to_json()["by_hops"]) == ["none"]
 
 
 def test_doc_ids_are_positions(run):
@@ -80,9 +66,59 @@ def test_predictions_for_another_split_are_noticed(run):
     assert run(predictions).mismatched_ids == (11,)
 
 
-def test_answers_from_outside_clevr_are_compared_as_text(run):
-    questions = [{"question": "What is it?", "answer": word} for word in ("Hot dog", "cat")]
-    assert [v.status for v in run("hot dog.\ndog", questions).verdicts] == ["correct", "wrong"]
+def test_predictions_that_quote_other_questions_or_truths_are_refused(run):
+    for quoted in ({"question": "How many cylinders are left?"}, {"ground_truth": 9}):
+        with pytest.raises(InputError, match="3 of 3 predictions quote another"):
+            run([{"id": index, "prediction": 3} | quoted for index in (10, 11, 12)])
+
+
+OPEN = [
+    ("What is left of the jet?", "school bus", "The one on the left is a school bus.", "correct"),
+    ("What is left of the jet?", "bus", "It is a school bus.", "wrong"),
+    ("What is by the bus?", "truck", "The thing by the bus is an orange truck.", "correct"),
+    ("What is by the bus?", "truck", "It is a bus, and not a truck.", "wrong"),
+    ("What is by the bus?", "truck", "A truck or a school bus.", "unparsed"),
+    ("What is by the bus?", "truck", "Tractor.", "wrong"),
+    ("What color is the truck?", "orange", "It is an orange truck.", "correct"),
+    ("What color is the truck?", "red", "It is orange, next to a red bus.", "wrong"),
+    ("Is it a truck or a bus?", "bus", "That looks like a bus.", "correct"),
+    ("What is it?", "Hot dog", "hot dog.", "correct"),
+]
+
+
+def test_the_possible_answers_come_from_the_key(run):
+    questions = [{"question": text, "answer": truth} for text, truth, _, _ in OPEN]
+    verdicts = run([reply for _, _, reply, _ in OPEN], questions).verdicts
+    assert [verdict.status for verdict in verdicts] == [status for *_, status in OPEN]
+
+
+@pytest.mark.parametrize("name", ["super_clevr/questions", "super_clevr/part_questions"])
+@pytest.mark.parametrize("form", ["{}", "It is {}.", "I looked closely. The answer is: **{}**"])
+def test_a_perfect_model_is_perfect_on_super_clevr(real_data, tmp_path, name, form):
+    asked = json.loads((real_data / f"{name}.json").read_text())["questions"]
+    (tmp_path / "p.json").write_text(json.dumps([form.format(q["answer"]) for q in asked]))
+    assert score_files(real_data / f"{name}.json", tmp_path / "p.json").accuracy.value == 1
+
+
+@pytest.mark.parametrize(
+    "truth", ["<answer> 3 </answer>", "3.00E+00", r"\boxed{3}", "Answer: three", "There are 3."]
+)
+def test_truths_are_read_as_replies_are(run, truth):
+    assert run("3", [{"question": "How many cubes?", "answer": truth}]).accuracy.value == 1
+
+
+@pytest.mark.parametrize("truth", ["NaN", "#N/A", "#VALUE!", "<NA>", " "])
+def test_a_spreadsheets_missing_value_is_no_truth(run, truth):
+    with pytest.raises(InputError, match="it has no 'answer'"):
+        run("3", [{"question": "How many cubes?", "answer": truth}])
+
+
+@pytest.mark.parametrize("column", ["image_index", "imageId", "image", None])
+def test_intervals_go_by_scene_where_the_key_names_one(run, column):
+    questions = [{"question": "How many?", "answer": 1, column or "x": n // 5} for n in range(50)]
+    report = run([int(n < 40) for n in range(50)], questions).to_json()
+    expected = scipy.stats.binomtest(*((8, 10) if column else (40, 50)))
+    assert report["interval"] == pytest.approx(expected.proportion_ci(method="wilson"))
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from jaxvqa.storage.json_records import whole_number
 ID_COLUMNS = ("question_index", "question_id", "qid", "doc_id", "index", "idx", "id")
 QUESTION_COLUMNS = ("question", "prompt", "input")
 IMAGE_COLUMNS = ("image_filename", "image_path", "image_name", "file_name", "filename", "image")
+SCENE_COLUMNS = ("image_id", "scene_id", "img_id", *IMAGE_COLUMNS, "img", "scene")
 TRUTH_COLUMNS = ("answer", "label", "ground_truth", "gt_answer", "target")
 CHOICE_COLUMNS = ("choices", "options")
 REPLY_COLUMNS = (
@@ -23,6 +24,15 @@ REPLY_COLUMNS = (
 # These hold the reply only where nothing better does: harnesses keep the truth under "answer".
 ANSWER_COLUMNS = (*REPLY_COLUMNS, "resps", "answer", "text")
 _ABOUT = ("split", "hops", "program", "error", "confidence", "doubtful", "doubts", "template")
+_CONTENT = {
+    *QUESTION_COLUMNS,
+    *TRUTH_COLUMNS,
+    *CHOICE_COLUMNS,
+    *ANSWER_COLUMNS,
+    *_ABOUT,
+    *"abcdefghij",
+}
+_ID_WORDS = ("id", "uid", "uuid", "idx", "index", "no", "key")
 UNNAMED = "unnamed"  # a column with no heading, as pandas writes its index
 
 
@@ -57,7 +67,12 @@ def first_present(choices: Iterable[str], names: Iterable[str]) -> str | None:
 
 def may_identify(name: str) -> bool:
     """Whether a column of an unfamiliar name might say which question a row is for."""
-    return name.startswith(UNNAMED) or name.rpartition("_")[2] in ("id", "idx", "index", "no")
+    return name.startswith(UNNAMED) or name.rpartition("_")[2] in _ID_WORDS
+
+
+def is_content(name: str) -> bool:
+    """Whether a column is known to hold something other than an id."""
+    return name in _CONTENT
 
 
 def is_familiar(name: str) -> bool:

@@ -1,11 +1,11 @@
 """Question files: CLEVR's, in the released and the generated dialect, and other people's tables."""
 
+import decimal
 import functools
-import math
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from jaxvqa.data.files.fields import (
@@ -25,6 +25,8 @@ from jaxvqa.data.files.tables import (
     unfenced,
 )
 from jaxvqa.errors import InputError, located
+from jaxvqa.replies.free_text import find_answer
+from jaxvqa.replies.mentions import NUMBER, asked_type
 from jaxvqa.storage.files import PathLike, read_text
 from jaxvqa.storage.json_records import (
     Parsed,
@@ -41,7 +43,10 @@ from jaxvqa.symbolic.programs import Node, Program
 from jaxvqa.symbolic.questions import Answer, Question
 from jaxvqa.symbolic.scenes import Scene
 
-_INTEGER = re.compile(r"([-+]?[0-9]{1,18})(\.0*)?")
+_NUMBER = re.compile(r"[-+]?[0-9]{1,18}(?:,0{1,2}|\.|\.[0-9]+)?(?:e[-+]?[0-9]{1,2})?")
+# As spreadsheets, pandas and databases write a value that they lack.
+_MISSING = re.compile(r"|nan|null|<na>|#?n/a|#[a-z/0]+[!?]")
+_FEW_WORDS = re.compile(r"(?!.*\b(?:is|are)\b)[\w'-]+(?: [\w'-]+){0,2}")
 _IMAGE_NAME = re.compile(r"\bCLEVR_((?:train|val|test)\w*)_[0-9]+\.\w+$")
 _IMAGE_SUFFIX = re.compile(r"\.(?:png|jpe?g|webp|bmp)$", re.I)
 _SPELLINGS: dict[str, Answer] = {"true": "yes", "false": "no", **VALUE_OF}
@@ -111,24 +116,49 @@ def scene_of(question: Question, scenes: Mapping[int, Scene], source: PathLike) 
             raise InputError(f"{source}: {about} a {asked[1]} scene, not a {found[1]} scene")
     elif question.split != scene.split and {question.split, scene.split} <= _CLEVR_SPLITS:
         raise InputError(f"{source}: {about} a {question.split} scene, not a {scene.split} scene")
+    ours, theirs = question.image_filename, scene.image_filename
+    if ours and theirs and ours != theirs and _stem(ours) != _stem(theirs):
+        raise InputError(
+            f"{source}: {about} {ours}, but the scene with its image_index, "
+            f"{question.image_index}, is of {theirs}"
+        )
     return scene
 
 
-def normalise_answer(value: Any) -> Answer | None:
-    """3, 3.0 and "3" are one answer; so are true and "yes", or "ball" and "sphere"."""
+def _stem(filename: str) -> str:
+    """A picture may have been converted to another format, or moved to another folder."""
+    return PureWindowsPath(filename).stem.lower()
+
+
+def normalise_answer(value: Any, question: str = "") -> Answer | None:
+    """3, 3.0 and "3" are one answer; so are true and "yes", or "ball" and "sphere".
+
+    Longer text is read as a model's reply is: `<answer> 3 </answer>` and "There are 3." are 3.
+    """
     if value is None or type(value) is int:
         return value
-    if isinstance(value, float) and math.isnan(value):
-        return None
     if isinstance(value, list | dict):
         raise InputError("an answer must be a number or a word")
-    if isinstance(text := _plain(value), int):
+    text = _plain(value)
+    if isinstance(text, str) and not (_MISSING.fullmatch(text) or _FEW_WORDS.fullmatch(text)):
+        text = _plain(find_answer(text, None) or text)
+    if isinstance(text, str) and (_is_sentence(text) or asked_type(question) == NUMBER):
+        found = find_answer(text, asked_type(question), question)
+        text = text if found is None else found
+    if isinstance(text, int):
         return text
-    return _SPELLINGS.get(text, text) if text else None
+    return None if _MISSING.fullmatch(text) else _SPELLINGS.get(text, text)
+
+
+def _is_sentence(text: str) -> bool:
+    return " " in text and not _FEW_WORDS.fullmatch(text)
 
 
 def _plain(value: Any) -> Answer:
-    return int(match[1]) if (match := _INTEGER.fullmatch(text := plain_word(value))) else text
+    if not _NUMBER.fullmatch(text := plain_word(value)):
+        return text
+    number = decimal.Decimal(text.replace(",", ".")).normalize()
+    return int(number) if number == int(number) else f"{number:f}"
 
 
 def question_from_json(record: Any, position: int = 0) -> Question:
@@ -170,7 +200,7 @@ def _image_name(record: dict[str, Any]) -> str | None:
 def _truth(record: dict[str, Any]) -> Answer | None:
     """A `ground_truth` beside an `answer` shows that the latter is some model's."""
     column = "ground_truth" if "ground_truth" in record else first_present(TRUTH_COLUMNS, record)
-    return normalise_answer(record.get(column or ""))
+    return normalise_answer(record.get(column or ""), record["question"])
 
 
 def question_despite_program(record: Any, position: int) -> tuple[Question, str | None]:

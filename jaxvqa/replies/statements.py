@@ -1,0 +1,49 @@
+"""Replies that repeat the question as a statement: "There is no red cube" means no."""
+
+import re
+
+from jaxvqa.symbolic.attributes import VALUE_OF
+
+_CLAUSE_ENDS = re.compile(r"[.,;:?!\n]|\b(?:but|so|because|since|therefore)\b")
+_NEGATION = re.compile(r"\b(?:no|not|none|nothing|neither|different)\b|n't\b")
+_VERB = re.compile(r"\b(?:is|are|do|does|has|have|exists?)(?:n't)?\b|'s\b")
+_EMPTY = re.compile(
+    rf"\b(?:in|within) (?:the|this) (?:image|picture|photo|scene)\b|{_VERB.pattern}"
+    r"|\b(?:an?|the|any|some|there|that|which|it|they|i|you|can|see|and|as|from|of|one|indeed|also"
+    r"|visible|present|(?:any|some|no)?things?|objects?|no|not|none|neither)\b"
+)
+_SAME_MEANING = VALUE_OF | {"different": "same", "nor": "or", "remain": "left", "remaining": "left"}
+
+
+def content_words(clause: str) -> list[str]:
+    """The words that say what a lower-case clause is about, each in one spelling."""
+    singular = (word.removesuffix("s") for word in re.findall(r"\w+", _EMPTY.sub(" ", clause)))
+    return [_SAME_MEANING.get(word, word) for word in singular]
+
+
+def last_clause(question: str) -> str:
+    return [c for c in ("?", *re.split(r"[.;?!\n]", question)) if c.strip()][-1]
+
+
+def yes_or_no(text: str, question: str) -> str | None:
+    """What the last clause says that affirms or denies just what a yes-or-no question asks."""
+    asked, known = last_clause(question), set(content_words(question))
+    for clause in reversed(_CLAUSE_ENDS.split(text)):
+        said = content_words(clause)
+        if said and set(said) <= known and _restates(said, content_words(asked)):
+            denials = len(_NEGATION.findall(f"{clause} {asked}"))
+        elif re.fullmatch(
+            r" ?(?:there|it|they) (?:is|are|do|does)(?:n't| not)?(?: any| none)?", clause
+        ):
+            denials = len(_NEGATION.findall(clause))
+        else:
+            continue
+        return "no" if denials % 2 else "yes"
+    return None
+
+
+def _restates(said: list[str], asked: list[str]) -> bool:
+    """Order matters in "more cubes than balls", but not between two things that are the same."""
+    if "same" in asked and "than" not in asked:
+        return set(asked) <= set(said)
+    return bool(asked) and said[-len(asked) :] == asked
