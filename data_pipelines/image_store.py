@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import filelock
-import jax
 import numpy as np
 from jaxtyping import Int
 
@@ -85,7 +84,7 @@ def rendered_scenes(
     store = _Store(sampler, settings, Path(data_dir), hardest_of)
     chunks = range(-(-count // CHUNK_SIZE))
     missing = [chunk for chunk in chunks if not store.has(chunk)]
-    others = len(missing) // _CHUNKS_A_PROCESS - 1 if jax.default_backend() == "cpu" else 0
+    others = len(missing) // _CHUNKS_A_PROCESS - 1
     with working_ahead(functools.partial(store.build, wait=False), missing, others):
         for chunk in chunks:
             # While another process renders this chunk, get on with a later one.

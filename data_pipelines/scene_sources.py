@@ -10,15 +10,16 @@ import tqdm
 
 from data_pipelines.scene_sampler import CLEVR_MAX_OBJECTS, SceneSampler
 from jaxvqa.data.files.scenes import read_scenes
+from jaxvqa.data.real_clevr import TFDS_PREFIX, tfds_folder
 from jaxvqa.errors import InputError
-from jaxvqa.storage.files import read_bytes
+from jaxvqa.storage.digests import folder_digest
+from jaxvqa.storage.files import file_digest, read_bytes
 from jaxvqa.symbolic.scenes import Scene
 
 if TYPE_CHECKING:
     from data_pipelines.image_store import RenderedScene
 
 SceneAndImage = tuple[Scene, bytes | None]  # a scene, and its encoded image if the split has images
-TFDS_PREFIX = "tfds:"
 _MIN_SCENES = 100  # spare scenes let even a tiny split find one that suits each template
 
 
@@ -40,13 +41,21 @@ class SceneSource:
             return []
         return [Path(self.clevr) / "scenes" / f"CLEVR_{self._clevr_split}_scenes.json"]
 
+    def digests(self) -> list[str]:
+        """Of all that is read: the scenes, and any real images."""
+        if self.clevr.startswith(TFDS_PREFIX):
+            return [folder_digest(tfds_folder(self.clevr))]
+        images = [folder_digest(self._images)] if self.clevr and self.image_size else []
+        return [*map(file_digest, self.files()), *images]
+
     def shown(self, count: int, data_dir: Path) -> Iterable[SceneAndImage]:
         """`count` scenes, or as many real ones as there are."""
         if self.clevr.startswith(TFDS_PREFIX):
             from data_pipelines import tfds_clevr
 
-            folder = self.clevr.removeprefix(TFDS_PREFIX)
-            real = tfds_clevr.read(folder, self._clevr_split, bool(self.image_size))
+            real = tfds_clevr.read(
+                tfds_folder(self.clevr), self._clevr_split, bool(self.image_size)
+            )
             return (shown for shown in real if self._admits(shown[0]))
         if self.clevr:
             return self._from_folder()
@@ -77,6 +86,10 @@ class SceneSource:
     def _clevr_split(self) -> str:
         return "train" if self.sampler.partition == "train" else "val"
 
+    @property
+    def _images(self) -> Path:
+        return Path(self.clevr) / "images" / self._clevr_split
+
     def _admits(self, scene: Scene) -> bool:
         half = {"val": 0, "test": 1}.get(self.sampler.partition, scene.image_index % 2)
         return scene.image_index % 2 == half and self.sampler.admits(scene)
@@ -84,7 +97,6 @@ class SceneSource:
     def _from_folder(self) -> Iterator[SceneAndImage]:
         scenes = [scene for _, scene in sorted(read_scenes(self.files()[0]).items())]
         random.Random(self.sampler.seed).shuffle(scenes)
-        images = Path(self.clevr) / "images" / self._clevr_split
         for scene in filter(self._admits, scenes):
             name = scene.image_filename or f"CLEVR_{self._clevr_split}_{scene.image_index:06d}.png"
-            yield scene, read_bytes(images / Path(name).name) if self.image_size else None
+            yield scene, read_bytes(self._images / Path(name).name) if self.image_size else None

@@ -12,11 +12,9 @@ from pathlib import Path
 from typing import Any
 
 import filelock
-import tensorflow as tf
-import tensorflow_datasets as tfds
 from ml_collections import ConfigDict
-from tensorflow.python.lib.io import tf_record
 
+from data_pipelines.quiet_tensorflow import tf, tfds
 from data_pipelines.records import Record, drafted, from_record, shard_folder, to_record
 from data_pipelines.splits import Split, define_splits, with_progress
 from jaxvqa.data.datasets import Indexed, chunks
@@ -24,9 +22,6 @@ from jaxvqa.errors import InputError, os_errors
 from jaxvqa.storage.files import atomic_path, read_json, write_json
 from jaxvqa.storage.formats import FORMAT_VERSION, check_format
 from jaxvqa.symbolic.questions import Example
-
-tf.config.set_visible_devices([], "GPU")  # accelerators belong to JAX
-tfds.disable_progress_bar()
 
 # A batch takes equal parts from up to this many contiguous streams. Each process reads only its
 # own streams, and the batch is the same however many processes there are.
@@ -123,6 +118,8 @@ class Shards(Indexed):
         return self._decoded(self._records(0, len(self)))
 
     def __getitem__(self, index: int) -> Example:
+        from tensorflow.python.lib.io import tf_record
+
         path, offset = self._places[index]
         try:
             record, _ = tf_record.tf_record_random_reader(path).read(offset)

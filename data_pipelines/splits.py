@@ -50,8 +50,8 @@ class Split:
         files += sentences.FILES if self.family == EVERYDAY else []
         if self.templates and self.rules.strict:
             digest.update(b"relations too")  # older shards of this definition lack that
-        for path in [*files, *self.scenes.files()]:
-            digest.update(file_digest(path).encode())
+        for each in [*map(file_digest, files), *self.scenes.digests()]:
+            digest.update(each.encode())
         return digest.hexdigest()[:16]
 
 

@@ -1,30 +1,25 @@
 """Scenes and images from a prepared copy of TFDS's `clevr`. Nothing is downloaded."""
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import tensorflow as tf
-import tensorflow_datasets as tfds
-
+from data_pipelines.quiet_tensorflow import tf, tfds
 from jaxvqa.data.files.scenes import scene_from_json
 from jaxvqa.errors import InputError
 from jaxvqa.symbolic.attributes import ATTRIBUTES
 from jaxvqa.symbolic.scenes import Scene
 
-tf.config.set_visible_devices([], "GPU")  # accelerators belong to JAX
-
 _SPLITS = {"train": "train", "val": "validation"}
 _FILE_NAME = re.compile(r"CLEVR_[a-z]+_(\d+)\.png")
 
 
-def read(folder: str, split: str, with_images: bool) -> Iterator[tuple[Scene, bytes | None]]:
+def read(folder: Path, split: str, with_images: bool) -> Iterator[tuple[Scene, bytes | None]]:
     """The scenes of "train" or "val", in TFDS's fixed shuffled order, with their PNG files.
 
-    `folder` is a TFDS data folder, its `clevr` folder or a version within that; "" is TFDS's
-    default. TFDS drops a scene's relationships, so they are derived from the positions.
+    `folder` is TFDS's `clevr` folder, or a version within it. TFDS drops a scene's relationships,
+    so they are derived from the positions.
     """
     path = _prepared_folder(folder)
     try:
@@ -49,9 +44,8 @@ def read(folder: str, split: str, with_images: bool) -> Iterator[tuple[Scene, by
         raise InputError(f"{path}: a shard is missing or damaged: {error.message}") from error
 
 
-def _prepared_folder(folder: str) -> Path:
-    root = Path(folder or os.environ.get("TFDS_DATA_DIR") or "~/tensorflow_datasets").expanduser()
-    for pattern in ("", "[0-9]*/", "clevr/[0-9]*/"):
+def _prepared_folder(root: Path) -> Path:
+    for pattern in ("", "[0-9]*/"):
         if found := sorted(root.glob(f"{pattern}dataset_info.json")):
             return found[-1].parent
     raise InputError(

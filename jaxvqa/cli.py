@@ -2,11 +2,13 @@
 
 A verb is a script in `launch/` with `add_arguments(parser)`, `run(args) -> dict` and
 `describe(result) -> str`. `run` may instead return an iterator, whose results print as they come.
+A flag of the type `OutputFile` is checked against every other path before `run` begins.
 """
 
 import argparse
 import atexit
 import contextlib
+import errno
 import gc
 import importlib
 import json
@@ -19,8 +21,9 @@ from types import ModuleType
 from typing import Any, NoReturn, TextIO
 
 import jaxvqa
-from jaxvqa.errors import InputError, did_you_mean
+from jaxvqa.errors import InputError, UnfinishedRun, did_you_mean
 from jaxvqa.storage.files import cache_folder
+from jaxvqa.storage.outputs import check_outputs
 from jaxvqa.training.allocator import reuse_memory
 
 VERBS = {
@@ -34,6 +37,10 @@ VERBS = {
     "compare": "set models side by side, and say why they fail",
     "reproduce": "run a sweep, then write its tables and plots",
 }
+
+
+class OutputFile(str):
+    """The type of a flag that names a file to write. `run` gets it as a `Path`."""
 
 
 def add_config_flag(parser: argparse.ArgumentParser) -> None:
@@ -105,21 +112,41 @@ def run_verb(script: ModuleType, verb: str, argv: Sequence[str]) -> int:
     try:
         output = sys.stdout
         with warnings.catch_warnings(), contextlib.redirect_stdout(sys.stderr):
-            warnings.showwarning = _show_warning
+            unfinished = _show_warnings()
             set_process_defaults()
+            _check_paths(args)
             results = script.run(args)
             for result in [results] if isinstance(results, dict) else results:
-                text = json.dumps(result) if args.json else script.describe(result)
-                _print(text, output)
+                if args.json:
+                    _print(
+                        json.dumps(result | ({"unfinished": True} if unfinished else {})), output
+                    )
+                else:
+                    _print("\n".join([*sorted(unfinished), script.describe(result)]), output)
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
     except BrokenPipeError:
         return 0  # the reader, such as `head`, has all that it wants
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        print(
+            f"error: cannot write {error.filename or 'a file'}: {error.strerror}", file=sys.stderr
+        )
+        return 2
     except KeyboardInterrupt as interrupt:
         print(f"interrupted: {interrupt}".removesuffix(": "), file=sys.stderr)
         return 130
     return 0
+
+
+def _check_paths(args: argparse.Namespace) -> None:
+    outputs = {key: Path(value) for key, value in vars(args).items() if type(value) is OutputFile}
+    given = [value for key, value in vars(args).items() if key not in (*outputs, "data_dir")]
+    inputs = [value for value in given if isinstance(value, Path)]
+    check_outputs(outputs.values(), [*inputs, Path(jaxvqa.__file__).parent])
+    vars(args).update(outputs)
 
 
 def _print(text: str, output: TextIO) -> None:
@@ -146,8 +173,19 @@ def _split_overrides(argv: Sequence[str]) -> tuple[dict[str, str], list[str]]:
     return overrides, plain
 
 
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+def _show_warnings() -> set[str]:
+    """Gives each warning one line. Those of unfinished runs go in the set, to head the result."""
+    unfinished = set()
+
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        if isinstance(message, UnfinishedRun):
+            unfinished.add(str(message))
+        else:
+            print(f"warning: {message}", file=sys.stderr)
+
+    warnings.showwarning = show
+    warnings.simplefilter("always", UnfinishedRun)
+    return unfinished
 
 
 def set_process_defaults() -> None:
@@ -161,4 +199,4 @@ def set_process_defaults() -> None:
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.05")
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # unused here, and it prints a notice
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")  # it finds fault with SigLIP's config
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")  # XLA's errors, but not its warnings

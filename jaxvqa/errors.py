@@ -9,6 +9,10 @@ class InputError(ValueError):
     """Something that the user supplied is wrong; the message names it and gives the cause."""
 
 
+class UnfinishedRun(UserWarning):
+    """Weights come from a run that was stopped before its end."""
+
+
 @contextlib.contextmanager
 def located(place: object) -> Iterator[None]:
     """Begins the message of any `InputError` in the block with where it arose."""

@@ -13,7 +13,7 @@ import jaxvqa
 from jaxvqa import cli
 from jaxvqa.data.files.scenes import read_scenes
 from jaxvqa.errors import InputError
-from jaxvqa.storage.files import atomic_path, read_bytes, refuse_overwrite
+from jaxvqa.storage.files import atomic_path, read_bytes
 from jaxvqa.storage.weights import SHIPPED_PARSER, Weights, load_weights
 from jaxvqa.symbolic import executor
 from jaxvqa.symbolic.questions import Example, Question
@@ -30,7 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source.add_argument("--image", type=Path, help="a picture of a CLEVR scene")
     source.add_argument("--scenes", type=Path, help="a CLEVR scenes file")
     parser.add_argument("--image_index", type=int, help="which scene of --scenes")
-    parser.add_argument("--picture", type=Path, help="draw the objects and each step in this PNG")
+    parser.add_argument(
+        "--picture", type=cli.OutputFile, help="draw the objects and each step in this PNG"
+    )
     parser.add_argument(
         "--probability", action="store_true", help="sum the program's over all its derivations"
     )
@@ -39,7 +41,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Result | Iterator[Result]:
     from jaxvqa.models.registry import family_of
 
-    refuse_overwrite(args.picture, [args.image, args.scenes, args.workdir, args.code])
     weights = load_weights(args.workdir or SHIPPED_PARSER)
     answerer = _from_pixels if family_of(weights.config).reads == "pixels" else _by_program
     answer = answerer(args, weights)

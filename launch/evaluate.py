@@ -10,7 +10,6 @@ import jaxvqa
 from jaxvqa import cli
 from jaxvqa.errors import InputError
 from jaxvqa.evaluation.summary import describe_splits
-from jaxvqa.storage.files import check_outputs
 
 _HUB_OPTIONS = ("revision", "prompt", "max_new_tokens", "processor_options")
 
@@ -28,9 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--pixels", action="store_true", help="have a parser answer the splits from their images"
     )
     parser.add_argument(
-        "--predictions", type=Path, help="write each answer to this JSON Lines file"
+        "--predictions", type=cli.OutputFile, help="write each answer to this JSON Lines file"
     )
-    parser.add_argument("--report", type=Path, help="write an HTML page of examples and traces")
+    parser.add_argument(
+        "--report", type=cli.OutputFile, help="write an HTML page of examples and traces"
+    )
     cli.add_data_dir_flag(parser)
     hub = parser.add_argument_group("a vision-language model, in place of --workdir")
     hub.add_argument("--hub_model", help="its name on the Hugging Face hub, or its folder")
@@ -47,8 +48,6 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         raise InputError("--questions goes with either --scenes or --images")
     if args.split and not args.benchmark:
         raise InputError("--split goes with --benchmark")
-    inputs = [args.questions, args.scenes, args.workdir, args.code, args.encoder]
-    check_outputs([args.predictions, args.report], inputs)
     hub_options = {key: value for key in _HUB_OPTIONS if (value := vars(args)[key]) is not None}
     if args.hub_model:
         return _run_hub_model(args, hub_options)

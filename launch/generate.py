@@ -24,6 +24,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--templates", help="a file or folder of CLEVR question templates")
     parser.add_argument("--scenes", type=Path, help="ask about the scenes of this CLEVR file")
+    parser.add_argument(
+        "--undivided",
+        action="store_true",
+        help="use all of --scenes, and keep none for other splits",
+    )
     pictures = parser.add_mutually_exclusive_group()
     pictures.add_argument("--images", type=Path, help="the folder of those scenes' own images")
     pictures.add_argument("--no_images", action="store_true", help="write no images or masks")
@@ -31,12 +36,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    if args.images and not args.scenes:
-        raise InputError("--images needs the --scenes that they show")
+    if (args.images or args.undivided) and not args.scenes:
+        raise InputError("--images needs the --scenes that they show, and so does --undivided")
     config = load_config(args.config, args.overrides)
     splits = args.splits.replace(",", " ").split()
     benchmark = Benchmark(
-        config.name, _data(config, args), args.format, splits, args.scenes, args.images
+        config.name,
+        _data(config, args),
+        args.format,
+        splits,
+        args.scenes,
+        args.images,
+        args.undivided,
     )
     manifest = export(benchmark, args.output, args.data_dir)
     return {

@@ -12,7 +12,7 @@ import tqdm
 from jaxvqa import cli
 from jaxvqa.data.files.scenes import write_scenes
 from jaxvqa.errors import InputError, first_few
-from jaxvqa.storage.files import atomic_path, refuse_overwrite
+from jaxvqa.storage.files import IMAGE_SUFFIXES, atomic_path
 from jaxvqa.symbolic.scenes import Scene
 
 _DOUBTS_SHOWN = 20
@@ -20,7 +20,9 @@ _DOUBTS_SHOWN = 20
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--images", type=Path, required=True, help="a folder of images, or one")
-    parser.add_argument("--output", type=Path, required=True, help="the CLEVR scenes file to write")
+    parser.add_argument(
+        "--output", type=cli.OutputFile, required=True, help="the CLEVR scenes file to write"
+    )
     parser.add_argument(
         "--workdir", type=Path, help="a trained scene encoder (default: the shipped one)"
     )
@@ -31,9 +33,6 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     from jaxvqa.models.perception.perceiver import Perceiver
 
     paths = _image_files(args.images)
-    refuse_overwrite(args.output, [*paths, args.workdir])
-    if args.output.is_dir():
-        raise InputError(f"{args.output}: --output names a file, and this is a folder")
     if args.pictures and args.pictures.resolve().is_relative_to(args.images.resolve()):
         raise InputError(f"{args.pictures}: --pictures must lie outside --images")
     folder = args.images if args.images.is_dir() else args.images.parent
@@ -58,8 +57,6 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _image_files(images: Path) -> list[Path]:
-    from jaxvqa.data.images import SUFFIXES
-
     if images.is_file():
         return [images]
     if not images.is_dir():
@@ -69,10 +66,10 @@ def _image_files(images: Path) -> list[Path]:
         for path in sorted(images.rglob("*"))
         if not path.is_dir() and not any(p.startswith(".") for p in path.relative_to(images).parts)
     ]
-    paths = [path for path in files if path.suffix.lower() in SUFFIXES]
+    paths = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
     if not paths:
-        raise InputError(f"{images}: the folder holds no {', '.join(SUFFIXES)} file")
-    if others := [path.name for path in files if path.suffix.lower() not in SUFFIXES]:
+        raise InputError(f"{images}: the folder holds no {', '.join(IMAGE_SUFFIXES)} file")
+    if others := [path.name for path in files if path.suffix.lower() not in IMAGE_SUFFIXES]:
         warnings.warn(f"{images}: passing over {first_few(others)}", stacklevel=1)
     return paths
 

@@ -3,6 +3,7 @@
 import argparse
 import functools
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +15,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     cli.add_config_flag(parser)
     parser.add_argument("--workdir", type=Path, help="where the runs go (default: workdirs/NAME)")
     cli.add_data_dir_flag(parser)
-    slurm = {
-        name: int(os.environ.get(f"SLURM_ARRAY_TASK_{name}", 0)) for name in ("ID", "MIN", "COUNT")
-    }
+    index, count = _array_task(os.environ)
     array = parser.add_argument_group("a job array; under Slurm these default to the array's own")
-    array.add_argument("--task_count", type=int, default=slurm["COUNT"] or 1, help="how many tasks")
-    array.add_argument(
-        "--task_index", type=int, default=slurm["ID"] - slurm["MIN"], help="this one, from 0"
-    )
+    array.add_argument("--task_count", type=int, default=count, help="how many tasks")
+    array.add_argument("--task_index", type=int, default=index, help="this one, from 0")
+
+
+def _array_task(environment: Mapping[str, str]) -> tuple[int, int]:
+    """In an array with gaps, such as 3,7, no task knows its place. Each then takes whatever runs
+    are unfinished, and the workdirs' locks keep the tasks apart.
+    """
+    names = ("ID", "MIN", "MAX", "COUNT")
+    own, first, last, count = (int(environment.get(f"SLURM_ARRAY_TASK_{n}", 0)) for n in names)
+    return (own - first, count) if count == last - first + 1 else (0, 1)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:

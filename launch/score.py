@@ -9,7 +9,7 @@ from jaxvqa import cli
 from jaxvqa.errors import first_few
 from jaxvqa.evaluation.breakdown import accuracy_table, describe_breakdown
 from jaxvqa.scoring.scorer import score_files
-from jaxvqa.storage.files import refuse_overwrite, write_text
+from jaxvqa.storage.files import write_text
 
 _IDS_SHOWN = 8
 _PROBLEMS = {
@@ -37,12 +37,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     cli.add_reading_flags(parser)
     parser.add_argument(
-        "--details", type=Path, help="write each question's verdict to this JSON Lines file"
+        "--details",
+        type=cli.OutputFile,
+        help="write each question's verdict to this JSON Lines file",
     )
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    refuse_overwrite(args.details, [args.questions, args.predictions])
     options = {key: vars(args)[key] for key in ("id_column", "split", "strict")}
     score = score_files(args.questions, args.predictions, args.answer_column, **options)
     if args.details:

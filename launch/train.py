@@ -16,9 +16,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--questions", type=Path, help="learn from this CLEVR questions file")
     parser.add_argument("--scenes", type=Path, help="the scenes of --questions")
     parser.add_argument("--images", type=Path, help="the images of --questions, for a baseline")
-    parser.add_argument("--export", type=Path, help="also write the weights to a safetensors file")
+    parser.add_argument(
+        "--export", type=cli.OutputFile, help="also write the weights to a safetensors file"
+    )
     hosts = parser.add_argument_group("several hosts; run the same command on each")
-    hosts.add_argument("--distributed", action="store_true", help="let Slurm or MPI say who is who")
+    hosts.add_argument("--distributed", action="store_true", help="let Slurm say who is who")
     hosts.add_argument("--coordinator", metavar="HOST:PORT", help="or name process 0's address,")
     hosts.add_argument("--num_processes", type=int, help="how many processes there are,")
     hosts.add_argument("--process_id", type=int, help="and which this one is")
@@ -26,8 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     from data_pipelines import experiments
-    from jaxvqa.config import folder_name, load_config
+    from jaxvqa.config import find_config, folder_name, load_config
     from jaxvqa.models import experiment
+    from jaxvqa.models.provenance import input_paths
+    from jaxvqa.storage.outputs import check_outputs
     from jaxvqa.storage.weights import export_weights, load_weights
     from jaxvqa.training import devices
 
@@ -39,6 +43,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     if args.questions or args.scenes or args.images:
         experiments.use_files(config, args.questions, args.scenes, args.images)
     folder = args.workdir or Path("workdirs") / folder_name(config.name)
+    check_outputs([args.export], [find_config(args.config)[0], *input_paths(config)], folder)
     experiment.check_workdir(config, folder)
     experiment.check(config)
     splits = experiments.load_splits(config, args.data_dir)

@@ -30,3 +30,10 @@ def test_another_optimisers_state_is_refused(old, refusal, monkeypatch):
     shutil.rmtree(old / "checkpoints/60")
     monkeypatch.setattr("optax.adam", lambda rate: optax.sgd(rate, 0.9))
     assert "another optimiser's state" in refusal("train", TINY, f"--workdir={old}")
+
+
+def test_a_run_without_results_is_unfinished_if_it_could_go_on(old, command):
+    assert "unfinished" not in command("evaluate", f"--workdir={old}")
+    shutil.rmtree(old / "checkpoints/60")
+    (old / "results.json").unlink()
+    assert command("evaluate", f"--workdir={old}")["unfinished"]

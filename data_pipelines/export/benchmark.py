@@ -43,6 +43,7 @@ class Benchmark:
     splits: Sequence[str] = ()  # names, or "test" for every test split; () for all
     scenes: Path | None = None  # a CLEVR scenes file, in place of the config's scenes
     images: Path | None = None  # the pictures of those scenes, in place of rendered ones
+    undivided: bool = False  # whether all of those scenes are for the splits being written
 
 
 def export(benchmark: Benchmark, output: Path, data_dir: Path) -> dict[str, Any]:
@@ -50,7 +51,7 @@ def export(benchmark: Benchmark, output: Path, data_dir: Path) -> dict[str, Any]
     output = output.resolve()
     _check_output(output)
     splits = _chosen(define_splits(benchmark.data), benchmark.splits)
-    given = divide_scenes(benchmark.scenes, splits) if benchmark.scenes else {}
+    given = divide_scenes(benchmark.scenes, splits, benchmark.undivided) if benchmark.scenes else {}
     manifest = _provenance(benchmark, splits)
     if not given:
         check_satisfiable(splits)

@@ -5,13 +5,14 @@ import csv
 import hashlib
 import importlib.resources
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from data_pipelines.export.layout import Layout
 from jaxvqa.models.hub_model import PLACEHOLDER, PROMPT
 
 INSTRUCTION = PROMPT.removeprefix(PLACEHOLDER)
+_LARGE_TABLE = 10**9  # bytes, a little under VLMEvalKit's limit
 # All that lmms_task.py imports from jaxvqa. They need only the standard library.
 _ANSWER_READER = (
     "replies/free_text.py",
@@ -81,22 +82,38 @@ def write_lmms_task(layout: Layout, benchmark: str, parquet: Sequence[Path]) -> 
 
 
 def write_vlmevalkit_table(layout: Layout, benchmark: str) -> None:
+    """VLMEvalKit caches images by name, so names hold digests, or it could show a stale image."""
+    columns = ["index", "image", "image_path", "question", "answer", "hops"]
+    size, digest = 0, hashlib.sha256()
+    for row in _vlmevalkit_rows(layout):
+        size += sum(len(str(cell)) + 3 for cell in row.values())
+        digest.update(f"{row['image_path']} {row['question']}".encode())
+    if size > _LARGE_TABLE:
+        # It unpacks such a table, and then finds the images only if it has named them itself.
+        columns.remove("image_path")
+        benchmark += f"_{digest.hexdigest()[:8]}"
     # VLMEvalKit takes a table for multiple choice unless its name says otherwise.
     path = layout.root / "vlmevalkit" / f"{benchmark}_{layout.name}_openended.tsv"
     path.parent.mkdir(exist_ok=True)
     with path.open("w", encoding="utf-8", newline="") as stream:
-        table = csv.writer(stream, delimiter="\t", lineterminator="\n")
-        table.writerow(["index", "image", "image_path", "question", "answer", "hops"])
-        for question in layout.questions():
-            image = layout.picture("image", question)
-            # VLMEvalKit caches an image under this name, and would otherwise show the model one
-            # from an earlier benchmark of the same name.
-            name = (
-                hashlib.sha256(image).hexdigest()[:16] + Path(str(question.image_filename)).suffix
-            )
-            encoded, prompt = base64.b64encode(image).decode(), question.text + INSTRUCTION
-            row = [question.question_index, encoded, name, prompt, question.answer, question.hops]
-            table.writerow(row)
+        table = csv.DictWriter(
+            stream, columns, extrasaction="ignore", delimiter="\t", lineterminator="\n"
+        )
+        table.writeheader()
+        table.writerows(_vlmevalkit_rows(layout))
+
+
+def _vlmevalkit_rows(layout: Layout) -> Iterator[dict[str, object]]:
+    for question in layout.questions():
+        image, suffix = layout.picture("image", question), Path(str(question.image_filename)).suffix
+        yield {
+            "index": question.question_index,
+            "image": base64.b64encode(image).decode(),
+            "image_path": hashlib.sha256(image).hexdigest()[:16] + suffix,
+            "question": question.text + INSTRUCTION,
+            "answer": question.answer,
+            "hops": question.hops,
+        }
 
 
 def _copy_task_code(folder: Path) -> None:

@@ -18,6 +18,8 @@ from jaxvqa.storage.files import read_bytes
 from jaxvqa.symbolic.questions import Example, Question
 from jaxvqa.symbolic.scenes import Scene
 
+_SHARES = {"train": 10, "val": 5, "test": 1}  # as the sizes of the paper's splits
+
 
 class SceneFiles(NamedTuple):
     scene: Scene
@@ -81,30 +83,40 @@ def items_about(split: Split, scenes: Sequence[Scene], images: Path | None) -> I
     return _with_files(pose_questions(split, lambda: ((s, None) for s in scenes)), files_of)
 
 
-def divide_scenes(path: Path, splits: Mapping[str, Split]) -> dict[str, list[Scene]]:
-    """The scenes of each split. Training, validation and test share them out by their sizes."""
+def divide_scenes(
+    path: Path, splits: Mapping[str, Split], undivided: bool
+) -> dict[str, list[Scene]]:
+    """The scenes of each split. Which are for training, validation and test depends on the file
+    alone, so no two runs, whatever their configs and seeds, put one scene on both sides.
+    """
     samplers = {name: split.scenes.sampler for name, split in splits.items()}
-    every = [scene for _, scene in sorted(read_scenes(path).items())]
-    scenes = [scene for scene in every if any(s.admits(scene) for s in samplers.values())]
-    if unused := len(every) - len(scenes):
+    scenes = [scene for _, scene in sorted(read_scenes(path).items())]
+    if unused := sum(not any(s.admits(scene) for s in samplers.values()) for scene in scenes):
         warnings.warn(
-            f"{path}: {unused} of {len(every)} scenes are left out by the config's "
+            f"{path}: {unused} of {len(scenes)} scenes are left out by the config's "
             "min_objects, max_objects or held_out",
             stacklevel=2,
         )
-    sizes = {split.scenes.sampler.partition: split.size for split in splits.values()}
-    if len(scenes) < len(sizes):
+    partitions = {sampler.partition for sampler in samplers.values()}
+    if undivided and len(partitions) > 1:
+        raise InputError("--undivided needs --splits to be only train, only val or only test")
+    random.Random(0).shuffle(scenes)
+    shares = dict.fromkeys(partitions, scenes) if undivided else _shares(scenes)
+    found = {name: list(filter(s.admits, shares[s.partition])) for name, s in samplers.items()}
+    if empty := [name for name in found if not found[name]]:
         raise InputError(
-            f"{path}: {len(scenes)} usable scenes cannot be divided among {', '.join(sizes)}; "
-            "choose fewer with --splits"
+            f"{path}: once its {len(scenes)} scenes are divided, none is usable for {empty[0]}. "
+            "If the file is all for one purpose, pass --undivided with --splits"
         )
-    random.Random(next(iter(samplers.values())).seed).shuffle(scenes)
-    # One scene each, and the rest in proportion.
-    spare, total = len(scenes) - len(sizes), sum(sizes.values())
-    running = enumerate(itertools.accumulate(sizes.values(), initial=0))
+    return found
+
+
+def _shares(scenes: list[Scene]) -> dict[str, list[Scene]]:
+    """One scene each, and the rest in proportion."""
+    spare, total = max(len(scenes) - len(_SHARES), 0), sum(_SHARES.values())
+    running = enumerate(itertools.accumulate(_SHARES.values(), initial=0))
     edges = itertools.pairwise(count + spare * size // total for count, size in running)
-    shares = {name: scenes[begin:end] for name, (begin, end) in zip(sizes, edges, strict=True)}
-    return {name: list(filter(s.admits, shares[s.partition])) for name, s in samplers.items()}
+    return {name: scenes[begin:end] for name, (begin, end) in zip(_SHARES, edges, strict=True)}
 
 
 def _as_given(scene: Scene, image: bytes | None) -> SceneFiles:

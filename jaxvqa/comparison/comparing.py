@@ -21,7 +21,8 @@ from jaxvqa.evaluation.shortcuts import diagnose
 from jaxvqa.scoring.answer_keys import read_answer_key
 from jaxvqa.scoring.scorer import Reading, score_against
 from jaxvqa.scoring.verdicts import Score
-from jaxvqa.storage.files import PathLike, refuse_overwrite, write_json, write_text
+from jaxvqa.storage.files import PathLike, staged, write_json, write_text
+from jaxvqa.storage.outputs import check_outputs
 
 _FIGURES = {"accuracy": accuracy_figure, "diagnosis": diagnosis_figure}
 _RECORD, _PAGE = "comparison.json", "report.html"
@@ -48,19 +49,18 @@ def compare(
         answering: `pixels`, `encoder` and `code`, as for `evaluate`, for the checkpoints.
     """
     folder, field = BenchmarkFolder(benchmark), entrants(models)
-    for path, entrant in itertools.product(_outputs(output), field):
-        refuse_overwrite(path, [entrant.path])
+    check_outputs(_outputs(output), [entrant.path for entrant in field])
     key, reading = (
         read_answer_key(benchmark, split),
         Reading(answer_column, id_column, split, strict),
     )
     # Files first: a fault in one shows at once, and a checkpoint may take minutes.
     scores = {e.name: score_against(key, e.path, reading) for e in field if not e.is_checkpoint}
-    inputs: dict[str, str] = {}
+    about: dict[str, dict[str, Any]] = {entrant.name: {"input": None} for entrant in field}
     for entrant in (each for each in field if each.is_checkpoint):
         with tempfile.TemporaryDirectory() as scratch:
             answers = Path(scratch, "answers.jsonl")
-            inputs[entrant.name] = _answer(entrant, folder, split, answers, answering)
+            about[entrant.name] = _answer(entrant, folder, split, answers, answering)
             scores[entrant.name] = score_against(key, answers, Reading(split=split))
     by_split = {
         name: answered
@@ -71,25 +71,24 @@ def compare(
     result = {
         "benchmark": folder.name,
         "splits": list(by_split),
-        "models": {
-            e.name: {"input": inputs.get(e.name)} | _summary(e.name, scores[e.name], cases)
-            for e in field
-        },
+        "models": {e.name: about[e.name] | _summary(e.name, scores[e.name], cases) for e in field},
         "pairs": _pairs(by_split),
     }
     if output is not None:
         page = comparison_page(result, folder, by_split, cases)
-        _write(result, page, Path(output))
+        with staged(Path(output)) as temporary:
+            _write(result, page, temporary)
     return result | {"files": list(map(str, _outputs(output)))}
 
 
 def _answer(
     entrant: Entrant, folder: BenchmarkFolder, split: str | None, path: Path, options: Any
-) -> str:
-    """Writes a checkpoint's answers, and returns what it drew them from."""
+) -> dict[str, Any]:
+    """Writes a checkpoint's answers. Returns what it drew them from, and if it is unfinished."""
     from jaxvqa.models.answering import evaluate  # files alone need no JAX
 
-    return evaluate(entrant.path, folder.root, split=split, predictions=path, **options)["input"]
+    result = evaluate(entrant.path, folder.root, split=split, predictions=path, **options)
+    return {key: result[key] for key in ("input", "unfinished") if key in result}
 
 
 def _summary(model: str, score: Score, cases: Mapping[str, Mapping[str, list[Case]]]) -> dict:

@@ -13,8 +13,9 @@ PROBLEMS = ("unparsed", "missing", "duplicate", "unknown", "mismatched")
 
 def label(result: Result, model: str) -> str:
     """A model that was given the annotated scenes must not pass for one that saw images."""
-    source = result["models"][model]["input"]
-    return f"{model} (from {source})" if source else model
+    about = result["models"][model]
+    state = ", unfinished" if about.get("unfinished") else ""
+    return f"{model} (from {about['input']}{state})" if about["input"] else model
 
 
 def majorities(result: Result) -> dict[str, float]:

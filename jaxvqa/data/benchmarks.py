@@ -13,10 +13,10 @@ from jaxvqa.data.files.scenes import read_scenes, scene_from_json
 from jaxvqa.errors import InputError, check_choice
 from jaxvqa.storage.files import PathLike, file_digest, read_bytes, read_json
 from jaxvqa.storage.formats import check_format
+from jaxvqa.storage.outputs import MANIFEST
 from jaxvqa.symbolic.questions import Example, Question
 from jaxvqa.symbolic.scenes import Scene
 
-MANIFEST = "manifest.json"
 _SCENE_INDEX = re.compile(rb'"image_index": (\d+)')
 
 

@@ -4,8 +4,9 @@ import re
 from collections import defaultdict
 from pathlib import Path, PureWindowsPath
 
-from jaxvqa.data.images import SUFFIXES, image_number
+from jaxvqa.data.images import image_number
 from jaxvqa.errors import InputError
+from jaxvqa.storage.files import IMAGE_SUFFIXES
 from jaxvqa.symbolic.questions import Question
 from jaxvqa.symbolic.scenes import Scene
 
@@ -20,7 +21,7 @@ class ImageFolder:
         self._by_stem: dict[str, list[Path]] = defaultdict(list)
         self._by_number: dict[int, list[Path]] = defaultdict(list)
         for path in sorted(folder.rglob("[!.]*")):
-            if path.suffix.lower() in SUFFIXES:
+            if path.suffix.lower() in IMAGE_SUFFIXES:
                 self._by_stem[path.stem].append(path)
                 if (number := image_number(path)) is not None:
                     self._by_number[number].append(path)

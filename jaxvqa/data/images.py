@@ -4,6 +4,7 @@ import io
 import os
 import re
 import struct
+import threading
 import warnings
 from pathlib import Path
 from typing import BinaryIO
@@ -20,9 +21,9 @@ Pixels = UInt8[np.ndarray, "height width 3"]
 ImageSource = PathLike | bytes | np.ndarray
 
 MAX_PIXELS = 50_000_000
-SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp")
 FLOOR_GRAY = (118, 117, 116)
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP")
+_WARNING_FILTERS = threading.Lock()  # they are global, and images are decoded on many threads
 
 
 def read_image(path: PathLike) -> Pixels:
@@ -78,7 +79,7 @@ def mask_boxes(mask: UInt8[np.ndarray, "height width"], count: int) -> Int[np.nd
 def _decode(stream: BinaryIO, name: str) -> Pixels:
     too_large = InputError(f"{name}: the image is larger than the limit of {MAX_PIXELS:,} pixels")
     try:
-        with warnings.catch_warnings():
+        with _WARNING_FILTERS, warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)
             image = Image.open(stream, formats=_FORMATS)
         if image.width * image.height > MAX_PIXELS:

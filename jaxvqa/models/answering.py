@@ -15,10 +15,11 @@ from jaxvqa.evaluation.breakdown import Breakdown
 from jaxvqa.evaluation.metrics import Predict, measure_model
 from jaxvqa.evaluation.report import Report
 from jaxvqa.models.perception.cached_perceiver import CachedPerceiver
-from jaxvqa.models.provenance import check_same_tests
+from jaxvqa.models.provenance import check_same_data, check_same_tests, input_paths
 from jaxvqa.models.registry import describe_run, family_of
 from jaxvqa.nn.own_networks import Code
 from jaxvqa.storage.files import PathLike, write_text
+from jaxvqa.storage.outputs import check_outputs
 from jaxvqa.storage.weights import SHIPPED_PARSER, Weights, load_weights
 from jaxvqa.symbolic.questions import Example, Prediction
 from jaxvqa.symbolic.scenes import Scene
@@ -61,8 +62,14 @@ def evaluate(
     """
     weights = load_weights(workdir or SHIPPED_PARSER)
     family, config = family_of(weights.config), config_from_json(weights.config)
+    named = [each for each in (workdir, data, code, encoder) if isinstance(each, str | os.PathLike)]
+    check_outputs([predictions, report], [*named, *input_paths(weights.config)])
+    state = {} if weights.stopped_at is None else {"unfinished": True}
+    if callable(data):
+        check_same_data(weights.config)
     if not family.answerer and callable(data) and not (predictions or report):
-        return family.module().build(config, data(config, prefix="test")).evaluate(weights.params)
+        task = family.module().build(config, data(config, prefix="test"))
+        return task.evaluate(weights.params) | state
     predict = predictor(weights, code)
     perceiver = CachedPerceiver(encoder) if pixels and family.reads != "pixels" else None
     if callable(data):
@@ -96,7 +103,7 @@ def evaluate(
     if report:
         write_text(report, page.html(results))
     alone = {} if splits is data else results["questions"]
-    return {"input": source, "splits": results, **breakdown.to_json(), **alone}
+    return {"input": source, "splits": results, **breakdown.to_json(), **alone, **state}
 
 
 def _line(example: Example, prediction: Prediction, split: str | None) -> str:

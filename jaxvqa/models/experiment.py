@@ -14,13 +14,16 @@ from ml_collections import ConfigDict
 
 import jaxvqa
 from jaxvqa.config import as_json, load_config, shipped_configs
+from jaxvqa.errors import located
 from jaxvqa.models.limits import check_limits
 from jaxvqa.models.provenance import digests_of_tests, input_digests
 from jaxvqa.models.registry import describe_run, family_of
 from jaxvqa.nn.own_networks import default_options, network_in
 from jaxvqa.nn.parameters import split_state
+from jaxvqa.storage import checkpoints
 from jaxvqa.storage.files import PathLike, write_json
 from jaxvqa.storage.formats import FORMAT_VERSION
+from jaxvqa.storage.weights import weights_of
 from jaxvqa.training import loop, workdir
 from jaxvqa.training.tasks import Task
 
@@ -31,8 +34,9 @@ def train_and_evaluate(config: ConfigDict, splits: Any, path: PathLike) -> dict[
     `splits` maps "train", "val" and names that begin with "test" to datasets.
     """
     check_limits(config)
-    folder, plain = Path(path), as_json(config.to_dict())
-    with workdir.claim(folder, _identity(config), _defaults(config)):
+    folder, plain = Path(path), _identity(config)
+    with workdir.claim(folder, plain, _defaults(config, plain)):
+        _check_network(config, folder)
         task = build_task(config, splits)
         if family_of(config).data == "questions":
             plain["tested_on"] = digests_of_tests(splits)
@@ -56,8 +60,18 @@ def train_and_evaluate(config: ConfigDict, splits: Any, path: PathLike) -> dict[
 
 
 def check_workdir(config: ConfigDict, path: Path) -> None:
-    """Refuses a workdir that was made with another config."""
-    workdir.check_config(path, _identity(config), _defaults(config))
+    """Refuses a workdir that was made with another config, other inputs or another network."""
+    if workdir.has_outputs(path):
+        identity = _identity(config)
+        workdir.check_config(path, identity, _defaults(config, identity))
+        _check_network(config, path)
+
+
+def _check_network(config: ConfigDict, path: Path) -> None:
+    network = network_in(config.get("model", {}))
+    if network and (saved := checkpoints.latest(path)) and saved.probe:
+        with located(path):
+            family_of(config).answering_class().from_weights(weights_of(saved), network)
 
 
 def check(config: ConfigDict) -> None:
@@ -77,12 +91,12 @@ def _identity(config: ConfigDict) -> dict[str, Any]:
     return as_json(config.to_dict()) | ({"sha256_of": digests} if digests else {})
 
 
-def _defaults(config: ConfigDict) -> dict[str, Any]:
+def _defaults(config: ConfigDict, identity: dict[str, Any]) -> dict[str, Any]:
     name = family_of(config).defaults
     defaults = load_config(shipped_configs()[name]).to_dict() if name else {}
     if network := network_in(config.get("model", {})):
         defaults["model"] = default_options(network)
-    return defaults | {"sha256_of": input_digests(config)}  # which a released workdir lacks
+    return defaults | {"sha256_of": identity.get("sha256_of", {})}  # which older workdirs lack
 
 
 def versions() -> dict[str, str]:

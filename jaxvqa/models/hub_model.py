@@ -1,10 +1,12 @@
-"""Any image-text-to-text model of transformers, run in PyTorch. It needs the `vlm` extra."""
+"""An image-text-to-text model of transformers, run in PyTorch. It needs the `vlm` extra."""
 
+import contextlib
 import dataclasses
 import functools
 import hashlib
 import importlib.util
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,11 +14,18 @@ from PIL import Image
 
 from jaxvqa.data.images import pixels_of
 from jaxvqa.errors import InputError, did_you_mean
-from jaxvqa.storage.files import file_digest
+from jaxvqa.storage.files import file_digest, read_json
 from jaxvqa.symbolic.questions import Example
 
 PLACEHOLDER = "{question}"
 PROMPT = PLACEHOLDER + "\nAnswer with a single word or number."
+# Models that have no chat template, with the form in which they were taught to take a question.
+_PLAIN_PROMPTS = {
+    "BlipForQuestionAnswering": PLACEHOLDER,
+    "Blip2ForConditionalGeneration": f"Question: {PLACEHOLDER} Short answer:",
+    "InstructBlipForConditionalGeneration": f"{PLACEHOLDER} Short answer:",
+    "PaliGemmaForConditionalGeneration": f"<image>answer en {PLACEHOLDER}",
+}
 
 
 class Reply(NamedTuple):
@@ -31,18 +40,19 @@ class HubModel:
     Attributes:
         name: its name on the Hugging Face hub, or a folder written by `save_pretrained`.
         revision: a branch, tag or commit.
-        prompt: what it is asked, with `{question}` standing for the question.
+        prompt: what it is asked, with `{question}` standing for the question; by default,
+            the form that suits the model.
         processor_options: settings of its processor, such as `do_image_splitting`.
     """
 
     name: str
     revision: str | None = None
-    prompt: str = PROMPT
+    prompt: str | None = None
     max_new_tokens: int = 256
     processor_options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if PLACEHOLDER not in self.prompt:
+        if self.prompt is not None and PLACEHOLDER not in self.prompt:
             raise InputError(f"the prompt needs {PLACEHOLDER} where the question goes")
         if self.max_new_tokens < 1:
             raise InputError(f"max_new_tokens must be at least 1, not {self.max_new_tokens}")
@@ -55,7 +65,7 @@ class HubModel:
         return {
             "model": self.name,
             "revision": self._commit(),
-            "prompt_template": self.prompt,
+            "prompt_template": self.prompt or _PLAIN_PROMPTS.get(self._architecture, PROMPT),
             "max_new_tokens": self.max_new_tokens,
             "processor_options": dict(self.processor_options),
         }
@@ -63,7 +73,7 @@ class HubModel:
     def reply(self, example: Example) -> Reply:
         processor, model = self._loaded
         image = Image.fromarray(pixels_of(example))
-        text = self.prompt.replace(PLACEHOLDER, example.question.text)
+        text = self.settings["prompt_template"].replace(PLACEHOLDER, example.question.text)
         if processor.chat_template:
             content = [{"type": "image", "image": image}, {"type": "text", "text": text}]
             inputs = processor.apply_chat_template(
@@ -76,35 +86,49 @@ class HubModel:
         else:
             inputs = processor(images=image, text=text, return_tensors="pt")
         inputs = inputs.to(model.device, model.dtype)
+        asked = inputs["input_ids"][0].tolist()
+        context = getattr(model.config.get_text_config(), "max_position_embeddings", math.inf)
+        if (room := min(self.max_new_tokens, context - len(asked))) < 1:
+            raise InputError(
+                f"question {example.question.question_index} takes {len(asked)} tokens with its "
+                f"image, which leaves no room for a reply in the {context} of {self.name}"
+            )
         (tokens,) = model.generate(
-            **inputs, max_new_tokens=self.max_new_tokens, do_sample=False, num_beams=1
+            **inputs, max_new_tokens=room, do_sample=False, num_beams=1
         ).tolist()
-        # A decoder-only model's output begins with its prompt; BLIP leaves out the closing token.
-        asked = inputs["input_ids"][0].tolist() if "input_ids" in inputs else []
-        for echo in (asked, asked[:-1]):
-            if tokens[1 : len(echo)] == echo[1:]:
-                tokens = tokens[len(echo) :]
-                break
+        if tokens[: len(asked)] == asked:  # a decoder-only model's output begins with its prompt
+            tokens = tokens[len(asked) :]
         reply = processor.decode(tokens, skip_special_tokens=True).strip()
         ended = not tokens or tokens[-1] in processor.tokenizer.all_special_ids
-        return Reply(reply, len(tokens) >= self.max_new_tokens and not ended)
+        return Reply(reply, len(tokens) >= room and not ended)
 
     def _commit(self) -> str:
         if (folder := Path(self.name)).is_dir():
             digests = (file_digest(path) for path in sorted(folder.iterdir()) if path.is_file())
             return "sha256:" + hashlib.sha256("".join(digests).encode()).hexdigest()
+        return self._config_file.parent.name
+
+    @functools.cached_property
+    def _config_file(self) -> Path:
+        if Path(self.name).is_dir():
+            return Path(self.name, "config.json")
         import huggingface_hub
 
         try:
-            config = huggingface_hub.hf_hub_download(
-                self.name, "config.json", revision=self.revision
+            return Path(
+                huggingface_hub.hf_hub_download(self.name, "config.json", revision=self.revision)
             )
         except Exception as error:  # the hub's errors and those of its HTTP library
             cause = " ".join(str(error.__cause__ or error).split())
             raise InputError(
                 f"{self.name}: no such folder, and not on the hub ({cause})"
             ) from error
-        return Path(config).parent.name
+
+    @property
+    def _architecture(self) -> str:
+        config = read_json(self._config_file)
+        names = config.get("architectures") if isinstance(config, dict) else None
+        return str(names[0]) if names and isinstance(names, list) else "unnamed architecture"
 
     @functools.cached_property
     def _loaded(self) -> tuple[Any, Any]:
@@ -117,23 +141,38 @@ class HubModel:
 
         revision = None if Path(self.name).is_dir() else self.settings["revision"]
         source = {"revision": revision, "trust_remote_code": False}
-        try:
+        # The general loader would take BLIP's question answerer for its captioner.
+        is_plain = self._architecture in _PLAIN_PROMPTS
+        loader = self._architecture if is_plain else "AutoModelForImageTextToText"
+        with self._loading():
             processor = transformers.AutoProcessor.from_pretrained(
                 self.name, **source, **self.processor_options
             )
-            model, report = transformers.AutoModelForImageTextToText.from_pretrained(
+        if not (is_plain or getattr(processor, "chat_template", None)):
+            raise InputError(
+                f"{self.name} ({self._architecture}) has no chat template, so it might never see "
+                f"the question. Without one, only these can be run: {', '.join(_PLAIN_PROMPTS)}"
+            )
+        with self._loading():
+            model, report = getattr(transformers, loader).from_pretrained(
                 self.name, output_loading_info=True, **source
             )
-        except Exception as error:  # each model's loader fails in its own way
-            cause = " ".join(str(error).split())[:400]
-            raise InputError(f"{self.name}: not an image-text-to-text model: {cause}") from error
         # transformers would go on with random weights, and would ignore a misspelt option.
         if missing := sorted(report["missing_keys"]):
             raise InputError(f"{self.name}: {len(missing)} weights are missing, like {missing[0]}")
-        known = vars(processor).keys() | processor.image_processor.to_dict().keys()
+        images = processor.image_processor
+        known = {*vars(processor), *images.to_dict(), *images.valid_kwargs.__annotations__}
         for option in self.processor_options.keys() - known:
             raise InputError(f"its processor has no option {option!r}{did_you_mean(option, known)}")
         if accelerator := torch.accelerator.current_accelerator(check_available=True):
             return processor, model.to(accelerator)
         is_native = model.dtype == torch.bfloat16 and cpu_has_bfloat16()
         return processor, model if is_native else model.float()  # emulation is far slower
+
+    @contextlib.contextmanager
+    def _loading(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # each model's loader fails in its own way
+            cause = " ".join(str(error).split())[:400]
+            raise InputError(f"{self.name}: not an image-text-to-text model: {cause}") from error

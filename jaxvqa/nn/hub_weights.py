@@ -19,6 +19,7 @@ import tokenizers
 from flax import nnx
 
 from jaxvqa.errors import InputError
+from jaxvqa.storage.digests import content_digest
 from jaxvqa.storage.files import file_digest, read_bytes, read_json
 
 if TYPE_CHECKING:
@@ -31,6 +32,8 @@ _WEIGHT_FILES = (
     "pytorch_model.bin.index.json",
 )
 _VOCABULARY_FILES = ("tokenizer.json", "vocab.json", "vocab.txt")
+# A whole processor saved by transformers 5 nests the image processor in the second file.
+_PROCESSOR_FILES = ("preprocessor_config.json", "processor_config.json")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,8 +77,7 @@ class HubCheckpoint:
 
     def image_processor(self) -> dict[str, Any]:
         """The settings of the checkpoint's image processor."""
-        # A whole processor saved by transformers 5 nests them in the second file.
-        fields = _read_object(self._file("preprocessor_config.json", "processor_config.json"))
+        fields = _read_object(self._file(*_PROCESSOR_FILES))
         return fields.get("image_processor", fields)
 
     def weight_files(self) -> list[Path]:
@@ -91,6 +93,11 @@ class HubCheckpoint:
     def digest(self) -> str:
         digests = map(file_digest, self.weight_files())
         return hashlib.sha256(" ".join(digests).encode()).hexdigest()
+
+    def whole_digest(self) -> str:
+        """Unlike `digest`, of the architecture, the vocabulary and the image processor too."""
+        others = [("config.json",), _VOCABULARY_FILES, _PROCESSOR_FILES]
+        return content_digest([*self.weight_files(), *(self._file(*names) for names in others)])
 
     def tensors(self) -> dict[str, np.ndarray]:
         return {k: v for path in self.weight_files() for k, v in _read_tensors(path).items()}

@@ -19,12 +19,19 @@ def training_dtype(name: str) -> str:
         raise InputError(f"config.model.dtype is {name!r}, not one of {', '.join(DTYPES)}")
     if name != "auto":
         return name
-    return "float32" if jax.default_backend() == "cpu" else "bfloat16"
+    return "bfloat16" if has_bfloat16(jax.devices()[0]) else "float32"
+
+
+def has_bfloat16(device: Any) -> bool:
+    """Of accelerators, NVIDIA's before Ampere only emulate it. The T4 is one of them."""
+    capability = re.fullmatch(r"(\d+)\.\d+", str(getattr(device, "compute_capability", "")))
+    return device.platform != "cpu" and not (capability and int(capability[1]) < 8)
 
 
 def fastest_dtype(name: str) -> str:
     """Where large products are most of the work, bfloat16 also pays on a processor that has it."""
-    return "bfloat16" if name == "auto" and cpu_has_bfloat16() else training_dtype(name)
+    pays = name == "auto" and jax.default_backend() == "cpu" and cpu_has_bfloat16()
+    return "bfloat16" if pays else training_dtype(name)
 
 
 def cpu_has_bfloat16() -> bool:

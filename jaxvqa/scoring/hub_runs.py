@@ -19,6 +19,7 @@ from jaxvqa.scoring.answer_keys import AnswerVocabulary
 from jaxvqa.scoring.prediction_records import PredictionRecord
 from jaxvqa.scoring.verdicts import Verdict, judge
 from jaxvqa.storage.files import PathLike, read_bytes, write_text
+from jaxvqa.storage.outputs import check_outputs
 from jaxvqa.symbolic.questions import Example, Prediction
 
 Line = dict[str, Any]
@@ -47,6 +48,7 @@ def evaluate_hub_model(
 def run(model: HubModel, sources: Sources, path: Path) -> dict[str, Any]:
     """Replies gather in `PATH.partial`, so that `path` is never mistaken for a finished run."""
     partial = path.with_name(path.name + ".partial")
+    check_outputs([path], [model.name])
     with _claimed(path):
         lines = _earlier_lines(path, model.settings) | _earlier_lines(partial, model.settings)
         # A first pass finds a missing image, or another benchmark's replies, before hours go by.

@@ -6,6 +6,7 @@ Arrays are saved from the host, so a checkpoint restores on any number of device
 import contextlib
 import dataclasses
 import logging
+import sys
 import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -28,6 +29,8 @@ class Checkpoint:
     metadata: dict[str, Any]
     progress: dict[str, Any]
     checksums: dict[str, int]
+    finished: bool
+    probe: dict[str, Any] | None = None
 
     def load(self, part: str) -> Arrays:
         """The arrays saved as "params" or "optimizer"."""
@@ -53,11 +56,15 @@ def latest(workdir: Path) -> Checkpoint | None:
     except Exception as error:
         raise _damaged(path, error) from error
     check_format(version, path, CHECKPOINT_VERSION)
+    if version < 3:  # only a run's last save lacks the optimiser, and results come after it
+        about["finished"] = (
+            "optimizer" not in about["checksums"] or (workdir / "results.json").exists()
+        )
     return Checkpoint(path, **about)
 
 
 def save(workdir: Path, step: int, parts: Mapping[str, Arrays], about: dict[str, Any]) -> None:
-    """Saves `parts` with the config, metadata and progress in `about`. Every process calls it."""
+    """Saves `parts` with the other fields of a `Checkpoint` in `about`. Every process calls it."""
     folder = workdir.resolve() / "checkpoints"
     parts = {name: arrays for name, arrays in parts.items() if arrays}
     checksums = {name: _checksum(arrays) for name, arrays in parts.items()}
@@ -70,7 +77,7 @@ def save(workdir: Path, step: int, parts: Mapping[str, Arrays], about: dict[str,
             ) as checkpointer,
         ):
             checkpointer.save_checkpointables(step, parts, force=True, custom_metadata=about)
-    except (OSError, ValueError) as error:
+    except Exception as error:  # as when loading
         cause = "the disk is full" if "No space left" in str(error) else _first_line(error)
         raise InputError(
             f"cannot save {folder / str(step)}: {cause}. Earlier checkpoints are intact."
@@ -79,13 +86,15 @@ def save(workdir: Path, step: int, parts: Mapping[str, Arrays], about: dict[str,
 
 @contextlib.contextmanager
 def _quietly() -> Iterator[None]:
-    """Each layer of Orbax logs a traceback for a failure that it then raises."""
-    before = logging.root.manager.disable
-    logging.disable(logging.ERROR)
-    try:
-        yield
-    finally:
-        logging.disable(before)
+    """Orbax's threads log a traceback each for a failure, some only after it has been raised."""
+    levels = {logger: logger.level for logger in map(logging.getLogger, ("absl", "asyncio"))}
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL)
+    hook, sys.unraisablehook = sys.unraisablehook, lambda _: None  # TensorStore's go there
+    yield
+    sys.unraisablehook = hook
+    for logger, level in levels.items():
+        logger.setLevel(level)
 
 
 def _checksum(arrays: Arrays) -> int:

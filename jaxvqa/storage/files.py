@@ -11,7 +11,7 @@ import re
 import shutil
 import uuid
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -21,6 +21,7 @@ import psutil
 from jaxvqa.errors import InputError, os_errors
 
 PathLike = str | os.PathLike[str]
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp")
 _HOST = hashlib.sha256(platform.node().encode()).hexdigest()[:6]
 
 
@@ -77,20 +78,6 @@ def file_digest(path: PathLike) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def refuse_overwrite(output: Path | None, inputs: Iterable[Path | None]) -> None:
-    if output and any(path and path.resolve() == output.resolve() for path in inputs):
-        raise InputError(f"{output}: this output would overwrite an input")
-
-
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    """Refuses outputs that would replace an input, or one another."""
-    paths, inputs = [path for path in outputs if path], list(inputs)
-    for place, path in enumerate(paths):
-        refuse_overwrite(path, inputs)
-        if path.resolve() in (other.resolve() for other in paths[:place]):
-            raise InputError(f"{path}: two outputs cannot share one path")
-
-
 @contextlib.contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
     """Yields a temporary path that replaces `path` if the block succeeds.
@@ -100,10 +87,7 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
     target = Path(path)
     if target.is_symlink():
         target = target.resolve()
-    temporary = (
-        target.parent
-        / f".partial-{_HOST}-{os.getpid()}-{uuid.uuid4().hex[:6]}-{target.name[-200:]}"
-    )
+    temporary = _temporary_for(target)
     try:
         with os_errors(f"cannot write {path}"):
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -113,6 +97,27 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
             temporary.replace(target)
     finally:
         _remove(temporary)
+
+
+@contextlib.contextmanager
+def staged(folder: Path) -> Iterator[Path]:
+    """Yields an empty folder, whose files move into `folder` only once all of them are written."""
+    temporary = _temporary_for(folder / "files")
+    try:
+        with os_errors(f"cannot write in {folder}"):
+            temporary.mkdir(parents=True)
+            yield temporary
+            for file in temporary.iterdir():
+                file.replace(folder / file.name)
+    except InputError as error:
+        raise InputError(str(error).replace(str(temporary), str(folder))) from error
+    finally:
+        _remove(temporary)
+
+
+def _temporary_for(target: Path) -> Path:
+    name = f".partial-{_HOST}-{os.getpid()}-{uuid.uuid4().hex[:6]}-{target.name[-200:]}"
+    return target.parent / name
 
 
 def _is_abandoned(temporary: Path) -> bool:

@@ -3,7 +3,8 @@
 from jaxvqa.errors import InputError
 
 FORMAT_VERSION = 1
-CHECKPOINT_VERSION = 2  # names the optimiser's arrays, which version 1 numbers
+# Version 2 names the optimiser's arrays. Version 3 says if the run has finished, and holds a probe.
+CHECKPOINT_VERSION = 3
 # Keys that a stored config may lack, each with the value that such a run behaves as.
 IMPLIED_KEYS = {"data.in_memory": False, "model.tokenizer": "plain"}
 # Keys that mean nothing while another is set.

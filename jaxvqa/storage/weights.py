@@ -3,16 +3,20 @@
 import dataclasses
 import hashlib
 import json
+import warnings
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import safetensors
 import safetensors.numpy
 
-from jaxvqa.errors import InputError
+from jaxvqa.errors import InputError, UnfinishedRun
 from jaxvqa.storage.files import PathLike, atomic_path
 from jaxvqa.storage.formats import FORMAT_VERSION, check_format
+
+if TYPE_CHECKING:
+    from jaxvqa.storage.checkpoints import Checkpoint
 
 PRETRAINED = Path(__file__).parents[1] / "pretrained"
 SHIPPED_PARSER = PRETRAINED / "parser.safetensors"
@@ -23,19 +27,32 @@ class Weights:
     config: dict[str, Any]
     metadata: dict[str, Any]  # what the task derived from its data, such as the vocabulary
     params: dict[str, Any]
+    probe: dict[str, Any] | None = None  # what a user's network gave on a fixed input
+    stopped_at: int | None = None  # the step, if training has not finished
 
 
 def load_weights(path: PathLike) -> Weights:
     """Reads the latest checkpoint of a workdir, or a file written by `export_weights`."""
-    if Path(path).is_file():
-        return _read_file(path)
+    weights = _read_file(path) if Path(path).is_file() else _read_workdir(Path(path))
+    if weights.stopped_at is not None:
+        note = f"{path} is unfinished: its training stopped at step {weights.stopped_at}."
+        warnings.warn(f"{note} Run `jaxvqa train` again to finish it.", UnfinishedRun, stacklevel=2)
+    return weights
+
+
+def _read_workdir(path: Path) -> Weights:
     from jaxvqa.storage import checkpoints  # Orbax is slow to import
 
-    if not Path(path).is_dir():
+    if not path.is_dir():
         raise InputError(f"{path}: no such workdir")
-    if (saved := checkpoints.latest(Path(path))) is None:
+    if (saved := checkpoints.latest(path)) is None:
         raise InputError(f"{path}: the workdir holds no checkpoint; run `jaxvqa train` first")
-    return Weights(saved.config, saved.metadata, saved.load("params"))
+    return weights_of(saved)
+
+
+def weights_of(saved: "Checkpoint") -> Weights:
+    stopped_at = None if saved.finished else saved.progress["step"]
+    return Weights(saved.config, saved.metadata, saved.load("params"), saved.probe, stopped_at)
 
 
 def export_weights(weights: Weights, path: PathLike, *, half_precision: bool = False) -> None:
@@ -46,7 +63,7 @@ def export_weights(weights: Weights, path: PathLike, *, half_precision: bool = F
             k: v.astype(np.float16) if v.dtype == np.float32 else v for k, v in arrays.items()
         }
     about = {"format": FORMAT_VERSION, "config": weights.config, "metadata": weights.metadata}
-    text = json.dumps(about)
+    text = json.dumps(about | {"probe": weights.probe, "stopped_at": weights.stopped_at})
     header = {"jaxvqa": text, "sha256": _checksum(text, arrays)}
     with atomic_path(path) as temporary:
         temporary.write_bytes(safetensors.numpy.save(arrays, header))
@@ -70,4 +87,6 @@ def _read_file(path: PathLike) -> Weights:
     if "sha256" in header and header["sha256"] != _checksum(header["jaxvqa"], arrays):
         raise InputError(f"{path}: damaged, since it fails its checksum; copy or export it again")
     params = {k: v.astype(np.float32) if v.dtype == np.float16 else v for k, v in arrays.items()}
-    return Weights(about["config"], about["metadata"], params)
+    return Weights(
+        about["config"], about["metadata"], params, *map(about.get, ("probe", "stopped_at"))
+    )

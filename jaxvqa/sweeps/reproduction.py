@@ -14,7 +14,7 @@ from jaxvqa.evaluation.metrics import measure_model
 from jaxvqa.models import experiment
 from jaxvqa.models.answering import LoadSplits, predictor
 from jaxvqa.models.perception.cached_perceiver import CachedPerceiver
-from jaxvqa.storage.files import PathLike, read_json, write_json
+from jaxvqa.storage.files import PathLike, read_json, staged, write_json
 from jaxvqa.storage.weights import load_weights
 from jaxvqa.sweeps.groups import gather
 from jaxvqa.sweeps.plots import PLOTS
@@ -82,11 +82,12 @@ def _finish(run: Run, load_splits: LoadSplits, perceiver: CachedPerceiver | None
 
 
 def _write_outputs(records: list[Record], names: Sequence[str], folder: Path) -> list[Path]:
-    files, groups = [folder / "runs.jsonl"], gather(records)
-    write_runs(files[0], records)
-    for name in names:
-        if name in TABLES:
-            files += TABLES[name](groups).save(folder / name)
-        if name in PLOTS:
-            files += save_figure(PLOTS[name](groups), folder / name)
-    return files
+    with staged(folder) as temporary:
+        files, groups = [temporary / "runs.jsonl"], gather(records)
+        write_runs(files[0], records)
+        for name in names:
+            if name in TABLES:
+                files += TABLES[name](groups).save(temporary / name)
+            if name in PLOTS:
+                files += save_figure(PLOTS[name](groups), temporary / name)
+    return [folder / file.name for file in files]

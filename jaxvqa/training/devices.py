@@ -11,6 +11,7 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxvqa.errors import InputError
+from jaxvqa.storage.files import cache_folder
 
 
 class Devices:
@@ -58,6 +59,10 @@ def join(coordinator: str | None, processes: int | None, process: int | None) ->
         raise InputError("--coordinator needs --num_processes, and a --process_id below it")
     # That service would swallow SIGTERM until the training loop sets its own handler.
     jax.config.update("jax_enable_preemption_service", False)
+    # Only process 0 writes to the cache. If it alone then skips a compilation, the others wait for
+    # its share of the autotuning, so a cache that every host may not see is worse than none.
+    if jax.config.values["jax_compilation_cache_dir"] == str(cache_folder() / "compiled"):
+        jax.config.update("jax_enable_compilation_cache", False)
     try:
         if coordinator:
             jax.distributed.initialize(

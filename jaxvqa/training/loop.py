@@ -12,16 +12,16 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import numpy as np
 
 from jaxvqa.errors import InputError, first_few
 from jaxvqa.nn.parameters import Params, split_state
 from jaxvqa.storage import checkpoints
 from jaxvqa.training.devices import Devices, local, process_mean
-from jaxvqa.training.reporter import Reporter, diverged
+from jaxvqa.training.metrics_log import MetricsLog
+from jaxvqa.training.reporter import Reporter
+from jaxvqa.training.saver import Saver, by_name
 from jaxvqa.training.steps import make_step
 from jaxvqa.training.tasks import Carry, Phase, Task
-from jaxvqa.training.workdir import MetricsLog
 
 _STEPS_BETWEEN_POLLS = 10
 _STEPS_BETWEEN_LOOKS = 5  # at the loss, which waits for the device
@@ -69,8 +69,16 @@ def train(task: Task, config: dict[str, Any], workdir: Path) -> tuple[Params, Pr
         raise InputError(f"{workdir} was trained on other data; choose another --workdir")
     progress = Progress(**saved.progress) if saved else Progress()
     params = devices.replicate(saved.load("params") if saved else task.init())
-    saver = _Saver(workdir, {"config": config, "metadata": task.metadata}, progress, bool(saved))
-    with contextlib.closing(MetricsLog(workdir, progress.step)) as log, _stop_requests() as stop:
+    started = time.monotonic() - progress.seconds
+
+    def timed() -> Progress:
+        return dataclasses.replace(progress, seconds=time.monotonic() - started)
+
+    with (
+        _stop_requests() as stop,
+        contextlib.closing(MetricsLog(workdir, progress.step)) as log,
+        contextlib.closing(Saver(workdir, task, config, saved)) as saver,
+    ):
         for phase in task.phases[progress.phase :]:
             state = _optimizer_state(phase, params, devices, saved if progress.phase_step else None)
             step = make_step(phase, devices, config["seed"], waits=False)
@@ -89,37 +97,15 @@ def train(task: Task, config: dict[str, Any], workdir: Path) -> tuple[Params, Pr
                     stops = _all_stop(stop, progress.step)
                     if stops or progress.step % config["checkpoint_every"] == 0:
                         report.flush()
-                        saver.save(params, state, progress)
+                        finished = progress.ends(phase) and phase is task.phases[-1]
+                        saver.save(params, state, vars(timed()), finished)
+                    saver.check()
                     if stops:
                         raise KeyboardInterrupt(f"saved step {progress.step}; run again to resume")
                 report.flush()
             progress = progress.next_phase()
-        saver.save(params, (), progress)
-    return local(params), saver.timed(progress)
-
-
-class _Saver:
-    """Saves each step at most once, with the time that the run has taken, over all its starts."""
-
-    def __init__(
-        self, workdir: Path, about: dict[str, Any], progress: Progress, resumed: bool
-    ) -> None:
-        self._workdir, self._about = workdir, about
-        self._started = time.monotonic() - progress.seconds
-        self._saved_step = progress.step if resumed else None
-
-    def timed(self, progress: Progress) -> Progress:
-        return dataclasses.replace(progress, seconds=time.monotonic() - self._started)
-
-    def save(self, params: Params, state: Any, progress: Progress) -> None:
-        if progress.step == self._saved_step:
-            return
-        parts = jax.device_get(local({"params": params, "optimizer": _by_name(state)}))
-        if not all(np.isfinite(array).all() for array in parts["params"].values()):
-            raise diverged("a parameter", progress.step)
-        about = self._about | {"progress": vars(self.timed(progress))}
-        checkpoints.save(self._workdir, progress.step, parts, about)
-        self._saved_step = progress.step
+        saver.save(params, (), vars(timed()), finished=True)
+    return local(params), timed()
 
 
 def _optimizer_state(
@@ -128,17 +114,12 @@ def _optimizer_state(
     fresh = jax.jit(phase.optimizer.init, out_shardings=devices.replicated)(split_state(params)[0])
     if saved is None:
         return fresh
-    leaves, names = saved.load("optimizer"), list(_by_name(fresh))
+    leaves, names = saved.load("optimizer"), list(by_name(fresh))
     if all(map(str.isdigit, leaves)):  # format 1 numbers them
         names = list(map(str, range(len(names))))
     if wrong := sorted(leaves.keys() ^ names):
         raise InputError(f"{saved.path} has another optimiser's state: {first_few(wrong)}")
     return devices.replicate(jax.tree.unflatten(jax.tree.structure(fresh), map(leaves.get, names)))
-
-
-def _by_name(state: Any) -> dict[str, Any]:
-    leaves = jax.tree.leaves_with_path(state)
-    return {jax.tree_util.keystr(path, simple=True, separator=":"): leaf for path, leaf in leaves}
 
 
 def _judged(progress: Progress, phase: Phase, params: Params, report: Reporter) -> Progress:

@@ -8,8 +8,8 @@ import jax
 import tqdm
 
 from jaxvqa.errors import InputError
+from jaxvqa.training.metrics_log import MetricsLog
 from jaxvqa.training.tasks import Phase
-from jaxvqa.training.workdir import MetricsLog
 
 Metrics = dict[str, Any]  # numbers, which may still be on the device
 # A phase that stops when it has learned is mostly far shorter than its most steps.

@@ -57,3 +57,4 @@ class Task:
     phases: Sequence[Phase]
     evaluate: Callable[[Params], dict[str, Any]]  # entries of results.json, "splits" among them
     metadata: dict[str, Any] = dataclasses.field(default_factory=dict)  # saved with the weights
+    probe: Callable[[Params], dict[str, Any]] | None = None  # for a user's network; saved too

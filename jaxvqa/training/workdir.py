@@ -1,4 +1,4 @@
-"""The folder that a run writes to: its lock, its config and its metrics."""
+"""The folder that a run writes to: its lock and its config."""
 
 import contextlib
 import json
@@ -12,11 +12,10 @@ import jax
 
 from jaxvqa.config import flattened
 from jaxvqa.errors import InputError
-from jaxvqa.storage.files import read_bytes, read_json, write_json, write_text
+from jaxvqa.storage.files import read_json, write_json
 from jaxvqa.storage.formats import FORMAT_VERSION, IMPLIED_KEYS, REPLACED_KEYS, check_format
+from jaxvqa.storage.outputs import RUN_OUTPUTS
 from jaxvqa.training.devices import barrier
-
-_OUTPUTS = ("checkpoints", "metrics.jsonl", "results.json")
 
 
 class WorkdirInUse(InputError):
@@ -43,6 +42,10 @@ def claim(
         yield
 
 
+def has_outputs(workdir: Path) -> bool:
+    return any((workdir / name).exists() for name in RUN_OUTPUTS)
+
+
 def check_config(
     workdir: Path, config: Mapping[str, Any], defaults: Mapping[str, Any] | None = None
 ) -> None:
@@ -51,14 +54,13 @@ def check_config(
     A key that only one of the two has may have its value in `defaults`, and no other.
     """
     path = workdir / "config.json"
-    has_outputs = any((workdir / name).exists() for name in _OUTPUTS)
     if not path.exists():
-        if has_outputs:
+        if has_outputs(workdir):
             raise InputError(f"{workdir} holds a run's outputs but no config.json")
         return
     stored = read_json(path)
     check_format(stored.pop("format", None) if isinstance(stored, dict) else None, path)
-    if not has_outputs:  # a run that was refused before its first step has no claim
+    if not has_outputs(workdir):  # a run that was refused before its first step has no claim
         return
     implied = IMPLIED_KEYS | flattened(defaults or {})
     before, now = (
@@ -73,7 +75,7 @@ def check_config(
         for key in sorted(before.keys() | now.keys())
         if before.get(key) != now.get(key)
     ]:
-        heading = f"{workdir} was made with a different config; choose another --workdir:"
+        heading = f"{workdir} was made with another config or other inputs; use a new --workdir:"
         raise InputError("\n".join([heading, *differences]))
 
 
@@ -84,44 +86,3 @@ def _portable(config: Mapping[str, Any]) -> dict[str, Any]:
         for key in ("files.questions", "files.scenes", "files.images"):
             flat[key] = flat.get(key) and os.path.relpath(flat[key], Path(questions).parent)
     return flat
-
-
-def _is_before(line: bytes, step: int) -> bool:
-    """A crash may leave half of a line, or a run of zeros, after the last that was saved."""
-    try:
-        return json.loads(line)["step"] <= step
-    except (ValueError, KeyError, TypeError):
-        return False
-
-
-class MetricsLog:
-    """`metrics.jsonl` and TensorBoard events. Only the first process writes."""
-
-    def __init__(self, workdir: Path, step: int) -> None:
-        """Continues after `step`; anything later was logged by a run that did not get to save."""
-        self._path = workdir / "metrics.jsonl"
-        self._board = None
-        if jax.process_index() == 0:
-            import tensorboardX
-
-            lines = read_bytes(self._path).split(b"\n") if self._path.exists() else []
-            kept = (line.decode(errors="replace") for line in lines if _is_before(line, step))
-            write_text(self._path, "".join(f"{line}\n" for line in kept))
-            self._board = tensorboardX.SummaryWriter(str(workdir), purge_step=step + 1)
-
-    def write(self, step: int, phase: str, metrics: Mapping[str, float]) -> None:
-        if self._board is None:
-            return
-        try:
-            with self._path.open("a", encoding="utf-8") as stream:
-                stream.write(json.dumps({"step": step, "phase": phase, **metrics}) + "\n")
-        except OSError as error:
-            raise InputError(
-                f"cannot write {self._path}: {error.strerror}. Earlier checkpoints are intact."
-            ) from error
-        for name, value in metrics.items():
-            self._board.add_scalar(f"{phase}/{name}", value, step)
-
-    def close(self) -> None:
-        if self._board is not None:
-            self._board.close()

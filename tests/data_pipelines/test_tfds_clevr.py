@@ -11,6 +11,7 @@ from data_pipelines.scene_sampler import SceneSampler
 from jaxvqa.config import load_config
 from jaxvqa.data.files.scenes import scene_to_json
 from jaxvqa.data.images import encode_png
+from jaxvqa.data.real_clevr import tfds_folder
 from jaxvqa.errors import InputError
 
 SCENES = {
@@ -56,7 +57,7 @@ def folder(tmp_path_factory):
     [("", "train", True), ("clevr", "val", False), ("clevr/3.1.0", "val", True)],
 )
 def test_scenes_and_images_come_back(folder, below, split, with_images):
-    shown = list(tfds_clevr.read(str(folder / below), split, with_images))
+    shown = list(tfds_clevr.read(tfds_folder(f"tfds:{folder / below}"), split, with_images))
     shown.sort(key=lambda pair: pair[0].image_index)
     for (scene, image), original in zip(shown, SCENES[split], strict=True):
         assert (scene.image_filename, scene.split) == (original.image_filename, split)
@@ -74,12 +75,12 @@ def test_a_config_can_point_at_it(folder, tmp_path):
 
 def test_a_missing_or_damaged_copy(folder, tmp_path):
     with pytest.raises(InputError, match="no prepared copy"):
-        next(tfds_clevr.read(str(tmp_path), "train", False))
+        next(tfds_clevr.read(tfds_folder(f"tfds:{tmp_path}"), "train", False))
     shutil.copytree(folder / "clevr", tmp_path / "clevr")
     (shard,) = tmp_path.rglob("*train.tfrecord*")
     shard.write_bytes(shard.read_bytes()[:-20])
     with pytest.raises(InputError, match="a shard is missing or damaged"):
-        list(tfds_clevr.read(str(tmp_path), "train", False))
+        list(tfds_clevr.read(tfds_folder(f"tfds:{tmp_path}"), "train", False))
     (shard.parent / "dataset_info.json").write_text("{")
     with pytest.raises(InputError, match="cannot open"):
-        next(tfds_clevr.read(str(tmp_path), "train", False))
+        next(tfds_clevr.read(tfds_folder(f"tfds:{tmp_path}"), "train", False))

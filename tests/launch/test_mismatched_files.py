@@ -71,6 +71,7 @@ def test_an_image_is_found_by_its_whole_path_and_never_in_another_split(command,
             "--config=nsvqa_1hop",
             "--splits=test_1hop",
             "--config.data.test_size=1",
+            "--undivided",
             *flags,
         )
         assert (tmp_path / f"{len(name)}/images/test_1hop/y.png").read_bytes() == path.read_bytes()
@@ -119,6 +120,63 @@ def test_a_run_resumes_after_its_files_have_moved_but_not_after_they_change(
     assert command(*train(moved))["splits"] == before["splits"]
     lines(moved / "q.jsonl", *asked[::-1])
     assert "files.sha256" in refusal(*train(moved))
+
+
+def test_replaced_images_are_refused_by_a_run_that_learned_from_them(command, refusal, tmp_path):
+    asked = [{"question": QUESTION, "image_index": i, "answer": i % 2} for i in range(10)]
+    for index in range(10):
+        picture(tmp_path / f"pics/{index}.png", index)
+    train = [
+        "train",
+        "--config=question_only",
+        f"--workdir={tmp_path}/w",
+        "--config.train.epochs=1",
+    ]
+    train += [f"--questions={lines(tmp_path / 'q.jsonl', *asked)}", f"--images={tmp_path}/pics"]
+    command(*train)
+    picture(tmp_path / "pics/unused.png", 0)
+    command("evaluate", f"--workdir={tmp_path}/w")
+    picture(tmp_path / "pics/3.png", 200)
+    assert "sha256_of.images" in refusal(*train)
+    assert "images have changed" in refusal("evaluate", f"--workdir={tmp_path}/w")
+    overwrite = [f"--workdir={tmp_path}/w", f"--predictions={tmp_path}/q.jsonl"]
+    assert "would overwrite an input" in refusal("evaluate", *overwrite)
+
+
+def test_shards_of_real_clevr_follow_its_images(tmp_path):
+    scene = {"image_index": 0, "image_filename": "a.png", "objects": 3 * [CUBE]}
+    lines(tmp_path / "scenes/CLEVR_train_scenes.json", scene)
+    changes = {"data.clevr": str(tmp_path), "data.image_size": (8, 8), "data.train_size": 1}
+    config = jaxvqa.load_config("nsvqa_1hop", changes)
+    for shade in (0, 200):
+        image = picture(tmp_path / "images/train/a.png", shade).read_bytes()
+        assert data_pipelines.load_splits(config, prefix="train")["train"][0].image == image
+
+
+def test_a_question_and_its_scene_must_name_the_same_image(refusal, command, tmp_path):
+    scenes = lines(
+        tmp_path / "s.jsonl", {"image_index": 0, "image_filename": "a.png", "objects": []}
+    )
+
+    def flags(name):
+        asked = {"question": QUESTION, "image_index": 0, "image_filename": name, "answer": 0}
+        return f"--questions={lines(tmp_path / 'q.jsonl', asked)}", f"--scenes={scenes}"
+
+    for verb in ("evaluate", "audit"):
+        assert "is about b.png, but the scene" in refusal(verb, *flags("b.png"))
+    assert command("audit", *flags("pics\\a.jpg"))["count"] == 1
+
+
+@pytest.mark.parametrize("config", ["nsvqa_1hop", "nsvqa_no_red_cubes"])
+def test_predictions_for_another_seeds_benchmark_are_refused(command, refusal, tmp_path, config):
+    split = "test_1hop" if config == "nsvqa_1hop" else "test_held_out"
+    flags = [f"--config={config}", f"--splits={split}", "--config.data.test_size=20", "--no_images"]
+    for seed in (0, 1):
+        command("generate", *flags, f"--config.seed={seed}", f"--output={tmp_path}/{seed}")
+    answers = f"--predictions={tmp_path}/p.jsonl"
+    command("evaluate", f"--benchmark={tmp_path}/0", answers)
+    assert command("score", f"--benchmark={tmp_path}/0", answers)["accuracy"] == 1
+    assert "another benchmark" in refusal("score", f"--benchmark={tmp_path}/1", answers)
 
 
 def test_two_outputs_cannot_share_a_path_and_a_scene_encoder_has_no_questions(refusal, tmp_path):

@@ -165,6 +165,27 @@ def test_nothing_that_a_checkpoint_names_is_run(home, name, refusal, tmp_path, m
     assert not (tmp_path / "sprung").exists()
 
 
+@pytest.mark.parametrize(
+    ("kind", "old", "new"),
+    [("parser", "nnx.relu(", "nnx.gelu("), ("baseline", ".mean((1, 2))", ".max((1, 2))")],
+)
+def test_a_network_is_known_by_what_it_computes(home, kind, old, new, command, refusal, tmp_path):
+    copy = shutil.copytree(home, tmp_path / "copy")
+    workdir, code = run_of(copy, kind), copy / "networks.py"
+    export_weights(load_weights(workdir), tmp_path / "weights")
+    code.write_text("# Reworded.\n" + NETWORKS.replace("bag", "pooled"))
+    found = command("evaluate", f"--workdir={workdir}", f"--code={code}")
+    assert found["splits"] == results_of(workdir)["splits"]
+    code.write_text(NETWORKS.replace(old, new))
+    for words in (
+        ["evaluate", f"--workdir={workdir}", f"--code={code}"],
+        ["evaluate", f"--workdir={tmp_path / 'weights'}", f"--code={code}"],
+        ["train", f"--config={copy / 'clip_3hop.py'}:{kind}", f"--workdir={workdir}"],
+        ["reproduce", f"--config={copy / 'sweep.py'}", f"--workdir={copy}"],
+    ):
+        assert "has changed since these weights were trained" in refusal(*words)
+
+
 def test_a_new_option_may_be_added_at_its_default_only(home, tmp_path):
     config = jaxvqa.load_config(f"{home / 'clip_3hop.py'}:parser").unlock()
     copy, splits = shutil.copytree(run_of(home, "parser"), tmp_path / "copy"), {}

@@ -1,8 +1,10 @@
 import json
 
+import numpy as np
 import pytest
 
 import jaxvqa
+from jaxvqa.data.images import encode_png
 from jaxvqa.models.hub_model import HubModel, Reply
 
 
@@ -70,27 +72,45 @@ def test_replies_of_another_run_are_neither_reused_nor_lost(command, name, tmp_p
     assert path.read_text() == written
 
 
-def test_a_model_without_a_chat_template_is_not_credited_with_its_prompt(command, tmp_path):
+def blip(kind, folder):
+    """A tiny BLIP that always says "seven"."""
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "remove", "all", "seven"]
     tokenizer = transformers.BertTokenizer({word: at for at, word in enumerate(words)})
     sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1}
     sizes |= {"num_attention_heads": 1}
+    text = {"vocab_size": len(words), "bos_token_id": 4, "sep_token_id": 3}
     config = transformers.BlipConfig(
-        text_config=sizes | {"vocab_size": len(words), "bos_token_id": 4, "sep_token_id": 3},
+        text_config=sizes | text | {"max_position_embeddings": 32},
         vision_config=sizes | {"image_size": 16, "patch_size": 8},
     )
-    network = transformers.BlipForConditionalGeneration(config)
+    network = getattr(transformers, kind)(config)
     with torch.no_grad():
         network.text_decoder.cls.predictions.decoder.bias[-1] = 100
     images = transformers.BlipImageProcessorPil(size={"height": 16, "width": 16})
     for part in (network, transformers.BlipProcessor(images, tokenizer)):
-        part.save_pretrained(tmp_path / "blip")
-    bench = jaxvqa.BenchmarkFolder(generate(command, tmp_path / "b"))
-    example = next(bench.examples("test_1hop", images=True))
-    assert HubModel(str(tmp_path / "blip"), max_new_tokens=2).reply(example) == (
-        "seven seven",
-        True,
+        part.save_pretrained(folder)
+    return str(folder)
+
+
+def asking(text):
+    return jaxvqa.Example(jaxvqa.Question(text, 0), image=encode_png(np.zeros((8, 8, 3), np.uint8)))
+
+
+def test_blips_question_encoder_gets_the_bare_question(tmp_path):
+    model = HubModel(blip("BlipForQuestionAnswering", tmp_path), max_new_tokens=2)
+    read, (_, network) = [], model._loaded
+    network.text_encoder.embeddings.word_embeddings.register_forward_pre_hook(
+        lambda _, inputs: read.append(inputs[0].tolist())
     )
+    assert model.reply(asking("Remove all")) == ("seven seven", True)
+    assert read == [[[2, 5, 6, 3]]]
+    with pytest.raises(jaxvqa.InputError, match=r"takes 42 tokens .* in the 32 of"):
+        model.reply(asking("all " * 40))
     with pytest.raises(jaxvqa.InputError, match="did you mean 'do_resize'"):
-        HubModel(str(tmp_path / "blip"), processor_options={"do_resise": False}).reply(example)
+        HubModel(model.name, processor_options={"do_resise": False}).reply(asking("all"))
+
+
+def test_a_captioner_is_refused(tmp_path):
+    with pytest.raises(jaxvqa.InputError, match="has no chat template"):
+        HubModel(blip("BlipForConditionalGeneration", tmp_path)).reply(asking("Remove all"))

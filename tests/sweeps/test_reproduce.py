@@ -39,6 +39,14 @@ def test_every_shipped_sweep_names_real_configs_and_keys(name, tmp_path):
     assert len(plan(config, tmp_path)) == sum(entry["seeds"] for entry in config.runs)
 
 
+def test_an_array_with_gaps_redoes_whatever_is_unfinished(command, tmp_path, monkeypatch):
+    (tmp_path / "sweep.py").write_text(SWEEP.replace('"table3", "hops", "heat_map"', ""))
+    for name, value in {"ID": 7, "MIN": 3, "MAX": 7, "COUNT": 2}.items():
+        monkeypatch.setenv(f"SLURM_ARRAY_TASK_{name}", str(value))
+    flags = [f"--config={tmp_path / 'sweep.py'}", f"--workdir={tmp_path}"]
+    assert command("reproduce", *flags)["finished"] == 2
+
+
 def test_two_configs_of_one_name_cannot_share_a_folder(tmp_path):
     for folder in ("a", "b"):
         (tmp_path / folder).mkdir()

@@ -7,9 +7,10 @@ import time
 import filelock
 import pytest
 
+from data_pipelines.quiet_tensorflow import tf
 from jaxvqa import cli
 from jaxvqa.storage import checkpoints, weights
-from jaxvqa.training import workdir
+from jaxvqa.training import metrics_log
 
 
 def logged(folder):
@@ -35,18 +36,17 @@ def test_sigkill_during_a_save_and_between_saves_changes_nothing(tiny, tmp_path,
 
 def test_ctrl_c_and_sigterm_save_first(tiny, tmp_path, command, monkeypatch):
     signals = {13: signal.SIGINT, 30: signal.SIGTERM, 37: signal.SIGTERM}
-    write = workdir.MetricsLog.write
+    write = metrics_log.MetricsLog.write
 
     def write_then_signal(self, step, phase, metrics):
         write(self, step, phase, metrics)
         if step in signals:
             os.kill(os.getpid(), signals[step])
 
-    monkeypatch.setattr(workdir.MetricsLog, "write", write_then_signal)
+    monkeypatch.setattr(metrics_log.MetricsLog, "write", write_then_signal)
     for step in signals:
         assert cli.main(["train", tiny.config, f"--workdir={tmp_path}"]) == 130
-        # A step is logged while the next one runs, unless it is validated.
-        assert checkpoints.latest(tmp_path).progress["step"] == step + bool(step % 10)
+        assert step <= checkpoints.latest(tmp_path).progress["step"] == logged(tmp_path) < step + 5
     command("train", tiny.config, f"--workdir={tmp_path}")
     tiny.assert_matches(tmp_path)
 
@@ -75,6 +75,20 @@ def test_a_non_finite_loss_keeps_the_last_good_checkpoint(tiny, tmp_path, refusa
     flags = [f"--workdir={tmp_path}", "--config.reinforce.learning_rate=1e38"]
     assert "is not finite" in refusal("train", tiny.config, *flags)
     assert checkpoints.latest(tmp_path).progress["step"] == 30
+
+
+def test_the_results_of_an_unfinished_run_say_so(tiny, tmp_path, command, capsys):
+    folder = shutil.copytree(tiny.reference, tmp_path / "copy")
+    (folder / "results.json").unlink()
+    assert "unfinished" not in command("evaluate", f"--workdir={folder}")
+    shutil.rmtree(folder / "checkpoints/60")
+    assert command("evaluate", f"--workdir={folder}")["unfinished"] is True
+    assert cli.main(["evaluate", f"--workdir={folder}"]) == 0
+    assert "is unfinished: its training stopped at step 50" in capsys.readouterr().out
+    flags = ["--splits=test", "--no_images", f"--output={tmp_path}/bench"]
+    command("generate", tiny.config, *flags)
+    command("compare", f"--benchmark={tmp_path}/bench", f"--output={tmp_path}/out", folder)
+    assert "unfinished" in (tmp_path / "out/accuracy.md").read_text()
 
 
 def test_a_workdir_in_use_is_refused(tiny, tmp_path, refusal):
@@ -111,7 +125,14 @@ def test_a_missing_checkpoint_is_named_and_nothing_is_created(tmp_path, refusal)
 def test_a_workdir_is_all_that_evaluate_needs(tiny, command):
     results = json.loads((tiny.reference / "results.json").read_text())
     assert command("evaluate", f"--workdir={tiny.reference}")["splits"] == results["splits"]
-    assert any(tiny.reference.glob("events.out.tfevents*"))
+
+
+def test_tensorboard_has_the_metrics_of_the_log(tiny):
+    events = map(tf.compat.v1.train.summary_iterator, map(str, tiny.reference.glob("events.*")))
+    values = ((e.step, value) for each in events for e in each for value in e.summary.value)
+    losses = {step: v.simple_value for step, v in values if v.tag == "supervised/loss"}
+    log = map(json.loads, (tiny.reference / "metrics.jsonl").read_text().splitlines()[:30])
+    assert losses == pytest.approx({line["step"]: line["loss"] for line in log})
 
 
 def test_a_key_that_the_workdir_lacks_is_taken_at_its_default(tiny, tmp_path, command, refusal):

@@ -16,6 +16,7 @@ from jaxvqa.models.baselines.frozen import Entry, FrozenInputs, FrozenTowers
 from jaxvqa.models.baselines.preprocessing import Preprocessor
 from jaxvqa.nn.own_networks import Code, network_in
 from jaxvqa.nn.parameters import Params, binder, state_of
+from jaxvqa.nn.probes import PROBE_ROWS, Probe, check_probe, observed, probe_tokens
 from jaxvqa.nn.transformer import Inputs
 from jaxvqa.storage.files import PathLike
 from jaxvqa.storage.weights import Weights, load_weights
@@ -31,7 +32,7 @@ class Classifier:
     def __init__(
         self, blueprint: Blueprint, params: Params, dtype: str = "auto", network: type | None = None
     ) -> None:
-        self.answers = blueprint.answers
+        self.answers, self._words = blueprint.answers, blueprint.architecture.get("vocab_size", 0)
         self.preprocessor = Preprocessor(blueprint)
         self.towers = (
             FrozenTowers(blueprint, self.preprocessor, dtype) if blueprint.frozen else None
@@ -55,7 +56,21 @@ class Classifier:
             raise InputError(f"these weights are of the task {task!r}, not of a classifier")
         blueprint, model = Blueprint(**weights.metadata["blueprint"]), weights.config["model"]
         params = jax.device_put(weights.params)
-        return cls(blueprint, params, model.get("dtype", "auto"), network_in(model, code))
+        classifier = cls(blueprint, params, model.get("dtype", "auto"), network_in(model, code))
+        if weights.probe:
+            now = classifier.probe(params, weights.probe["shape"])
+            check_probe(weights.probe, now, model["network"])
+        return classifier
+
+    def probe(self, params: Params, shape: Sequence[int]) -> Probe:
+        """The logits for random words and pixels; `shape` is their length, height and width."""
+        length, *size = shape
+        tokens = probe_tokens(self._words, length, 3)
+        pixels = np.random.RandomState(0).randint(0, 256, (PROBE_ROWS, *size, 3), np.uint8)
+        inputs = tokens, np.full(PROBE_ROWS, length), pixels, np.tile(size, (PROBE_ROWS, 1))
+        with jax.default_matmul_precision("highest"):
+            logits = self._jitted_logits(params, Inputs(*map(jax.device_put, inputs)))
+        return observed(logits, shape=list(shape))
 
     def with_params(self, params: Params) -> "Classifier":
         """The same model with other weights. The two share compiled code and resized images."""

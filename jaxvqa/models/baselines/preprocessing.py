@@ -3,6 +3,7 @@
 import functools
 import logging
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import jax.numpy as jnp
 import numpy as np
@@ -18,6 +19,7 @@ MAX_ASPECT_RATIO = 8
 _CACHE_BYTES = 512 * 2**20
 _CACHED_TEXTS = 20_000
 _NO_IMAGE = np.zeros((1, 1, 3), np.uint8)
+_DECODERS = ThreadPoolExecutor(thread_name_prefix="decode")  # Pillow releases the GIL
 
 
 class Preprocessor:
@@ -57,7 +59,9 @@ class Preprocessor:
     def __call__(self, examples: Sequence[Example], multiple: int, images: bool = True) -> Inputs:
         """A batch whose text is padded to a multiple of `multiple`, to limit recompilation."""
         texts = [self.tokens(example.question) for example in examples]
-        pictures = [self._pixels(example) if images else _NO_IMAGE for example in examples]
+        pictures = (
+            list(_DECODERS.map(self._pixels, examples)) if images else len(texts) * [_NO_IMAGE]
+        )
         lengths = np.array([len(text) for text in texts], np.int32)
         sizes = np.array([image.shape[:2] for image in pictures], np.int32)
         length = min(lengths.max() + -lengths.max() % multiple, self._positions)

@@ -1,5 +1,6 @@
 """Trains a neural baseline to choose each question's answer."""
 
+import functools
 import itertools
 import math
 import re
@@ -113,7 +114,11 @@ def build(config: ConfigDict, splits: Splits) -> Task:
         validate=validate if "val" in splits else None,
         validate_every=math.ceil(updates / settings["validations"]) * accumulation,
     )
-    return Task(init, [phase], evaluate, {"blueprint": blueprint.to_json()})
+    probe = None
+    if network:
+        pixels = preprocessor([next(iter(train))], longest).pixels
+        probe = functools.partial(classifier.probe, shape=(longest, *pixels.shape[1:3]))
+    return Task(init, [phase], evaluate, {"blueprint": blueprint.to_json()}, probe)
 
 
 def _calibrate(

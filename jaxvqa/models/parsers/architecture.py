@@ -17,6 +17,7 @@ from jaxvqa.models.parsers.recursive_parser import RecursiveParser
 from jaxvqa.nn.own_networks import construct, network_in, options_of
 from jaxvqa.nn.parameters import Params, binder, params_of
 from jaxvqa.nn.precision import fastest_dtype
+from jaxvqa.nn.probes import Probe, observed, probe_tokens
 from jaxvqa.symbolic.programs import Tokens
 from jaxvqa.symbolic.trees import Parse
 
@@ -54,6 +55,7 @@ class Architecture:
         self.abstract: ParserNetwork = nnx.eval_shape(lambda: self._make(nnx.Rngs(0)))
         self.bind = binder(lambda: self._make(nnx.Rngs(0)))
         self.decode = jax.jit(self._decode, static_argnames="samples")
+        self._log_probs = jax.jit(lambda params, *batch: self.bind(params).log_probs(*batch))
         self._init = jax.jit(lambda key: params_of(self._make(nnx.Rngs(key))))
 
     def init(self, seed: int) -> Params:
@@ -71,6 +73,15 @@ class Architecture:
 
     def read(self, text: str, actions: Sequence[int]) -> tuple[Tokens, Parse | None]:
         return self.abstract.program(actions), None
+
+    def probe(self, params: Params, stored: Probe | None = None) -> Probe:
+        """The log-probabilities of some actions, for their own questions and for others'."""
+        words = np.pad(probe_tokens(len(self.vocabulary), 12, 2), ((0, 0), (0, MIN_WORDS - 12)))
+        actions = np.asarray(stored["actions"] if stored else self.decode(params, words), np.int32)
+        with jax.default_matmul_precision("highest"):
+            outputs = [self._log_probs(params, np.roll(words, n, 0), actions) for n in (0, 1)]
+        programs = [list(self.abstract.program(row)) for row in actions[:, 0].tolist()]
+        return observed(outputs, actions=actions.tolist(), programs=programs)
 
     def _make(self, rngs: nnx.Rngs) -> Any:
         words, model, seen = len(self.vocabulary), self._model, self._seen

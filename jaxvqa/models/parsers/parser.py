@@ -19,6 +19,7 @@ from jaxvqa.models.parsers.interpretation import interpret
 from jaxvqa.models.parsers.understanding import DERIVATIONS, Understanding, understand
 from jaxvqa.nn.own_networks import Code, network_in
 from jaxvqa.nn.parameters import Params
+from jaxvqa.nn.probes import check_probe
 from jaxvqa.storage.files import PathLike
 from jaxvqa.storage.weights import SHIPPED_PARSER, Weights, load_weights
 from jaxvqa.symbolic.executor import execute
@@ -75,7 +76,11 @@ class Parser:
         if (task := weights.config["task"]) != "parser":
             raise InputError(f"these are the weights of a {task.replace('_', ' ')}, not a parser")
         model = weights.config["model"]
-        return Parser(architecture_for(model, weights.metadata, code), weights.params)
+        architecture = architecture_for(model, weights.metadata, code)
+        if weights.probe:
+            now = architecture.probe(weights.params, weights.probe)
+            check_probe(weights.probe, now, model["network"])
+        return Parser(architecture, weights.params)
 
     def parse(self, questions: Sequence[str], *, warn: bool = True) -> list[Tokens]:
         """The likeliest flat program of each question. Warns of words that training never had."""

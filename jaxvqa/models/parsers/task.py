@@ -119,7 +119,8 @@ def build(config: ConfigDict, splits: Splits) -> Task:
 
     # It runs once, and XLA's default effort would double the time that it takes to compile.
     init = jax.jit(architecture.init, compiler_options={"xla_backend_optimization_level": 1})
-    return Task(lambda: init(np.uint32(config.seed)), phases, evaluate, metadata)
+    probe = architecture.probe if "network" in model else None
+    return Task(lambda: init(np.uint32(config.seed)), phases, evaluate, metadata, probe)
 
 
 def _supervised(

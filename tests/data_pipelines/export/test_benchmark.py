@@ -13,6 +13,7 @@ import yaml
 from PIL import Image
 
 from data_pipelines import splits
+from data_pipelines.export import harnesses
 from data_pipelines.export import parquet as export_parquet
 from data_pipelines.scene_sampler import SceneSampler
 from jaxvqa import cli
@@ -145,6 +146,15 @@ def test_a_vlmevalkit_table_comes_back_as_predictions(rendered, tmp_path, capsys
     assert (score["accuracy"], score["unparsed"], score["mismatched"]) == (0.5, 0, 0)
 
 
+def test_a_table_that_vlmevalkit_will_unpack_leaves_it_to_name_the_images(
+    rendered, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(harnesses, "_LARGE_TABLE", 1000)
+    generate(tmp_path / "b", SMALL_IMAGES, "--splits=test_3hop", f"--data_dir={rendered / 'cache'}")
+    (path,) = tmp_path.glob("b/vlmevalkit/nsvqa_3hop_????????_test_3hop_openended.tsv")
+    assert list(pd.read_csv(path, sep="\t")) == ["index", "image", "question", "answer", "hops"]
+
+
 @pytest.mark.parametrize("layout", ["clevr", "parquet"])
 def test_an_lmms_task_names_files_and_functions_that_exist(rendered, layout):
     folder = rendered / layout / "lmms_eval"
@@ -179,11 +189,26 @@ def test_own_scenes_are_divided_and_keep_their_indices(tmp_path, own_scenes):
         report = audit_files(SplitFiles(written.questions, own_scenes))
         assert report["agree"] == report["count"]
         used += read_scenes(written.scenes)
-    assert len(used) == len(set(used)) > 25
+    assert len(used) == len(set(used)) == 17 + 5 + 3  # val has 10 scenes, and 5 questions
+
+
+def test_separate_runs_never_share_a_scene_whatever_their_sizes_and_seeds(tmp_path, own_scenes):
+    runs = {
+        "train": ["--config.data.train_size=200"],
+        "val": ["--config.seed=3", "--config.data.val_size=60"],
+        "test_3hop": ["--config.data.train_size=1", "--config.data.test_size=20"],
+    }
+    used = []
+    for split, flags in runs.items():
+        generate(
+            tmp_path / split, "--no_images", f"--scenes={own_scenes}", f"--splits={split}", *flags
+        )
+        used += read_scenes(files(tmp_path / split, split).scenes)
+    assert sorted(used) == sorted(read_scenes(own_scenes))
 
 
 def test_own_scenes_are_rendered_or_bring_their_images(tmp_path, own_scenes):
-    flags = [f"--scenes={own_scenes}", "--splits=val", SMALL_IMAGES]
+    flags = [f"--scenes={own_scenes}", "--splits=val", "--undivided", SMALL_IMAGES]
     drawn = generate(tmp_path / "drawn", *flags)["files"]
     copied = generate(tmp_path / "copied", *flags, f"--images={tmp_path}/drawn/images/val")["files"]
     images = {name: digest for name, digest in drawn.items() if name.startswith("images/")}
@@ -194,7 +219,12 @@ def test_own_scenes_are_rendered_or_bring_their_images(tmp_path, own_scenes):
 def test_an_image_filename_is_reduced_to_its_last_part(tmp_path, capsys):
     scene = dataclasses.replace(SceneSampler().sample(0), image_filename="../..\\up/a.jpg")
     (tmp_path / "a.jpg").write_bytes(b"pixels")
-    flags = [f"--scenes={tmp_path}/scenes.json", f"--images={tmp_path}", "--splits=val"]
+    flags = [
+        f"--scenes={tmp_path}/scenes.json",
+        f"--images={tmp_path}",
+        "--splits=val",
+        "--undivided",
+    ]
     write_scenes(tmp_path / "scenes.json", [scene], {})
     assert "images/val/a.jpg" in generate(tmp_path / "out", *flags)["files"]
 
@@ -231,7 +261,7 @@ def test_templates_replace_the_family_and_may_use_every_attribute(tmp_path):
                 "--config.data.min_objects=11",
                 "--config.data.max_objects=11",
             ],
-            "0 usable",
+            "none is usable",
         ),
         (["--no_images", "--templates={}/broken.json"], "broken.json: line 2, column 1"),
         (["--no_images", "--output={}"], "not an empty folder"),
@@ -252,7 +282,12 @@ def test_real_scenes_and_images(tmp_path, real_data):
     images = real_data / "clevr/images/train"
     pictured = [scene for scene in scenes if (images / scene.image_filename).exists()]
     write_scenes(tmp_path / "scenes.json", pictured, {})
-    flags = [f"--scenes={tmp_path}/scenes.json", f"--images={images}", "--splits=test"]
+    flags = [
+        f"--scenes={tmp_path}/scenes.json",
+        f"--images={images}",
+        "--splits=test",
+        "--undivided",
+    ]
     generate(tmp_path / "out", *flags, f"--templates={real_data}/templates/clevr")
     assert audit_files(files(tmp_path / "out", "test"))["agree"] == 6
     for question in read_questions(files(tmp_path / "out", "test").questions):

@@ -9,7 +9,8 @@ import pytest
 pytest.importorskip("torch", reason="the checkpoints are made with the `parity` extra")
 
 from benchmarks import baseline_parity as parity
-from jaxvqa import Classifier, ExampleList, InputError, load_config, train_and_evaluate
+from jaxvqa import Classifier, ExampleList, InputError, load_config, reproduce, train_and_evaluate
+from jaxvqa.configs.base import runs, sweep
 from jaxvqa.models import experiment
 from jaxvqa.models.baselines import task
 from jaxvqa.models.baselines.blueprint import Blueprint
@@ -108,3 +109,16 @@ def test_what_a_checkpoint_lacks_is_found_before_any_data(tmp_path, monkeypatch)
     weights.with_name("pytorch_model.bin").unlink()
     with pytest.raises(InputError, match=r"has no model\.safetensors"):
         experiment.check(config)
+
+
+def test_a_sweep_does_not_average_seeds_of_different_towers(tmp_path):
+    config_of("siglip", tmp_path)
+    splits = {"train": ExampleList(examples(12, 0)), "test": ExampleList(examples(4, 1))}
+    changes = {"model.pretrained": str(tmp_path / "towers"), "train.batch_size": 12}
+    seeds = sweep([runs("siglip", 2, changes | {"train.epochs": 1.0})], [])
+    reproduce(seeds, lambda _: splits, tmp_path / "sweep", task_count=2)
+    other = torch_siglip()
+    other.logit_bias.data += 1
+    parity.save_checkpoint(other, tmp_path / "towers")
+    with pytest.raises(InputError, match=r"sha256_of\.pretrained_model"):
+        reproduce(seeds, lambda _: splits, tmp_path / "sweep")
