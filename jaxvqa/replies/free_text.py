@@ -76,7 +76,7 @@ _SUM = re.compile(r"[^.,;(]*(?:=|->|\b(?:equals|leaves|makes|gives)\b)")
 _CORRECTION = re.compile(r"\b(?:wait|actually|correction|on second thought)\b")
 _PUNCTUATION = " \n.!,;:()[]'"
 _DASHES = str.maketrans({"−": "-", "–": "-", "—": " - ", "’": "'"})
-_INVISIBLE = re.compile("[\0-\b\x0e-\x1b\u200b\ufeff]")
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\0-\b\x0e-\x1b\u200b\ufeff]")
 
 
 def find_answer(text: str, wanted: str | None = "number", question: str = "") -> int | str | None:

@@ -24,6 +24,7 @@ NUMBERS = {
     "- 3": 3,
     "['3']": 3,
     "3</s>": 3,
+    "\x1b[32m3\x1b[0m": 3,
     "red": "red",
     "None.": 0,
     "There are no objects left.": 0,
