@@ -16,7 +16,7 @@ import numpy as np
 from data_pipelines import load_splits
 from jaxvqa import Classifier, Example, Question, cli, load_config
 from jaxvqa.config import folder_name
-from jaxvqa.symbolic.attributes import ATTRIBUTES
+from jaxvqa.symbolic.world import ATTRIBUTES
 
 _IMAGES = 200
 _MODELS = ("clip_small_", "vilt_small_", "siglip:", "siglip_fusion:")
@@ -46,7 +46,7 @@ def noticed(
     """
     pairs = itertools.product(examples, descriptions)
     asked, matches = zip(*itertools.starmap(_asked_to_remove, pairs), strict=True)
-    answers = [prediction.answer for prediction in model.stream(asked)]
+    answers = [prediction.answer for prediction in model.predict(asked)]
     table = np.reshape([matches, answers], (2, len(examples), -1)).astype(float)
     for axis in (1, 2):
         table -= table.mean(axis, keepdims=True)
@@ -59,7 +59,7 @@ def removals(model: Classifier, examples: list[Example]) -> dict[str, float]:
     """How many objects the questions remove, and how many the model's answers imply."""
     sizes = np.array([len(example.scene.objects) for example in examples if example.scene])
     true = sizes - [example.question.answer for example in examples]
-    said = sizes - [prediction.answer for prediction in model.stream(examples)]
+    said = sizes - [prediction.answer for prediction in model.predict(examples)]
     return {
         "true_mean": round(float(true.mean()), 3),
         "model_mean": round(float(said.mean()), 3),

@@ -28,7 +28,7 @@ from data_pipelines import SceneSampler, picture
 from jaxvqa.models.baselines import clip, siglip, vilt
 from jaxvqa.nn.hub_weights import TensorNames, load_tensors
 from jaxvqa.nn.transformer import Inputs
-from jaxvqa.symbolic.attributes import ATTRIBUTE_OF
+from jaxvqa.symbolic.world import ATTRIBUTE_OF
 
 TOLERANCE = 1e-4
 ANSWERS = 11

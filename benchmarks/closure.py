@@ -15,12 +15,12 @@ import data_pipelines
 import jaxvqa
 from data_pipelines.questions.instantiation import Rejected, Rules, instantiate
 from data_pipelines.questions.templates import Template, outline, read_templates
-from jaxvqa.symbolic.attributes import ATTRIBUTES
 from jaxvqa.symbolic.executor import as_answer
-from jaxvqa.symbolic.operators import BOOLEAN, INTEGER, OPERATORS
+from jaxvqa.symbolic.operators.sets import indices
+from jaxvqa.symbolic.operators.table import BOOLEAN, INTEGER, OPERATORS
 from jaxvqa.symbolic.programs import Program
 from jaxvqa.symbolic.questions import Answer
-from jaxvqa.symbolic.selections import indices
+from jaxvqa.symbolic.world import ATTRIBUTES
 
 TESTS = (
     *("and_sim_loc", "chain_loc_sim", "chain_sim_loc", "compare_sim", "compare_sim_loc"),

@@ -34,26 +34,15 @@ def measure(command: list[str], cache: Path) -> dict[str, Any]:
 
 
 def print_record(results: dict[str, Any]) -> None:
-    from jaxvqa.models.experiment import hardware, versions
+    from jaxvqa.runs.train import hardware, versions
 
     print(json.dumps(results | {"versions": versions(), "hardware": hardware()}, indent=2))
 
 
-def _train(folder: Path, name: str, *flags: str) -> dict[str, Any]:
+def measure_training(folder: Path, name: str, *flags: str) -> dict[str, Any]:
     run = measure([*JAXVQA, "train", f"--workdir={folder / name}", "--json", *flags], folder)
     results = json.loads(run.pop("output"))
     return run | {key: results[key] for key in ("steps", "splits")}
-
-
-def main_job(folder: Path, *flags: str) -> dict[str, Any]:
-    """From nothing: making the data, compiling, training and testing."""
-    return _train(folder, "main", "--config=nsvqa_3hop", *flags)
-
-
-def own_parser(folder: Path) -> dict[str, Any]:
-    return _train(
-        folder, "own", f"--config={Path(__file__).parents[1]}/docs/examples/own_parser.py"
-    )
 
 
 def ask(folder: Path) -> dict[str, Any]:
@@ -84,7 +73,8 @@ def ask(folder: Path) -> dict[str, Any]:
 
 def scaling(folder: Path) -> dict[str, Any]:
     """Making 3-hop questions with their scenes; then a whole run on so many, shards included."""
-    from data_pipelines.splits import define_splits, generate
+    from data_pipelines.splits.definition import define_splits
+    from data_pipelines.splits.generation import generate
     from jaxvqa.config import load_config
 
     results = {}
@@ -95,14 +85,14 @@ def scaling(folder: Path) -> dict[str, Any]:
         seconds = time.perf_counter() - start
         flags = ["--config=nsvqa_small_3hop", f"--config.data.train_size={size}"]
         flags += ["--config.supervised.steps=20", "--config.reinforce.steps=200"]
-        run = _train(folder / str(size), "run", *flags, "--config.stop_early=False")
+        run = measure_training(folder / str(size), "run", *flags, "--config.stop_early=False")
         results[str(made)] = {"generate_seconds": seconds, "train_seconds": run["seconds"]}
         results[str(made)]["train_peak_gb"] = run["peak_gb"]
     return results
 
 
 def main() -> None:
-    jobs = {job.__name__: job for job in (main_job, own_parser, ask, scaling)}
+    jobs = {job.__name__: job for job in (ask, scaling)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     with tempfile.TemporaryDirectory() as folder:

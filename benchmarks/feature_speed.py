@@ -20,9 +20,9 @@ from PIL import Image
 from benchmarks.commands import print_record
 from data_pipelines import define_splits, generate
 from jaxvqa import Example, cli, load_config
-from jaxvqa.models.baselines.blueprint import Blueprint
 from jaxvqa.models.baselines.frozen import FrozenTowers
 from jaxvqa.models.baselines.preprocessing import Preprocessor
+from jaxvqa.models.baselines.spec import BaselineSpec
 from jaxvqa.storage.files import cache_folder
 
 _EXAMPLES, _TURNS = 16, 3
@@ -51,14 +51,14 @@ def _rates(*rivals: Callable[[], Any]) -> list[float]:
 def main() -> None:
     config = load_config("siglip:3hop", {"data.val_size": _EXAMPLES})
     examples = list(generate(define_splits(config.data)["val"], cache_folder() / "data"))
-    blueprint, source = Blueprint.from_config(config.model.to_dict(), []), config.model.pretrained
+    spec, source = BaselineSpec.from_config(config.model.to_dict(), []), config.model.pretrained
     processor = transformers.AutoProcessor.from_pretrained(source)
     results: dict[str, Any] = {}
     features: dict[str, dict] = {}
     for dtype in ("float32", "bfloat16"):
-        ours, features[dtype] = FrozenTowers(blueprint, Preprocessor(blueprint), dtype), {}
+        ours, features[dtype] = FrozenTowers(spec, Preprocessor(spec), dtype), {}
         theirs = transformers.SiglipModel.from_pretrained(source, dtype=getattr(torch, dtype))
-        for tower in blueprint.towers:
+        for tower in spec.towers:
             features[dtype] |= ours.encode(tower, examples[:8])
             rate, rival = _rates(
                 functools.partial(ours.encode, tower, examples),

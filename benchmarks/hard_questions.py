@@ -11,7 +11,7 @@ from typing import Any
 
 from benchmarks.commands import JAXVQA, measure, print_record
 from jaxvqa.configs.base import STRUCTURAL_SPLITS
-from jaxvqa.symbolic.operators import BOOLEAN, OPERATORS
+from jaxvqa.symbolic.operators.table import BOOLEAN, OPERATORS
 
 _HARD = ["--config.data.balanced=True", "--config.data.strict=True"]
 

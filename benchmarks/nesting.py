@@ -3,7 +3,7 @@
 import random
 from typing import Any
 
-from jaxvqa.symbolic.attributes import ATTRIBUTES
+from jaxvqa.symbolic.world import ATTRIBUTES
 
 _KINDS = dict(zip("ZCMS", ATTRIBUTES, strict=True))
 

@@ -22,19 +22,21 @@ import jax
 import numpy as np
 import torch
 
-from benchmarks.commands import main_job
+from benchmarks.commands import measure_training
 from benchmarks.torch_parser import TorchParser
-from data_pipelines.experiments import load_splits
+from data_pipelines.loading import load_splits
 from jaxvqa import cli
 from jaxvqa.config import load_config
 from jaxvqa.data.datasets import chunks
 from jaxvqa.data.vocabulary import stack
-from jaxvqa.models import experiment
+from jaxvqa.models.parsers.families import architecture_for
 from jaxvqa.models.parsers.objectives import Reinforce
 from jaxvqa.models.parsers.parser import Architecture, Parser
+from jaxvqa.runs.train import build_task, hardware, versions
 from jaxvqa.symbolic.executor import try_execute
 from jaxvqa.training import loop
 from jaxvqa.training.devices import Devices
+from jaxvqa.training.steps import make_step
 from jaxvqa.training.tasks import Phase
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -93,7 +95,11 @@ def _tensor(array: Any) -> torch.Tensor:
 def race(clock: Clock, phase: Phase, params: Any, rival: Callable, steps: int, every: int) -> Any:
     """Trains for `steps`; every so often the rival takes a step on the same batch."""
     devices = Devices()
-    step, batches = loop.make_step(phase, devices, 0), loop.prefetched(phase.batches(0))
+    begin, batches = make_step(phase, devices, 0), loop.prefetched(phase.batches(0))
+
+    def step(*arguments: Any) -> Any:
+        return jax.block_until_ready(begin(*arguments))
+
     state = devices.replicate(phase.optimizer.init(params))
     for number in range(steps):
         batch = clock(f"{phase.name} input", next, batches)
@@ -105,10 +111,10 @@ def race(clock: Clock, phase: Phase, params: Any, rival: Callable, steps: int, e
 
 
 def median_main_job(in_memory: bool) -> dict[str, Any]:
-    runs = []
+    runs, flags = [], ["--config=nsvqa_3hop", f"--config.data.in_memory={in_memory}"]
     for _ in range(3):
         with tempfile.TemporaryDirectory() as folder:
-            runs.append(main_job(Path(folder), f"--config.data.in_memory={in_memory}"))
+            runs.append(measure_training(Path(folder), "run", *flags))
     runs.sort(key=lambda run: run["seconds"])
     return runs[1] | {"each_seconds": [run["seconds"] for run in runs]}
 
@@ -124,8 +130,8 @@ def main() -> None:
     torch.backends.cuda.matmul.allow_tf32 = True
     config = load_config("nsvqa_3hop", {"data.in_memory": args.in_memory})
     splits = load_splits(config, args.data_dir)
-    task = experiment.build_task(config, splits)
-    architecture = Architecture(config.model.to_dict(), task.metadata)
+    task = build_task(config, splits)
+    architecture = architecture_for(config.model.to_dict(), task.metadata)
     clock = Clock()
     compiling: dict[str, float] = defaultdict(float)
 
@@ -187,8 +193,7 @@ def summarise(clock: Clock, compiling: dict[str, float], questions: int) -> dict
     results["parse"]["questions"] = questions
     original = mean("torch original reinforce")
     results["torch_full_schedule_seconds"] = 2000 * mean("torch supervised") + 5000 * original
-    versions = experiment.versions() | {"torch": torch.__version__}
-    return results | {"versions": versions, "hardware": experiment.hardware()}
+    return results | {"versions": versions() | {"torch": torch.__version__}, "hardware": hardware()}
 
 
 if __name__ == "__main__":

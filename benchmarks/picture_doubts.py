@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
 from benchmarks.commands import print_record
-from data_pipelines.annotated_images import clevr_images
+from data_pipelines.scenes.annotated_images import clevr_images
 from jaxvqa import cli
 from jaxvqa.evaluation.scene_metrics import scene_metrics
 from jaxvqa.models.perception.perceiver import Perceiver

@@ -21,10 +21,10 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.commands import print_record
-from data_pipelines.annotated_images import clevr_images
 from data_pipelines.image_store import rendered_scenes, visible_scene
 from data_pipelines.renderer import RenderSettings, render
 from data_pipelines.scene_sampler import SceneSampler
+from data_pipelines.scenes.annotated_images import clevr_images
 from jaxvqa import cli
 from jaxvqa.data.images import load_image
 

@@ -20,25 +20,26 @@ from typing import Any
 
 from PIL import Image
 
-from data_pipelines.annotated_images import clevr_images, rendered_split
 from data_pipelines.image_store import render_scenes
 from data_pipelines.questions.instantiation import Rules
 from data_pipelines.renderer import RenderSettings
 from data_pipelines.scene_sampler import SceneSampler
-from data_pipelines.scene_sources import SceneSource
-from data_pipelines.splits import Split, pose_questions
+from data_pipelines.scenes.annotated_images import clevr_images, rendered_split
+from data_pipelines.scenes.sources import SceneSource
+from data_pipelines.splits.generation import generate_about
+from data_pipelines.splits.split import Split
 from jaxvqa import cli
 from jaxvqa.config import load_config
 from jaxvqa.data.datasets import AnnotatedImage
 from jaxvqa.data.images import load_image
 from jaxvqa.evaluation.scene_metrics import scene_metrics
-from jaxvqa.models.experiment import hardware, versions
 from jaxvqa.models.parsers.parser import Parser
 from jaxvqa.models.perception.perceiver import Perceiver
+from jaxvqa.runs.train import hardware, versions
 from jaxvqa.storage.files import file_digest, write_json
 from jaxvqa.storage.weights import PRETRAINED
-from jaxvqa.symbolic.attributes import ATTRIBUTES
 from jaxvqa.symbolic.scenes import Scene
+from jaxvqa.symbolic.world import ATTRIBUTES
 
 QUESTIONS = 1000
 OTHER_SHAPE_SCENES = 300
@@ -69,7 +70,7 @@ def answer_accuracy(
 ) -> dict[str, Any]:
     """The same questions, answered from the annotations and from what the encoder saw."""
     split = Split(QUESTIONS, SceneSource(SceneSampler(partition="test")), rules, hops=(3,))
-    examples = list(pose_questions(split, lambda: ((scene, None) for scene in truths)))
+    examples = list(generate_about(split, lambda: ((scene, None) for scene in truths)))
     results = {}
     for source, scenes in (("annotated_scenes", truths), ("pixels", detected)):
         seen = {truth.image_index: scene for truth, scene in zip(truths, scenes, strict=True)}

@@ -17,9 +17,10 @@ import jax
 
 from data_pipelines import load_splits
 from jaxvqa import cli, load_config
-from jaxvqa.models import experiment
+from jaxvqa.runs.train import build_task, hardware, versions
 from jaxvqa.training import loop
 from jaxvqa.training.devices import Devices
+from jaxvqa.training.steps import make_step
 from jaxvqa.training.tasks import Carry, Phase
 
 _DATA = {"in_memory": True, "train_size": 256, "val_size": 8, "test_size": 8, "occluded_size": 0}
@@ -28,15 +29,15 @@ _DATA = {"in_memory": True, "train_size": 256, "val_size": 8, "test_size": 8, "o
 def time_phase(phase: Phase, params: Any, steps: int) -> tuple[Any, dict[str, Any]]:
     """Steps wait for their input, as in the loop. The median leaves out those that compile."""
     devices = Devices()
-    step, batches = loop.make_step(phase, devices, 0), loop.prefetched(phase.batches(0))
+    step, batches = make_step(phase, devices, 0), loop.prefetched(phase.batches(0))
     state = jax.jit(phase.optimizer.init, out_shardings=devices.replicated)(params)
     carry: Carry = {}
     seconds, losses = [], []
     for number in range(steps):
         started = time.perf_counter()
         params, state, carry, metrics = step(params, state, next(batches), number, carry)
+        losses += [float(metrics["loss"])] if "loss" in metrics else []  # waits for the device
         seconds.append(time.perf_counter() - started)
-        losses += [metrics["loss"]] if "loss" in metrics else []
     return params, {
         "first_step_seconds": seconds[0],
         "second_step_seconds": seconds[1],
@@ -53,7 +54,7 @@ def measure(name: str, args: argparse.Namespace) -> dict[str, Any]:
     if config.task == "classifier":  # the schedule must last as long as the steps
         config.train.epochs = args.steps * config.train.batch_size / _DATA["train_size"]
     config.data.update({key: value for key, value in _DATA.items() if key in config.data})
-    task = experiment.build_task(config, load_splits(config, args.data_dir))
+    task = build_task(config, load_splits(config, args.data_dir))
     params = Devices().replicate(task.init())
     phases = {}
     for phase in task.phases:
@@ -65,8 +66,8 @@ def measure(name: str, args: argparse.Namespace) -> dict[str, Any]:
         "steps": args.steps,
         "phases": phases,
         "peak_device_bytes_so_far": memory.get("peak_bytes_in_use"),
-        "versions": experiment.versions(),
-        "hardware": experiment.hardware(),
+        "versions": versions(),
+        "hardware": hardware(),
     }
 
 

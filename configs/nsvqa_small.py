@@ -1,9 +1,12 @@
-"""A narrow LSTM parser on any named split: `--config=nsvqa_small:isolated`."""
+"""A narrow NS-VQA on any named split, "1to3hops" or "large_scenes": `nsvqa_small:isolated`."""
 
 from ml_collections import ConfigDict
 
-from jaxvqa.configs.parser_base import small_nsvqa_on
+from jaxvqa.configs.base import large_scene_data, paper_data
+from jaxvqa.configs.parser_base import for_curricula, small_nsvqa, small_nsvqa_on
 
 
 def get_config(split: str = "1hop") -> ConfigDict:
-    return small_nsvqa_on(split)
+    if split == "1to3hops":
+        return for_curricula(small_nsvqa(paper_data("3hop")))
+    return small_nsvqa(large_scene_data()) if split == "large_scenes" else small_nsvqa_on(split)

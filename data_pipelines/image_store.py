@@ -13,12 +13,12 @@ import filelock
 import numpy as np
 from jaxtyping import Int
 
-from data_pipelines.fingerprints import naming_fields
 from data_pipelines.renderer import MIN_VISIBLE_PIXELS, RenderSettings, render, visible_pixels
 from data_pipelines.renderer.look import Look
 from data_pipelines.renderer.staging import positions
 from data_pipelines.scene_sampler import SceneSampler
-from data_pipelines.side_processes import working_ahead
+from data_pipelines.splits.fingerprints import naming_fields
+from data_pipelines.workers import working_ahead
 from jaxvqa.data.camera import project
 from jaxvqa.data.files.scenes import scene_from_json, scene_to_json
 from jaxvqa.data.images import encode_png

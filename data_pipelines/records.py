@@ -7,8 +7,9 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from data_pipelines.side_processes import working_ahead
-from data_pipelines.splits import Split, generate
+from data_pipelines.splits.generation import generate
+from data_pipelines.splits.split import Split
+from data_pipelines.workers import working_ahead
 from jaxvqa.data.files.questions import question_from_json, question_to_json
 from jaxvqa.data.files.scenes import scene_from_json, scene_to_json
 from jaxvqa.storage.files import write_text

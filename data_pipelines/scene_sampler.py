@@ -8,8 +8,8 @@ from bisect import bisect
 from collections.abc import Sequence
 
 from jaxvqa.errors import InputError
-from jaxvqa.symbolic.attributes import ATTRIBUTE_OF, KINDS, Kind
 from jaxvqa.symbolic.scenes import DIRECTIONS, RADIUS, Scene, SceneObject, Vector
+from jaxvqa.symbolic.world import ATTRIBUTE_OF, KINDS, Kind
 
 MAX_SAMPLED_OBJECTS = 500
 CLEVR_MAX_OBJECTS = 10

@@ -16,7 +16,9 @@ from ml_collections import ConfigDict
 
 from data_pipelines.quiet_tensorflow import tf, tfds
 from data_pipelines.records import Record, drafted, from_record, shard_folder, to_record
-from data_pipelines.splits import Split, define_splits, with_progress
+from data_pipelines.splits.definition import define_splits
+from data_pipelines.splits.generation import with_progress
+from data_pipelines.splits.split import Split
 from jaxvqa.data.datasets import Indexed, chunks
 from jaxvqa.errors import InputError, os_errors
 from jaxvqa.storage.files import atomic_path, read_json, write_json

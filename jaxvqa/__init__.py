@@ -6,7 +6,5 @@ need no model start without JAX.
 
 import lazy_loader
 
-from jaxvqa import _moved  # noqa: F401
-
 __version__ = "0.1.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

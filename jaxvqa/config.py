@@ -29,27 +29,32 @@ def load_config(
 ) -> ConfigDict:
     """The config of a file or a shipped name, such as "nsvqa_3hop".
 
-    With "FILE:ARGUMENT", the file's `get_config` is given the argument. `overrides` maps dotted
-    keys to values, or to text as it would be typed on a command line.
+    With "FILE:ARGUMENT", the file's `get_config` is given the argument. For a shipped name,
+    "NAME_SPLIT" is "NAME:SPLIT". `overrides` maps dotted keys to values, or to text as it would
+    be typed on a command line.
     """
-    path, arguments = find_config(name)
+    path, arguments, config_name = find_config(name)
     with running(path) as (names, _):
         config = names["get_config"](*arguments)
-        config.unlock().name = ":".join([path.stem, *arguments])
+        config.unlock().name = config_name
     for key, value in (overrides or {}).items():
         _override(config, key, value)
     return config.lock()
 
 
-def find_config(name: str | os.PathLike[str], *folders: Path) -> tuple[Path, list[str]]:
-    """A config's file, which may also be in one of `folders`, and its argument if it has one."""
+def find_config(name: str | os.PathLike[str], *folders: Path) -> tuple[Path, list[str], str]:
+    """A config's file, which may also be in one of `folders`, any argument, and the run's name."""
     shipped, parts = shipped_configs(), str(name).split(":")
     for count in range(len(parts), 0, -1):  # a path may have colons too
         file, rest = ":".join(parts[:count]), parts[count:]
         for path in (Path(file), *(folder / file for folder in folders), shipped.get(file)):
             if path and path.is_file():
-                return path, [":".join(rest)] if rest else []
-    hint = did_you_mean(Path(parts[0]).stem, shipped)
+                return path, [":".join(rest)] if rest else [], ":".join([path.stem, *rest])
+    stem = Path(parts[0]).stem
+    family = max((each for each in shipped if stem.startswith(f"{each}_")), key=len, default=None)
+    if family and stem == name:
+        return shipped[family], [stem.removeprefix(f"{family}_")], stem
+    hint = f" (did you mean {stem!r}?)" if family else did_you_mean(stem, shipped)
     raise InputError(f"no config file or name {str(name)!r}{hint}")
 
 

@@ -60,8 +60,8 @@ def _conversation(answer: Callable[[str], Result]) -> Iterator[Result]:
 
 
 def _from_pixels(args: argparse.Namespace, weights: Weights) -> Callable[[str], Result]:
-    from jaxvqa.models.answering import predictor
     from jaxvqa.models.registry import describe_run
+    from jaxvqa.runs.evaluate import predictor
 
     predict = predictor(weights, args.code)
     if args.scenes or args.picture or args.probability:
@@ -78,7 +78,7 @@ def _from_pixels(args: argparse.Namespace, weights: Weights) -> Callable[[str], 
 
 def _by_program(args: argparse.Namespace, weights: Weights) -> Callable[[str], Result]:
     from jaxvqa.data.images import read_image
-    from jaxvqa.models.answering import predictor
+    from jaxvqa.runs.evaluate import predictor
 
     predict = predictor(weights, args.code)
     image = read_image(args.image) if args.image else None

@@ -6,7 +6,7 @@ from typing import Any
 
 import jaxvqa
 from jaxvqa import cli
-from jaxvqa.comparison.entrants import entrants
+from jaxvqa.comparison.inputs import compared_models
 from jaxvqa.comparison.tables import TABLES
 from jaxvqa.storage.weights import SHIPPED_PARSER
 
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    field = entrants([*args.models, SHIPPED_PARSER] if args.shipped else args.models)
+    field = compared_models([*args.models, SHIPPED_PARSER] if args.shipped else args.models)
     models = {"shipped parser" if e.path == SHIPPED_PARSER else e.name: e.path for e in field}
     keys = ("answer_column", "id_column", "split", "strict", "pixels", "encoder", "code")
     options = {key: vars(args)[key] for key in keys}

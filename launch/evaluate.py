@@ -42,8 +42,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    if args.questions and args.questions.is_dir():
-        args.benchmark, args.questions = args.questions, None
     if bool(args.questions) != bool(args.scenes or args.images):
         raise InputError("--questions goes with either --scenes or --images")
     if args.split and not args.benchmark:
@@ -68,7 +66,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _run_hub_model(args: argparse.Namespace, options: dict[str, Any]) -> dict[str, Any]:
-    from jaxvqa.scoring import hub_runs
+    from jaxvqa.runs import hub
 
     if args.workdir or args.code or args.encoder or args.report:
         raise InputError(
@@ -81,7 +79,7 @@ def _run_hub_model(args: argparse.Namespace, options: dict[str, Any]) -> dict[st
     if not args.images:
         raise InputError("--hub_model needs a --benchmark, or --questions and --images")
     read = functools.partial(jaxvqa.read_examples, args.questions, images=args.images)
-    return hub_runs.run(model, {"questions": read}, path)
+    return hub.run(model, {"questions": read}, path)
 
 
 def describe(result: dict[str, Any]) -> str:

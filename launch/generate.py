@@ -6,13 +6,13 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from data_pipelines.experiments import CLEVR_IMAGE_SIZE
 from data_pipelines.export.benchmark import FORMATS, Benchmark, export
 from data_pipelines.export.card import summary_table
+from data_pipelines.loading import CLEVR_IMAGE_SIZE
 from jaxvqa import cli
 from jaxvqa.config import load_config
 from jaxvqa.errors import InputError
-from jaxvqa.symbolic.attributes import ATTRIBUTES
+from jaxvqa.symbolic.world import ATTRIBUTES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

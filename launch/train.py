@@ -27,10 +27,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from data_pipelines import experiments
+    from data_pipelines.loading import load_splits, use_files
     from jaxvqa.config import find_config, folder_name, load_config
-    from jaxvqa.models import experiment
-    from jaxvqa.models.provenance import input_paths
+    from jaxvqa.runs.provenance import input_paths
+    from jaxvqa.runs.train import check, check_workdir, train_and_evaluate
     from jaxvqa.storage.outputs import check_outputs
     from jaxvqa.storage.weights import export_weights, load_weights
     from jaxvqa.training import devices
@@ -41,13 +41,13 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     if "task" not in config:
         raise InputError(f"{args.config} is not an experiment; run a sweep with `jaxvqa reproduce`")
     if args.questions or args.scenes or args.images:
-        experiments.use_files(config, args.questions, args.scenes, args.images)
+        use_files(config, args.questions, args.scenes, args.images)
     folder = args.workdir or Path("workdirs") / folder_name(config.name)
     check_outputs([args.export], [find_config(args.config)[0], *input_paths(config)], folder)
-    experiment.check_workdir(config, folder)
-    experiment.check(config)
-    splits = experiments.load_splits(config, args.data_dir)
-    results = experiment.train_and_evaluate(config, splits, folder)
+    check_workdir(config, folder)
+    check(config)
+    splits = load_splits(config, args.data_dir)
+    results = train_and_evaluate(config, splits, folder)
     if args.export:
         weights = load_weights(folder)  # ends in a barrier, so every process must load
         if devices.process_part()[0] == 0:

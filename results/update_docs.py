@@ -1,45 +1,61 @@
-"""Rewrites the manual's tables from the records here: `python -m results.update_docs [--plots]`.
+"""Rewrites the manual's figures from the records here: `python -m results.update_docs [--plots]`.
 
-A table stands between `<!-- RECORDS: TABLE -->` and `<!-- end -->`. A test fails if one is stale.
+A table stands between `<!-- RECORDS: TABLE [MODEL...] -->` and `<!-- end -->`, on lines of their
+own; "-MODEL" leaves a model out. Within a line, `<!-- RECORDS: KEY -->` gives the mean of the
+values whose dotted keys match KEY. A test fails if any of them is stale.
 """
 
 import argparse
+import fnmatch
 import re
+import statistics
 from pathlib import Path
 
 from jaxvqa.comparison import tables as comparison
+from jaxvqa.config import flattened
 from jaxvqa.evaluation.tables import Table
 from jaxvqa.storage.files import read_json, write_text
 from jaxvqa.sweeps.groups import Group, gather
 from jaxvqa.sweeps.result_tables import TABLES
-from jaxvqa.sweeps.runs import read_runs
+from jaxvqa.sweeps.runs import FROM_PIXELS, read_runs
 
-ROOT = Path(__file__).parents[1]
+RESULTS = Path(__file__).parent
+ROOT = RESULTS.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-_BLOCK = re.compile(r"(<!-- (\w+\.jsonl?): (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
-_PLOTS = {
-    "hops": "runs.jsonl",
-    "heat_map": "runs.jsonl",
-    "large_scenes": "harder_splits.jsonl",
-    "shots": "study_shots.jsonl",
-    "programs": "study_programs.jsonl",
-    "curricula": "study_curricula.jsonl",
-}
+_BLOCK = re.compile(r"(<!-- (\w+\.jsonl?): (.+?) -->(\n?))(?s:.*?)(<!-- end -->)")
+_PLOTS = {"hops": "runs"} | {name: f"study_{name}" for name in ("shots", "programs", "curricula")}
 
 
-def _groups(records: str) -> list[Group]:
-    return gather(read_runs(ROOT / "results" / records))
-
-
-def _table(records: str, name: str) -> Table:
+def _table(records: str, name: str, *models: str) -> Table:
     """From a sweep's runs.jsonl, or from a comparison.json."""
+    if not records.endswith(".jsonl"):
+        return comparison.TABLES[name](read_json(RESULTS / records))
+    only = [model for model in models if not model.startswith("-")]
+
+    def is_shown(group: Group) -> bool:
+        names = [group.model]
+        if group.input == "pixels" and FROM_PIXELS in group.records[0]:
+            names.append("parsers_from_pixels")
+        return group.model in (only or names) and not any(f"-{n}" in models for n in names)
+
+    return TABLES[name](list(filter(is_shown, gather(read_runs(RESULTS / records)))))
+
+
+def _figure(records: str, key: str) -> str:
     if records.endswith(".jsonl"):
-        return TABLES[name](_groups(records))
-    return comparison.TABLES[name](read_json(ROOT / "results" / records))
+        flat = [flattened(run, f"{run['config']}.") for run in read_runs(RESULTS / records)]
+    else:
+        flat = [flattened(read_json(RESULTS / records))]
+    return f"{statistics.mean(each[k] for each in flat for k in fnmatch.filter(each, key)):.3f}"
 
 
 def refreshed(page: str) -> str:
-    return _BLOCK.sub(lambda m: f"{m[1]}{_table(m[2], m[3]).markdown()}{m[4]}", page)
+    def filled(block: re.Match[str]) -> str:
+        opening, records, what, on_own_line, end = block.groups()
+        text = _table(records, *what.split()).markdown() if on_own_line else _figure(records, what)
+        return opening + text + end
+
+    return _BLOCK.sub(filled, page)
 
 
 def main() -> None:
@@ -52,8 +68,9 @@ def main() -> None:
         from jaxvqa.evaluation.figures import save_figure
         from jaxvqa.sweeps.plots import PLOTS
 
-        for name, records in _PLOTS.items():
-            save_figure(PLOTS[name](_groups(records)), ROOT / "docs/images" / name, ("png",))
+        for name, sweep in _PLOTS.items():
+            groups = gather(read_runs(RESULTS / f"{sweep}.jsonl"))
+            save_figure(PLOTS[name](groups), ROOT / "docs/images" / name, ("png",))
 
 
 if __name__ == "__main__":

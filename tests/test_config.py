@@ -3,6 +3,7 @@ import sys
 import pytest
 
 from jaxvqa import InputError, load_config
+from jaxvqa.training import workdir
 
 CONFIG = """
 from ml_collections import ConfigDict
@@ -39,5 +40,18 @@ def test_each_config_imports_from_its_own_folder_and_leaves_no_trace(tmp_path):
 def test_an_argument_that_a_config_does_not_take_is_refused():
     with pytest.raises(InputError, match=r"nsvqa_3hop\.py.*argument"):
         load_config("nsvqa_3hop:1hop")
-    with pytest.raises(InputError, match="did you mean 'nsvqa_3hop'"):
-        load_config("nsvqa_3hops:1hop")
+    with pytest.raises(InputError, match="did you mean '3hop'"):
+        load_config("nsvqa_3hops")
+    with pytest.raises(InputError, match="did you mean 'clip_1hop'"):
+        load_config("configs/clip_1hop.py")
+
+
+@pytest.mark.parametrize("name", ["nsvqa:1hop", "nsvqa_small:large_scenes", "chart:no_red_cubes"])
+def test_an_underscore_stands_for_the_colon_even_in_a_workdir(name, tmp_path):
+    first, second = (load_config(each).to_dict() for each in (name, name.replace(":", "_")))
+    assert first | {"name": ""} == second | {"name": ""}
+    with workdir.claim(tmp_path, first):
+        (tmp_path / "metrics.jsonl").touch()
+    workdir.check_config(tmp_path, second)
+    with pytest.raises(InputError, match="seed: 0 in the workdir"):
+        workdir.check_config(tmp_path, second | {"seed": 1})

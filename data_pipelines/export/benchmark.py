@@ -18,13 +18,9 @@ from data_pipelines.export.harnesses import write_lmms_task, write_vlmevalkit_ta
 from data_pipelines.export.layout import Layout
 from data_pipelines.export.scenes import divide_scenes, items_about, split_items
 from data_pipelines.questions.templates import read_templates, template_files
-from data_pipelines.splits import (
-    EVERYDAY,
-    GENERATOR_VERSION,
-    Split,
-    check_satisfiable,
-    define_splits,
-)
+from data_pipelines.splits.definition import define_splits
+from data_pipelines.splits.generation import check_satisfiable
+from data_pipelines.splits.split import EVERYDAY, GENERATOR_VERSION, Split
 from jaxvqa.errors import InputError, did_you_mean, os_errors
 from jaxvqa.storage.files import atomic_path, file_digest, write_json, write_text
 from jaxvqa.storage.formats import FORMAT_VERSION

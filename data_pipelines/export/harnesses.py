@@ -10,17 +10,14 @@ from pathlib import Path
 
 from data_pipelines.export.layout import Layout
 from jaxvqa.models.hub_model import PLACEHOLDER, PROMPT
+from jaxvqa.storage.files import write_text
 
 INSTRUCTION = PROMPT.removeprefix(PLACEHOLDER)
 _LARGE_TABLE = 10**9  # bytes, a little under VLMEvalKit's limit
-# All that lmms_task.py imports from jaxvqa. They need only the standard library.
-_ANSWER_READER = (
-    "replies/free_text.py",
-    "replies/mentions.py",
-    "replies/prose.py",
-    "replies/statements.py",
-    "symbolic/attributes.py",
-)
+# The reply reader is copied under a private name, so that an installed jaxvqa cannot hide it.
+_BUNDLE = "_jaxvqa_reader"
+_BUNDLED = [f"replies/{name}.py" for name in ("free_text", "mentions", "prose", "statements")]
+_BUNDLED += ["symbolic/world.py"]
 _TASK = """\
 task: {task}
 tag: {benchmark}
@@ -117,11 +114,9 @@ def _vlmevalkit_rows(layout: Layout) -> Iterator[dict[str, object]]:
 
 
 def _copy_task_code(folder: Path) -> None:
-    for name in _ANSWER_READER:
-        copy = folder / "jaxvqa" / name
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        copy.write_bytes(importlib.resources.files("jaxvqa").joinpath(name).read_bytes())
-        for package in copy.parents[:2]:
-            (package / "__init__.py").touch()
-    task = importlib.resources.files(__package__).joinpath("lmms_task.py")
-    (folder / "task.py").write_bytes(task.read_bytes())
+    ours = importlib.resources.files("jaxvqa")
+    copies = {folder / _BUNDLE / name: ours / name for name in _BUNDLED}
+    copies[folder / "task.py"] = importlib.resources.files(__package__) / "lmms_task.py"
+    for copy, source in copies.items():
+        code = source.read_text(encoding="utf-8")
+        write_text(copy, code.replace("from jaxvqa.", f"from {_BUNDLE}."))

@@ -9,8 +9,9 @@ from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 from data_pipelines.scene_sampler import CLEVR_MAX_OBJECTS
-from data_pipelines.scene_sources import SceneAndImage
-from data_pipelines.splits import Split, generate, pose_questions
+from data_pipelines.scenes.sources import SceneAndImage
+from data_pipelines.splits.generation import generate, generate_about
+from data_pipelines.splits.split import Split
 from jaxvqa.data.files.scenes import read_scenes
 from jaxvqa.data.image_folders import ImageFolder
 from jaxvqa.errors import InputError
@@ -54,7 +55,7 @@ def split_items(name: str, split: Split, data_dir: Path) -> Iterator[ExportItem]
     def files_of(scene: Scene, image: bytes | None) -> SceneFiles:
         return SceneFiles(scene, image, latest_mask[scene.image_index])
 
-    return _with_files(pose_questions(split, shown), files_of, renumber_as=name)
+    return _with_files(generate_about(split, shown), files_of, renumber_as=name)
 
 
 def items_about(split: Split, scenes: Sequence[Scene], images: Path | None) -> Iterator[ExportItem]:
@@ -80,7 +81,7 @@ def items_about(split: Split, scenes: Sequence[Scene], images: Path | None) -> I
         scene = dataclasses.replace(scene, image_filename=f"{Path(name).stem}.png")
         return SceneFiles(*next(render_scenes([scene], RenderSettings(*split.scenes.image_size))))
 
-    return _with_files(pose_questions(split, lambda: ((s, None) for s in scenes)), files_of)
+    return _with_files(generate_about(split, lambda: ((s, None) for s in scenes)), files_of)
 
 
 def divide_scenes(

@@ -7,8 +7,8 @@ import random
 from collections.abc import Callable
 
 from data_pipelines.questions.templates import Constraint, Template
-from jaxvqa.symbolic.attributes import ATTRIBUTES
 from jaxvqa.symbolic.programs import Node
+from jaxvqa.symbolic.world import ATTRIBUTES
 
 _LETTERS = dict(zip(ATTRIBUTES, "ZCMS", strict=True))
 _WORDINGS = 6  # of each template

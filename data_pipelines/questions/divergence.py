@@ -10,7 +10,7 @@ from jaxtyping import Float
 
 from data_pipelines.questions.templates import Template, outline
 from jaxvqa.errors import InputError
-from jaxvqa.symbolic import compounds
+from jaxvqa.symbolic.analysis import compounds
 from jaxvqa.symbolic.programs import Program
 
 MAX_TEMPLATES = 2000

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 
 from data_pipelines.questions.clevr_family import clevr
 from data_pipelines.questions.templates import Template
-from jaxvqa.symbolic.attributes import NUMBER_WORDS, SYNONYMS
 from jaxvqa.symbolic.programs import Node
+from jaxvqa.symbolic.world import NUMBER_WORDS, SYNONYMS
 
 _TYPES = {"Z": "size", "C": "color", "M": "material", "S": "shape", "N": "number", "R": "relation"}
 _OPERATOR = {"remove": "subtraction_set", "add": "add_objects", "subtract": "subtract_objects"}

@@ -48,7 +48,7 @@ class _Way:
     program: str | None
 
 
-class Grammar:
+class SentenceGrammar:
     def __init__(self, paths: Iterable[Path]) -> None:
         self._rules: dict[str, list[_Way]] = {}
         used: dict[str, str] = {}

@@ -18,15 +18,16 @@ from data_pipelines.questions.templates import (
     expand,
 )
 from data_pipelines.scene_sampler import Combination
-from jaxvqa.symbolic import ablations, executor, programs
-from jaxvqa.symbolic.attributes import ATTRIBUTES, RELATIONS, Kind
-from jaxvqa.symbolic.failures import ProgramError
-from jaxvqa.symbolic.operators import OPERATORS
-from jaxvqa.symbolic.patterns import parse_pattern
+from jaxvqa.symbolic import executor, programs
+from jaxvqa.symbolic.analysis import ablations
+from jaxvqa.symbolic.analysis.patterns import parse_pattern
+from jaxvqa.symbolic.errors import ProgramError
+from jaxvqa.symbolic.operators.sets import Selection, indices
+from jaxvqa.symbolic.operators.table import OPERATORS
 from jaxvqa.symbolic.programs import Node, Program
 from jaxvqa.symbolic.questions import Answer
 from jaxvqa.symbolic.scenes import Scene
-from jaxvqa.symbolic.selections import Selection, indices
+from jaxvqa.symbolic.world import ATTRIBUTES, RELATIONS, Kind
 
 # How often a description is drawn blindly and not from the scene, so that it may match nothing.
 # The first rate gives the share of idle hops that CLEVR's own generator has.

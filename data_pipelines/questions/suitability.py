@@ -7,8 +7,8 @@ import random
 from data_pipelines.questions.instantiation import Rejected, Rules, instantiate
 from data_pipelines.questions.templates import Template, outline
 from data_pipelines.scene_sampler import SceneSampler
-from jaxvqa.symbolic.operators import BOOLEAN, OPERATORS
-from jaxvqa.symbolic.patterns import parse_pattern
+from jaxvqa.symbolic.analysis.patterns import parse_pattern
+from jaxvqa.symbolic.operators.table import BOOLEAN, OPERATORS
 
 _ONE_WAY = ("exist", "less_than", "greater_than")
 _PROBE_SCENES, _PROBE_TRIES = 200, 10

@@ -9,10 +9,10 @@ from typing import Any
 from jaxvqa.errors import InputError, check_choice, did_you_mean, located
 from jaxvqa.storage.files import PathLike, read_json, read_text
 from jaxvqa.symbolic import programs
-from jaxvqa.symbolic.attributes import ATTRIBUTES, RELATIONS, SYNONYMS
-from jaxvqa.symbolic.operators import OPERATORS
-from jaxvqa.symbolic.patterns import UNKNOWN
+from jaxvqa.symbolic.analysis.patterns import UNKNOWN
+from jaxvqa.symbolic.operators.table import OPERATORS
 from jaxvqa.symbolic.programs import Node, Program
+from jaxvqa.symbolic.world import ATTRIBUTES, RELATIONS, SYNONYMS
 
 Bindings = dict[str, str]  # "<C>" -> "red", or "" if the parameter is absent
 CHOSEN = "X"  # how a text refers to the number that `choose` drew

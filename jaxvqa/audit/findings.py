@@ -13,7 +13,7 @@ from jaxvqa.data.files.scenes import read_scenes
 from jaxvqa.evaluation.breakdown import by_hops
 from jaxvqa.storage.files import PathLike
 from jaxvqa.symbolic import executor, programs
-from jaxvqa.symbolic.failures import ProgramError
+from jaxvqa.symbolic.errors import ProgramError
 from jaxvqa.symbolic.questions import Question
 from jaxvqa.symbolic.scenes import Scene
 

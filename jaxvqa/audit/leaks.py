@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from jaxvqa.errors import InputError, located
-from jaxvqa.symbolic.attributes import VALUE_OF
-from jaxvqa.symbolic.patterns import Pattern, description, parse_pattern
+from jaxvqa.symbolic.analysis.patterns import Pattern, description, parse_pattern
 from jaxvqa.symbolic.questions import Question
 from jaxvqa.symbolic.scenes import Scene
+from jaxvqa.symbolic.world import VALUE_OF
 
 _WORD = re.compile(rf"\b({'|'.join(VALUE_OF)})s?\b")
 _PHRASE = re.compile(rf"{_WORD.pattern}(?:(?<!s),?\s+{_WORD.pattern})*")

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Hashable
 from typing import Any
 
-from jaxvqa.symbolic import compounds
+from jaxvqa.symbolic.analysis import compounds
 from jaxvqa.symbolic.questions import Question
 
 

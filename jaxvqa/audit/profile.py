@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from jaxvqa.evaluation.metrics import share
-from jaxvqa.symbolic import ablations, executor, programs
+from jaxvqa.symbolic import executor, programs
+from jaxvqa.symbolic.analysis import ablations
 from jaxvqa.symbolic.questions import Answer, Question
 from jaxvqa.symbolic.scenes import Scene
 

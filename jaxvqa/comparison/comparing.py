@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from jaxvqa.comparison.causes import causes
-from jaxvqa.comparison.entrants import Entrant, entrants
 from jaxvqa.comparison.figures import accuracy_figure, diagnosis_figure
+from jaxvqa.comparison.inputs import ComparedModel, compared_models
 from jaxvqa.comparison.mistakes import Case, wrong_answers
 from jaxvqa.comparison.page import comparison_page
 from jaxvqa.comparison.significance import holm, paired_p
@@ -19,8 +19,8 @@ from jaxvqa.data.benchmarks import BenchmarkFolder
 from jaxvqa.evaluation.figures import save_figure
 from jaxvqa.evaluation.shortcuts import diagnose
 from jaxvqa.scoring.answer_keys import read_answer_key
-from jaxvqa.scoring.scorer import Reading, score_against
-from jaxvqa.scoring.verdicts import Score
+from jaxvqa.scoring.scorer import ReadOptions, score_against
+from jaxvqa.scoring.scores import Score
 from jaxvqa.storage.files import PathLike, staged, write_json, write_text
 from jaxvqa.storage.outputs import check_outputs
 
@@ -48,30 +48,30 @@ def compare(
         answer_column, id_column, split, strict: as for `score_files`.
         answering: `pixels`, `encoder` and `code`, as for `evaluate`, for the checkpoints.
     """
-    folder, field = BenchmarkFolder(benchmark), entrants(models)
-    check_outputs(_outputs(output), [entrant.path for entrant in field])
-    key, reading = (
-        read_answer_key(benchmark, split),
-        Reading(answer_column, id_column, split, strict),
-    )
+    folder, compared = BenchmarkFolder(benchmark), compared_models(models)
+    check_outputs(_outputs(output), [model.path for model in compared])
+    key = read_answer_key(benchmark, split)
+    options = ReadOptions(answer_column, id_column, split, strict)
     # Files first: a fault in one shows at once, and a checkpoint may take minutes.
-    scores = {e.name: score_against(key, e.path, reading) for e in field if not e.is_checkpoint}
-    about: dict[str, dict[str, Any]] = {entrant.name: {"input": None} for entrant in field}
-    for entrant in (each for each in field if each.is_checkpoint):
+    scores = {m.name: score_against(key, m.path, options) for m in compared if not m.is_checkpoint}
+    about: dict[str, dict[str, Any]] = {model.name: {"input": None} for model in compared}
+    for model in (each for each in compared if each.is_checkpoint):
         with tempfile.TemporaryDirectory() as scratch:
             answers = Path(scratch, "answers.jsonl")
-            about[entrant.name] = _answer(entrant, folder, split, answers, answering)
-            scores[entrant.name] = score_against(key, answers, Reading(split=split))
+            about[model.name] = _answer(model, folder, split, answers, answering)
+            scores[model.name] = score_against(key, answers, ReadOptions(split=split))
     by_split = {
         name: answered
         for name in folder.chosen(split)
-        if (answered := {e.name: s for e in field if (s := scores[e.name].splits.get(name))})
+        if (answered := {m.name: s for m in compared if (s := scores[m.name].splits.get(name))})
     }
     cases = {name: wrong_answers(folder, name, answered) for name, answered in by_split.items()}
     result = {
         "benchmark": folder.name,
         "splits": list(by_split),
-        "models": {e.name: about[e.name] | _summary(e.name, scores[e.name], cases) for e in field},
+        "models": {
+            m.name: about[m.name] | _summary(m.name, scores[m.name], cases) for m in compared
+        },
         "pairs": _pairs(by_split),
     }
     if output is not None:
@@ -82,12 +82,12 @@ def compare(
 
 
 def _answer(
-    entrant: Entrant, folder: BenchmarkFolder, split: str | None, path: Path, options: Any
+    model: ComparedModel, folder: BenchmarkFolder, split: str | None, path: Path, options: Any
 ) -> dict[str, Any]:
     """Writes a checkpoint's answers. Returns what it drew them from, and if it is unfinished."""
-    from jaxvqa.models.answering import evaluate  # files alone need no JAX
+    from jaxvqa.runs.evaluate import evaluate  # files alone need no JAX
 
-    result = evaluate(entrant.path, folder.root, split=split, predictions=path, **options)
+    result = evaluate(model.path, folder.root, split=split, predictions=path, **options)
     return {key: result[key] for key in ("input", "unfinished") if key in result}
 
 

@@ -8,7 +8,7 @@ from jaxvqa.data.benchmarks import BenchmarkFolder
 from jaxvqa.data.files.questions import scene_of
 from jaxvqa.evaluation.shortcuts import Mistake, shortcut_answers
 from jaxvqa.replies.mentions import answer_type
-from jaxvqa.scoring.verdicts import Score, Verdict
+from jaxvqa.scoring.scores import Score, Verdict
 
 MAX_DIAGNOSED = 1000  # for a model and a split; a share of so many is good to about 0.03
 

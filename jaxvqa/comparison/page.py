@@ -11,7 +11,7 @@ from jaxvqa.data.benchmarks import BenchmarkFolder
 from jaxvqa.evaluation.metrics import flat_program
 from jaxvqa.evaluation.pages import render_page, thumbnail
 from jaxvqa.evaluation.shortcuts import EXPLANATIONS
-from jaxvqa.scoring.verdicts import Score
+from jaxvqa.scoring.scores import Score
 
 SHOWN = 3  # of each kind, for each model and split
 KINDS = {"correct": "Right", **EXPLANATIONS, "wrong": "Wrong, and its program cannot be run"}

@@ -17,7 +17,7 @@ from jaxvqa.data.vocabulary import words_of
 from jaxvqa.errors import InputError, first_few
 from jaxvqa.storage.files import PathLike, file_digest, read_bytes
 from jaxvqa.symbolic import programs
-from jaxvqa.symbolic.failures import IllTypedProgram, MalformedProgram
+from jaxvqa.symbolic.errors import IllTypedProgram, MalformedProgram
 from jaxvqa.symbolic.questions import Example, Question
 
 _HELD_OUT_SHARE = 0.1

@@ -6,8 +6,8 @@ from typing import Any
 
 from jaxvqa.evaluation.intervals import Accuracy
 from jaxvqa.evaluation.tables import Table
-from jaxvqa.symbolic.attributes import ATTRIBUTES
 from jaxvqa.symbolic.questions import Answer, Question
+from jaxvqa.symbolic.world import ATTRIBUTES
 
 # By a program's last operator. CLEVR-Math's arithmetic gives counts too.
 _TYPES = {

@@ -11,17 +11,19 @@ from typing import Any
 import numpy as np
 import tqdm
 
+from jaxvqa.data.datasets import chunks
 from jaxvqa.symbolic import programs
-from jaxvqa.symbolic.attributes import ATTRIBUTES, KINDS
+from jaxvqa.symbolic.equivalence import equivalent
+from jaxvqa.symbolic.errors import ProgramError
 from jaxvqa.symbolic.executor import try_execute
-from jaxvqa.symbolic.failures import ProgramError
-from jaxvqa.symbolic.meanings import equivalent
-from jaxvqa.symbolic.operators import OPERATORS
+from jaxvqa.symbolic.operators.table import OPERATORS
 from jaxvqa.symbolic.programs import Tokens
 from jaxvqa.symbolic.questions import Example, Prediction, Question
 from jaxvqa.symbolic.scenes import Scene, SceneObject
+from jaxvqa.symbolic.world import ATTRIBUTES, KINDS
 
-Predict = Callable[[Iterable[Example]], Iterable[Prediction]]
+Predict = Callable[[Sequence[Example]], Iterable[Prediction]]
+_WINDOW = 1024  # examples that a model is given at once, and so that are held in memory
 _CROWDED, _PROBES = 4, 60
 _REMOVING = {"scene", "subtraction_set", "count", *(f"filter_{each}" for each in ATTRIBUTES)}
 _COVERAGES = (0.25, 0.5, 0.75, 0.9, 1.0)
@@ -94,7 +96,8 @@ def measure_model(
     # Answers come in bursts, so an estimate of the time left would be wild.
     shape = "{desc}: {n_fmt} of {total_fmt} answered [{elapsed}]"
     options: dict[str, Any] = {"mininterval": 1, "delay": 3, "leave": False, "bar_format": shape}
-    with tqdm.tqdm(predict(asked), name, total, **options) as predictions:
+    answered = itertools.chain.from_iterable(map(predict, chunks(asked, _WINDOW)))
+    with tqdm.tqdm(answered, name, total, **options) as predictions:
         return measure(checked, predictions)
 
 

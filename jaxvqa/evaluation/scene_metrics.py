@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from jaxvqa.evaluation.intervals import Accuracy
-from jaxvqa.symbolic.attributes import ATTRIBUTES, RELATIONS
 from jaxvqa.symbolic.scenes import Scene
+from jaxvqa.symbolic.world import ATTRIBUTES, RELATIONS
 
 # Along the floor. Camera jitter alone, which an image hardly reveals, can cost half of this.
 MATCH_DISTANCE = 1.0

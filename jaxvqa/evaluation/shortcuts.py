@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from jaxvqa.symbolic import ablations, programs
+from jaxvqa.symbolic import programs
+from jaxvqa.symbolic.analysis import ablations
 from jaxvqa.symbolic.executor import try_execute
 from jaxvqa.symbolic.programs import Program
 from jaxvqa.symbolic.questions import Answer, Question

@@ -33,34 +33,27 @@ class _Spot(NamedTuple):
         return (x - radius, y - radius, x + radius, y + radius)
 
 
-def draw_trace(
-    image: Pixels | None, scene: Scene, steps: Sequence[Step | tuple[str, Collection[int]]] = ()
-) -> Image.Image:
+def draw_trace(image: Pixels | None, scene: Scene, steps: Sequence[Step] = ()) -> Image.Image:
     """A panel of the numbered objects, then one for each of a trace's `steps`.
 
-    A step may also be a pair: a caption, and the objects that remain. What a step describes is
-    ringed, what it removes is crossed out, and what is gone is dimmed. Without an image, or
-    without `pixel_coords`, the objects are drawn from above.
+    What a step describes is ringed, what it removes is crossed out, and what is gone is dimmed.
+    Without an image, or without `pixel_coords`, the objects are drawn from above.
     """
     in_image = image is not None and all(item.pixel_coords for item in scene.objects)
     backdrop, spots = _photograph(image, scene) if image is not None and in_image else _plan(scene)
     before = set(range(len(spots)))
     cells = [_captioned(_marked(backdrop, spots, before, before), _legend(scene))]
     for number, step in enumerate(steps, 1):
-        if isinstance(step, tuple):
-            caption, after, chosen = f"{step[0]} ({len(step[1])} left)", set(step[1]), set[int]()
-        else:
-            before = set(step.present)
-            after = set(step.hop.remaining) if step.hop else before
-            repainted = dict(step.hop.repainted) if step.hop else {}
-            chosen = set(repainted if step.hop else step.objects)
-            amount = f"{len(after)} left" if step.hop else f"{len(chosen)} found"
-            caption = f"{step.description} ({', '.join([amount, *step.open_changes])})"
-            for index, name in repainted.items():
-                _tint(backdrop, spots[index], scene.objects[index], name)
+        before = set(step.present)
+        after = set(step.hop.remaining) if step.hop else before
+        repainted = dict(step.hop.repainted) if step.hop else {}
+        chosen = set(repainted if step.hop else step.objects)
+        amount = f"{len(after)} left" if step.hop else f"{len(chosen)} found"
+        caption = f"{step.description} ({', '.join([amount, *step.open_changes])})"
+        for index, name in repainted.items():
+            _tint(backdrop, spots[index], scene.objects[index], name)
         lines = textwrap.wrap(f"{number}. {caption}", _LETTERS)
         cells.append(_captioned(_marked(backdrop, spots, before, after, chosen), lines))
-        before = after
 
     rows = [cells[start : start + _COLUMNS] for start in range(0, len(cells), _COLUMNS)]
     tops = np.cumsum([_GAP, *(max(cell.height for cell in row) + _GAP for row in rows)]).tolist()

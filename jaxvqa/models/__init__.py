@@ -1,1 +1,1 @@
-"""A folder for each model family, and what trains and evaluates any of them."""
+"""A folder for each model family, and a registry of them."""

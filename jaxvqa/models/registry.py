@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 from jaxvqa.errors import check_choice
-from jaxvqa.symbolic.patterns import description
+from jaxvqa.symbolic.analysis.patterns import description
 
 Config = Mapping[str, Any]  # as JSON
 
@@ -19,7 +19,7 @@ class ModelFamily:
     task: str  # a module with `build(config, splits) -> Task` and perhaps `check(config)`
     data: Literal["questions", "annotated images"] = "questions"
     reads: Literal["annotated scenes", "pixels"] = "pixels"
-    # A class with `from_weights(weights, code)`, whose `stream(examples)` yields predictions.
+    # A class with `from_weights(weights, code)`, whose `predict(examples)` gives predictions.
     answerer: str | None = None
     model_name: Callable[[Config], str] = lambda config: config["task"]
     defaults: str | None = None  # the shipped config whose values stand for keys that a run lacks
@@ -47,19 +47,19 @@ def _baseline_name(config: Config) -> str:
 
 
 # By `config.task`.
-MODEL_FAMILIES: dict[str, ModelFamily | str] = {
+MODEL_FAMILIES: dict[str, ModelFamily] = {
     "parser": ModelFamily(
         "jaxvqa.models.parsers.task",
         reads="annotated scenes",
         answerer="jaxvqa.models.parsers.parser:Parser",
         model_name=_parser_name,
-        defaults="nsvqa_1hop",
+        defaults="nsvqa",
     ),
     "classifier": ModelFamily(
         "jaxvqa.models.baselines.task",
         answerer="jaxvqa.models.baselines.classifier:Classifier",
         model_name=_baseline_name,
-        defaults="clip_1hop",
+        defaults="clip",
     ),
     "scene_encoder": ModelFamily(
         "jaxvqa.models.perception.task", data="annotated images", defaults="scene_encoder"
@@ -69,8 +69,7 @@ MODEL_FAMILIES: dict[str, ModelFamily | str] = {
 
 def family_of(config: Config) -> ModelFamily:
     check_choice("task", config["task"], MODEL_FAMILIES)
-    family = MODEL_FAMILIES[config["task"]]
-    return ModelFamily(family) if isinstance(family, str) else family
+    return MODEL_FAMILIES[config["task"]]
 
 
 def describe_run(config: Config) -> dict[str, Any]:

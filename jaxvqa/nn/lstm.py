@@ -60,9 +60,6 @@ class Lstm(nnx.Module):
 
         return step
 
-    def step(self, projected: Float[Array, "batch gates"], state: State) -> State:
-        return self.stepper()(projected, state, True)
-
     def __call__(self, projected: Gates, state: State, mask: Mask) -> tuple[Hidden, State]:
         """Every hidden state and the last state. Masked steps leave the state as it is."""
         return _unroll(self.dtype, self.recurrent[...], projected, state, mask)

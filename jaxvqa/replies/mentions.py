@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jaxvqa.symbolic.attributes import ATTRIBUTE_OF, ATTRIBUTES, NUMBER_WORDS, VALUE_OF
+from jaxvqa.symbolic.world import ATTRIBUTE_OF, ATTRIBUTES, NUMBER_WORDS, VALUE_OF
 
 NUMBER, YES_NO = "number", "yes/no"
 ANSWER_TYPES = (NUMBER, YES_NO, *ATTRIBUTES)

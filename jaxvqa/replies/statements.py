@@ -2,7 +2,7 @@
 
 import re
 
-from jaxvqa.symbolic.attributes import VALUE_OF
+from jaxvqa.symbolic.world import VALUE_OF
 
 _CLAUSE_ENDS = re.compile(r"[.,;:?!\n]|\b(?:but|so|because|since|therefore)\b")
 _NEGATION = re.compile(r"\b(?:no|not|none|nothing|neither|different)\b|n't\b")

@@ -1,6 +1,5 @@
 """Other people's predictions, in whichever form their tools saved them."""
 
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,10 +19,9 @@ from jaxvqa.errors import InputError, located
 from jaxvqa.scoring.prediction_records import PredictionFile, from_pairs, from_records, in_order
 from jaxvqa.scoring.prediction_tables import from_rows
 from jaxvqa.storage.files import PathLike, read_text
-from jaxvqa.storage.json_records import MAX_RECORD_CHARACTERS
+from jaxvqa.storage.json_records import MAX_RECORD_CHARACTERS, json_values
 
 _JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[\[\]{"\d-]|null|true|false))')
-_SPACE = re.compile(r"\s*")
 
 
 def read_predictions(path: PathLike, answer_column: str | None = None) -> PredictionFile:
@@ -48,27 +46,17 @@ def _from_text(text: str, suffix: str, columns: Columns) -> PredictionFile:
     if "\0" in text:
         raise InputError("not a text file")
     if _JSON_START.match(text) or suffix in (".json", ".jsonl", ".ndjson"):
-        return _from_json(list(_json_values(text)), columns)
+        return _from_json(list(_placed_values(text)), columns)
     if (rows := split_table(text, suffix in TABLE_SUFFIXES, columns)) is not None:
         return from_rows(rows, columns)
     return in_order((f"line {n}", line) for n, line in enumerate(text.rstrip().split("\n"), 1))
 
 
-def _json_values(text: str) -> Iterator[tuple[str, Any]]:
-    decoder, at, line = json.JSONDecoder(strict=False), 0, 1
-    while (space := _SPACE.match(text, at)) and (start := space.end()) < len(text):
-        line += text.count("\n", at, start)
-        try:
-            value, at = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            place = f"line {error.lineno}, column {error.colno}"
-            raise InputError(f"{place}: invalid JSON: {error.msg}") from None
-        except (RecursionError, ValueError):
-            raise InputError(f"line {line}: nested too deeply, or a number is too long") from None
-        if at - start > MAX_RECORD_CHARACTERS and _is_one_record(value):
+def _placed_values(text: str) -> Iterator[tuple[str, Any]]:
+    for line, length, value in json_values(text):
+        if length > MAX_RECORD_CHARACTERS and _is_one_record(value):
             raise InputError(f"line {line}: a record exceeds {MAX_RECORD_CHARACTERS:,} characters")
         yield f"line {line}", value
-        line += text.count("\n", start, at)
 
 
 def _is_one_record(value: Any) -> bool:

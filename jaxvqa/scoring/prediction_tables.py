@@ -4,13 +4,9 @@ from typing import Any
 
 from jaxvqa.data.files.fields import Columns, column_name, is_blank, read_id
 from jaxvqa.data.files.sheets import Row
-from jaxvqa.data.files.tables import best_sheet, under_header
+from jaxvqa.data.files.tables import under_header
 from jaxvqa.errors import InputError
 from jaxvqa.scoring.prediction_records import PredictionFile, from_pairs, from_records, in_order
-
-
-def from_workbook(sheets: dict[str, list[Row]], columns: Columns) -> PredictionFile:
-    return from_rows(best_sheet(sheets, columns), columns)
 
 
 def from_rows(rows: list[Row], columns: Columns) -> PredictionFile:

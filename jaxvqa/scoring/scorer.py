@@ -9,7 +9,7 @@ from jaxvqa.scoring.answer_keys import AnswerKey, Id, read_answer_key
 from jaxvqa.scoring.matching import ORDER, Matching, by_split, files_by_split, match, quotes_another
 from jaxvqa.scoring.prediction_files import read_predictions
 from jaxvqa.scoring.prediction_records import PredictionFile, PredictionRecord, reply_in
-from jaxvqa.scoring.verdicts import Score, judge
+from jaxvqa.scoring.scores import Score, judge
 from jaxvqa.storage.files import PathLike
 from jaxvqa.symbolic.questions import Question
 
@@ -17,7 +17,7 @@ _MOST_MISMATCHED = 0.02  # a corrected question here and there is counted, not r
 Answered = list[tuple[Question, PredictionRecord]]
 
 
-class Reading(NamedTuple):
+class ReadOptions(NamedTuple):
     """How to read a predictions file; `score_files` explains the fields."""
 
     answer_column: str | None = None
@@ -51,20 +51,20 @@ def score_files(
                 raise InputError(
                     "this is the questions file; name its replies with --answer_column"
                 )
-    return score_against(key, path, Reading(answer_column, id_column, split, strict))
+    return score_against(key, path, ReadOptions(answer_column, id_column, split, strict))
 
 
-def score_against(key: AnswerKey, path: Path, reading: Reading) -> Score:
+def score_against(key: AnswerKey, path: Path, options: ReadOptions) -> Score:
     parts: dict[str | None, Score] = {}
     left_out = 0
-    for file_path, named in files_by_split(path, key, reading.split):
-        file = read_predictions(file_path, reading.answer_column)
+    for file_path, named in files_by_split(path, key, options.split):
+        file = read_predictions(file_path, options.answer_column)
         # A name is the weakest evidence, and counts only in a file that says nothing itself.
-        split = reading.split or (named if path.is_dir() or "split" not in file.columns else None)
+        split = options.split or (named if path.is_dir() or "split" not in file.columns else None)
         with located(file_path):
-            found, answered, unasked = _score(key, file, reading._replace(split=split))
-            if reading.answer_column is None:
-                _check_replies(key, found, answered, file, reading.strict)
+            found, answered, unasked = _score(key, file, options._replace(split=split))
+            if options.answer_column is None:
+                _check_replies(key, found, answered, file, options.strict)
         parts, left_out = parts | found, left_out + unasked
     return _joined(
         {name: parts[name] for name in (*key.splits, None) if name in parts}, key, left_out
@@ -88,22 +88,26 @@ def _joined(parts: dict[str | None, Score], key: AnswerKey, left_out: int) -> Sc
 
 
 def _score(
-    whole: AnswerKey, file: PredictionFile, reading: Reading
+    whole: AnswerKey, file: PredictionFile, options: ReadOptions
 ) -> tuple[dict[str | None, Score], Answered, int]:
     """Each split's score, the questions with their predictions, and how many those leave over."""
     parts, answered, left_out = {}, Answered(), len(file.items)
-    for key, items in by_split(whole, file.items, reading.split):
+    for key, items in by_split(whole, file.items, options.split):
         if items or not whole.is_benchmark:
             name = key.splits[0] if len(key.splits) == 1 else None
             parts[name] = _score_split(
-                key, file, match(key, file, items, reading.id_column), reading, answered
+                key, file, match(key, file, items, options.id_column), options, answered
             )
             left_out -= len(items)
     return parts, answered, left_out
 
 
 def _score_split(
-    key: AnswerKey, file: PredictionFile, matching: Matching, reading: Reading, answered: Answered
+    key: AnswerKey,
+    file: PredictionFile,
+    matching: Matching,
+    options: ReadOptions,
+    answered: Answered,
 ) -> Score:
     first: dict[int, PredictionRecord] = {}
     duplicate: list[int] = []
@@ -118,7 +122,7 @@ def _score_split(
     pairs = [(key.questions[at], first[at]) for at in sorted(first)]
     answered += pairs
     mismatched = tuple(q.question_index for q, item in pairs if quotes_another(item, q))
-    if len(mismatched) > max(1, _MOST_MISMATCHED * len(pairs)) and reading.id_column != ORDER:
+    if len(mismatched) > max(1, _MOST_MISMATCHED * len(pairs)) and options.id_column != ORDER:
         raise InputError(
             f"{len(mismatched)} of {len(pairs)} predictions quote another question or true answer "
             f"than the questions have (question {first_few(mismatched)}), so they were made for "
@@ -126,7 +130,7 @@ def _score_split(
         )
     asked = enumerate(key.questions)
     return Score(
-        tuple(judge(each, first.get(at), key.vocabulary, reading.strict) for at, each in asked),
+        tuple(judge(each, first.get(at), key.vocabulary, options.strict) for at, each in asked),
         duplicate_ids=tuple(dict.fromkeys(duplicate)),
         unknown_ids=tuple(unknown),
         mismatched_ids=mismatched,

@@ -8,15 +8,16 @@ import dataclasses
 import logging
 import sys
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from orbax.checkpoint import v1 as ocp
 
-from jaxvqa.errors import InputError
+from jaxvqa.errors import InputError, first_few
 from jaxvqa.storage.formats import CHECKPOINT_VERSION, check_format
+from jaxvqa.storage.migrations import current_checkpoint, named_optimizer_state
 
 Arrays = dict[str, np.ndarray]
 _KEPT = ocp.training.preservation_policies.LatestN(2)
@@ -44,6 +45,12 @@ class Checkpoint:
             raise _damaged(self.path, "its checksum does not match")
         return arrays
 
+    def optimizer_state(self, names: Sequence[str]) -> list[np.ndarray]:
+        arrays = named_optimizer_state(self.load("optimizer"), names)
+        if wrong := sorted(arrays.keys() ^ names):
+            raise InputError(f"{self.path} has another optimiser's state: {first_few(wrong)}")
+        return [arrays[name] for name in names]
+
 
 def latest(workdir: Path) -> Checkpoint | None:
     # Orbax gives a checkpoint its bare number only when all of it is written.
@@ -56,11 +63,7 @@ def latest(workdir: Path) -> Checkpoint | None:
     except Exception as error:
         raise _damaged(path, error) from error
     check_format(version, path, CHECKPOINT_VERSION)
-    if version < 3:  # only a run's last save lacks the optimiser, and results come after it
-        about["finished"] = (
-            "optimizer" not in about["checksums"] or (workdir / "results.json").exists()
-        )
-    return Checkpoint(path, **about)
+    return Checkpoint(path, **current_checkpoint(about, workdir))
 
 
 def save(workdir: Path, step: int, parts: Mapping[str, Arrays], about: dict[str, Any]) -> None:

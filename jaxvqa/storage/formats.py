@@ -5,10 +5,6 @@ from jaxvqa.errors import InputError
 FORMAT_VERSION = 1
 # Version 2 names the optimiser's arrays. Version 3 says if the run has finished, and holds a probe.
 CHECKPOINT_VERSION = 3
-# Keys that a stored config may lack, each with the value that such a run behaves as.
-IMPLIED_KEYS = {"data.in_memory": False, "model.tokenizer": "plain"}
-# Keys that mean nothing while another is set.
-REPLACED_KEYS = {"data.family": "data.templates"}
 
 
 def check_format(found: object, source: object, newest: int = FORMAT_VERSION) -> None:

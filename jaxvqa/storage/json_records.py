@@ -1,6 +1,7 @@
 """Streams the records of a JSON file in constant memory, whichever way it is laid out."""
 
 import contextlib
+import io
 import itertools
 import json
 import re
@@ -23,10 +24,10 @@ Parsed = TypeVar("Parsed")
 
 def read_records(path: PathLike, key: str) -> Iterator[Any]:
     """The items of `{key: [...]}`, of a bare list, or of a JSON Lines file."""
-    with open_text(path) as stream:
-        cursor = _Cursor(stream, str(path))
+    with open_text(path) as stream, located(path):
+        cursor = _Cursor(stream)
         if not cursor.peek():
-            raise InputError(f"{path}: the file is empty")
+            raise InputError("the file is empty")
         while start := cursor.peek():
             if start == "[":
                 yield from _items(cursor)
@@ -34,6 +35,15 @@ def read_records(path: PathLike, key: str) -> Iterator[Any]:
                 yield from _wrapped_items_or_record(cursor, key)
             elif not cursor.skip(_FENCE):
                 raise cursor.error(f"expected a list or an object of {key}, not {start!r}")
+
+
+def json_values(text: str) -> Iterator[tuple[int, int, Any]]:
+    """Each value at the top level of a text, with the line on which it starts and its length."""
+    cursor, line, counted = _Cursor(io.StringIO(), text), 1, 0
+    while cursor.peek():
+        line, counted = line + text.count("\n", counted, cursor.at), cursor.at
+        value = cursor.value()
+        yield line, cursor.at - counted, value
 
 
 def parse_records(
@@ -102,7 +112,7 @@ def _wrapped_items_or_record(cursor: "_Cursor", key: str) -> Iterator[Any]:
             wraps = True
             yield from _items(cursor)
         elif name in ("questions", "scenes") and cursor.peek() == "[":
-            raise InputError(f"{cursor.name}: expected {key}, but this file holds {name}")
+            raise InputError(f"expected {key}, but this file holds {name}")
         else:
             record[name] = cursor.value()
     if not wraps:
@@ -115,11 +125,10 @@ class _Cursor:
     ijson would refuse files that Python writes, with NaN in them, and cannot say where an error is.
     """
 
-    def __init__(self, stream: TextIO, name: str) -> None:
-        self.name = name
+    def __init__(self, stream: TextIO, text: str = "") -> None:
         self._stream = stream
-        self._decoder = json.JSONDecoder()
-        self._text, self._at = "", 0
+        self._decoder = json.JSONDecoder(strict=False)
+        self._text, self.at = text, 0
         self._line, self._column = 1, 1
 
     def _place(self, at: int) -> tuple[int, int]:
@@ -130,25 +139,25 @@ class _Cursor:
     def _read_more(self) -> bool:
         more = self._stream.read(_CHUNK)
         if more:
-            self._line, self._column = self._place(self._at)
-            self._text, self._at = self._text[self._at :] + more, 0
+            self._line, self._column = self._place(self.at)
+            self._text, self.at = self._text[self.at :] + more, 0
         return bool(more)
 
     def error(self, cause: str, at: int | None = None) -> InputError:
-        line, column = self._place(self._at if at is None else at)
-        return InputError(f"{self.name}: line {line}, column {column}: invalid JSON: {cause}")
+        line, column = self._place(self.at if at is None else at)
+        return InputError(f"line {line}, column {column}: invalid JSON: {cause}")
 
     def peek(self) -> str:
         """The next character that is not white space, or nothing at the end."""
         while True:
-            space = _SPACE.match(self._text, self._at)
-            self._at = space.end() if space else self._at
-            if self._at < len(self._text) or not self._read_more():
-                return self._text[self._at : self._at + 1]
+            space = _SPACE.match(self._text, self.at)
+            self.at = space.end() if space else self.at
+            if self.at < len(self._text) or not self._read_more():
+                return self._text[self.at : self.at + 1]
 
     def skip(self, pattern: re.Pattern[str]) -> bool:
-        match = pattern.match(self._text, self._at)
-        self._at = match.end() if match else self._at
+        match = pattern.match(self._text, self.at)
+        self.at = match.end() if match else self.at
         return bool(match)
 
     def expect(self, characters: str) -> str:
@@ -157,14 +166,14 @@ class _Cursor:
             raise self.error("the file ends too early; it may have been cut off")
         if found not in characters:
             raise self.error("Expecting " + " or ".join(map(repr, characters)))
-        self._at += 1
+        self.at += 1
         return found
 
     def separated(self, opening: str, closing: str) -> Iterator[None]:
         """Stops at each member of a bracketed, comma-separated list."""
         self.expect(opening)
         if self.peek() == closing:
-            self._at += 1
+            self.at += 1
             return
         yield
         while self.expect("," + closing) == ",":
@@ -174,10 +183,10 @@ class _Cursor:
         self.peek()
         while True:
             try:
-                value, end = self._decoder.raw_decode(self._text, self._at)
+                value, end = self._decoder.raw_decode(self._text, self.at)
             except json.JSONDecodeError as error:
                 # The window may simply end inside the value.
-                fits = len(self._text) - self._at < MAX_RECORD_CHARACTERS
+                fits = len(self._text) - self.at < MAX_RECORD_CHARACTERS
                 if fits and self._read_more():
                     continue
                 limit = "" if fits else f" (or a record exceeds {MAX_RECORD_CHARACTERS} characters)"
@@ -186,5 +195,5 @@ class _Cursor:
                 raise self.error("nested too deeply, or a number is too long") from None
             # A number near the window's end may go on beyond it.
             if end + 3 < len(self._text) or not self._read_more():
-                self._at = end
+                self.at = end
                 return value

@@ -14,6 +14,7 @@ import safetensors.numpy
 from jaxvqa.errors import InputError, UnfinishedRun
 from jaxvqa.storage.files import PathLike, atomic_path
 from jaxvqa.storage.formats import FORMAT_VERSION, check_format
+from jaxvqa.storage.migrations import current_model
 
 if TYPE_CHECKING:
     from jaxvqa.storage.checkpoints import Checkpoint
@@ -55,13 +56,9 @@ def weights_of(saved: "Checkpoint") -> Weights:
     return Weights(saved.config, saved.metadata, saved.load("params"), saved.probe, stopped_at)
 
 
-def export_weights(weights: Weights, path: PathLike, *, half_precision: bool = False) -> None:
+def export_weights(weights: Weights, path: PathLike) -> None:
     """Writes one safetensors file, without the optimiser's state."""
     arrays = {name: np.asarray(array, order="C") for name, array in weights.params.items()}
-    if half_precision:
-        arrays = {
-            k: v.astype(np.float16) if v.dtype == np.float32 else v for k, v in arrays.items()
-        }
     about = {"format": FORMAT_VERSION, "config": weights.config, "metadata": weights.metadata}
     text = json.dumps(about | {"probe": weights.probe, "stopped_at": weights.stopped_at})
     header = {"jaxvqa": text, "sha256": _checksum(text, arrays)}
@@ -87,6 +84,4 @@ def _read_file(path: PathLike) -> Weights:
     if "sha256" in header and header["sha256"] != _checksum(header["jaxvqa"], arrays):
         raise InputError(f"{path}: damaged, since it fails its checksum; copy or export it again")
     params = {k: v.astype(np.float32) if v.dtype == np.float16 else v for k, v in arrays.items()}
-    return Weights(
-        about["config"], about["metadata"], params, *map(about.get, ("probe", "stopped_at"))
-    )
+    return Weights(params=params, stopped_at=about.get("stopped_at"), **current_model(about))

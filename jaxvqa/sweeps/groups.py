@@ -45,11 +45,11 @@ class Group:
 
     @property
     def model(self) -> str:
-        return _described(self.records[0])["model"]
+        return self.records[0]["model"]
 
     @property
     def trained_on(self) -> str:
-        return _described(self.records[0])["trained_on"]
+        return self.records[0]["trained_on"]
 
     @property
     def hops(self) -> int | None:
@@ -58,7 +58,7 @@ class Group:
 
     @property
     def label(self) -> str:
-        parts = [MODELS.get(self.model, self.model), *_described(self.records[0])["notes"]]
+        parts = [MODELS.get(self.model, self.model), *self.records[0]["notes"]]
         return ", ".join([*parts, self.config] if self.namesakes else parts)
 
     @property
@@ -86,7 +86,7 @@ class Group:
 
 def gather(records: Iterable[Record]) -> list[Group]:
     found: dict[tuple[str, str, str], Group] = {}
-    for record in map(_described, records):
+    for record in records:
         views = {_INPUTS.get(record["input"]) or record["input"]: record}
         if FROM_PIXELS in record:
             views["pixels"] = record | {"splits": record[FROM_PIXELS]}
@@ -114,19 +114,3 @@ def distinct_labels(groups: Sequence[Group]) -> list[tuple[str, Group]]:
         (f"{g.label}, {g.changes}" if g.changes and variants[g.label] > 1 else g.label, g)
         for g in groups
     ]
-
-
-def _described(record: Record) -> Record:
-    """Upgrades a released `runs.jsonl`, whose records told these things only by a config's name."""
-    if "model" in record:
-        return record
-    named = re.fullmatch(r"(.*)_(\dhop|1to3hops|no_red_cubes)", record["config"])
-    model, split = named.groups() if named else (record["config"], "")
-    notes = {"model.tokenizer=original": "original tokenizer", "data.strict=True": "strict splits"}
-    changes = [f"{key}={value}" for key, value in record.get("overrides", {}).items()]
-    about = {
-        "model": model,
-        "trained_on": split,
-        "notes": [notes[n] for n in notes if n in changes],
-    }
-    return {"input": "none" if model == "question_only" else "pixels"} | record | about

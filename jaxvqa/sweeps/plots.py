@@ -20,7 +20,7 @@ from jaxvqa.evaluation.figures import (
 from jaxvqa.sweeps.groups import ANSWERS, MAJORITY_RATE, PROGRAMS, Group, distinct_labels
 from jaxvqa.sweeps.result_tables import HOP_SPLITS, series
 from jaxvqa.sweeps.runs import FROM_PIXELS
-from jaxvqa.symbolic.attributes import ATTRIBUTES
+from jaxvqa.symbolic.world import ATTRIBUTES
 
 Line = Mapping[int, Sequence[float]]  # for each x, the value of each seed
 Points = Mapping[int, tuple[Group, str]]  # for each x, the runs and the split that they are read on

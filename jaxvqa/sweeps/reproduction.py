@@ -11,9 +11,9 @@ from jaxvqa.config import find_config, folder_name, load_config
 from jaxvqa.errors import InputError, check_choice
 from jaxvqa.evaluation.figures import save_figure
 from jaxvqa.evaluation.metrics import measure_model
-from jaxvqa.models import experiment
-from jaxvqa.models.answering import LoadSplits, predictor
 from jaxvqa.models.perception.cached_perceiver import CachedPerceiver
+from jaxvqa.runs.evaluate import LoadSplits, predictor
+from jaxvqa.runs.train import check, check_workdir, train_and_evaluate
 from jaxvqa.storage.files import PathLike, read_json, staged, write_json
 from jaxvqa.storage.weights import load_weights
 from jaxvqa.sweeps.groups import gather
@@ -52,7 +52,7 @@ def reproduce(
     # The tables keep what earlier calls finished, whichever runs this one is asked for.
     whole = plan(ConfigDict({"runs": sweep.runs, "max_seeds": sys.maxsize}), folder, *beside)
     for run in whole:
-        experiment.check_workdir(run.config, run.folder)
+        check_workdir(run.config, run.folder)
     perceiver = CachedPerceiver() if any(run.pixels for run in runs) else None
     for number, run in list(enumerate(runs, start=1))[task_index::task_count]:
         if run.record() is None:
@@ -69,8 +69,8 @@ def reproduce(
 
 def _finish(run: Run, load_splits: LoadSplits, perceiver: CachedPerceiver | None) -> None:
     if not (results := run.folder / "results.json").exists():
-        experiment.check(run.config)
-        experiment.train_and_evaluate(run.config, load_splits(run.config), run.folder)
+        check(run.config)
+        train_and_evaluate(run.config, load_splits(run.config), run.folder)
     if run.pixels and perceiver:
         predict = predictor(load_weights(run.folder), run.config.model.get("network"))
         splits = {

@@ -54,11 +54,12 @@ def plan(sweep: ConfigDict, workdir: Path, *folders: Path) -> list[Run]:
     check_at_least(sweep, 1, "max_seeds")
     runs: dict[Path, Run] = {}
     sources: dict[str, Any] = {}
-    for entry in (each for each in sweep.runs if sweep.get("only", "") in str(each["config"])):
-        path, arguments = find_config(entry["config"], *folders)
+    only = folder_name(sweep.get("only", ""))
+    for entry in (each for each in sweep.runs if only in folder_name(str(each["config"]))):
+        path, arguments, config_name = find_config(entry["config"], *folders)
         source, overrides = ":".join([str(path.resolve()), *arguments]), dict(entry["overrides"])
         for seed in range(min(entry["seeds"], sweep.max_seeds)):
-            config = load_config(source, overrides | {"seed": seed})
+            config = load_config(source, overrides | {"seed": seed, "name": config_name})
             changes = (f"{key}={value}" for key, value in sorted(overrides.items()))
             name = re.sub(r"[^\w.,=-]", "", ",".join([folder_name(config.name), *changes]))
             if len(name.encode()) > _LONGEST_NAME:

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from jaxvqa.symbolic import programs
-from jaxvqa.symbolic.failures import ProgramError
-from jaxvqa.symbolic.operators import OPERATORS
-from jaxvqa.symbolic.phrases import step_phrases
+from jaxvqa.symbolic.errors import ProgramError
+from jaxvqa.symbolic.operators.sets import Selection, indices
+from jaxvqa.symbolic.operators.table import OPERATORS
 from jaxvqa.symbolic.programs import Node, Program, Tokens
 from jaxvqa.symbolic.questions import Answer
 from jaxvqa.symbolic.scenes import Scene
-from jaxvqa.symbolic.selections import Selection, indices
+from jaxvqa.symbolic.trace_text import step_phrases
 
 AnyProgram = Sequence[Node] | Sequence[str] | str
 
@@ -129,7 +129,7 @@ def _run(nodes: Program, needed: Sequence[int], scene: Scene) -> tuple[list[Any]
             values[position] = operator.apply(seen, *inputs, *node.values)
         except ProgramError as error:
             failure = type(error)(f"{node.token}: {error}")
-            failure.position = position
+            failure.position, failure.operator = position, node.operator
             raise failure from None
         if operator.repaints:
             seen = seen.repainted(set(indices(inputs[1].members)), *node.values)

@@ -12,9 +12,9 @@ import re
 from collections.abc import Sequence
 
 from jaxvqa.errors import did_you_mean
-from jaxvqa.symbolic.attributes import ATTRIBUTE_OF
-from jaxvqa.symbolic.failures import IllTypedProgram, MalformedProgram
-from jaxvqa.symbolic.operators import OBJECT, OPERATORS, SET, Operator
+from jaxvqa.symbolic.errors import IllTypedProgram, MalformedProgram
+from jaxvqa.symbolic.operators.table import OBJECT, OPERATORS, SET, Operator
+from jaxvqa.symbolic.world import ATTRIBUTE_OF
 
 MAX_LENGTH = 10_000  # nodes or tokens
 _TOKEN = re.compile(r"(\w+)(?:\[([^\[\]]*)\])?")

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Container, Mapping
 from typing import Any
 
-from jaxvqa.symbolic.attributes import ATTRIBUTE_OF, KIND_MASK, RELATIONS, Kind
+from jaxvqa.symbolic.world import ATTRIBUTE_OF, KIND_MASK, RELATIONS, Kind
 
 Vector = tuple[float, float, float]
 Relationships = Mapping[str, tuple[tuple[int, ...], ...]]

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from jaxvqa.symbolic import programs
-from jaxvqa.symbolic.meanings import operator_of
-from jaxvqa.symbolic.operators import OPERATORS
+from jaxvqa.symbolic.equivalence import operator_of
+from jaxvqa.symbolic.operators.table import OPERATORS
 from jaxvqa.symbolic.programs import Node, Tokens
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import jax
 
-from jaxvqa.errors import InputError, first_few
+from jaxvqa.errors import InputError
 from jaxvqa.nn.parameters import Params, split_state
 from jaxvqa.storage import checkpoints
 from jaxvqa.training.devices import Devices, local, process_mean
@@ -81,7 +81,7 @@ def train(task: Task, config: dict[str, Any], workdir: Path) -> tuple[Params, Pr
     ):
         for phase in task.phases[progress.phase :]:
             state = _optimizer_state(phase, params, devices, saved if progress.phase_step else None)
-            step = make_step(phase, devices, config["seed"], waits=False)
+            step = make_step(phase, devices, config["seed"])
             batches = prefetched(phase.batches(progress.phase_step))
             report = Reporter(phase, progress.phase_step, log)
             with contextlib.closing(report), contextlib.closing(batches):
@@ -114,12 +114,8 @@ def _optimizer_state(
     fresh = jax.jit(phase.optimizer.init, out_shardings=devices.replicated)(split_state(params)[0])
     if saved is None:
         return fresh
-    leaves, names = saved.load("optimizer"), list(by_name(fresh))
-    if all(map(str.isdigit, leaves)):  # format 1 numbers them
-        names = list(map(str, range(len(names))))
-    if wrong := sorted(leaves.keys() ^ names):
-        raise InputError(f"{saved.path} has another optimiser's state: {first_few(wrong)}")
-    return devices.replicate(jax.tree.unflatten(jax.tree.structure(fresh), map(leaves.get, names)))
+    leaves = saved.optimizer_state(list(by_name(fresh)))
+    return devices.replicate(jax.tree.unflatten(jax.tree.structure(fresh), leaves))
 
 
 def _judged(progress: Progress, phase: Phase, params: Params, report: Reporter) -> Progress:

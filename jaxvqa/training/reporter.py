@@ -34,7 +34,7 @@ class Reporter:
     def read(self) -> dict[str, float]:
         """The pending step's metrics, once the device has them."""
         step, metrics = self.pending or (0, {})
-        values = as_numbers(metrics)
+        values = {name: float(value) for name, value in jax.device_get(metrics).items()}
         for name in ("loss", "gradient_norm"):
             if not math.isfinite(values.get(name, 0.0)):
                 raise diverged(f"the {name.replace('_', ' ')}", step - 1)
@@ -53,10 +53,6 @@ class Reporter:
 
     def close(self) -> None:
         self._bar.close()
-
-
-def as_numbers(metrics: Metrics) -> dict[str, float]:
-    return {name: float(value) for name, value in jax.device_get(metrics).items()}
 
 
 def diverged(what: str, step: int) -> InputError:

@@ -9,16 +9,16 @@ import optax
 
 from jaxvqa.nn.parameters import Params, split_state
 from jaxvqa.training.devices import Devices, local
-from jaxvqa.training.reporter import Metrics, as_numbers
+from jaxvqa.training.reporter import Metrics
 from jaxvqa.training.tasks import Batch, Carry, Phase, Prepared
 
 
 def make_step(
-    phase: Phase, devices: Devices, seed: int, waits: bool = True
+    phase: Phase, devices: Devices, seed: int
 ) -> Callable[[Params, Any, Any, int, Carry], tuple[Params, Any, Carry, Metrics]]:
     """One step of a phase. It consumes the parameters and optimiser state that it is given.
 
-    Unless it `waits`, it returns before the device is done, with metrics that are still there.
+    It returns before the device is done, with metrics that are still there.
     """
 
     update = _make_update(phase, devices)
@@ -38,7 +38,7 @@ def make_step(
         if prepared.batch is not None:
             params, state, metrics = update(params, state, prepared.batch, loss_key)
         metrics = prepared.metrics | local(metrics)
-        return params, state, prepared.carry, as_numbers(metrics) if waits else metrics
+        return params, state, prepared.carry, metrics
 
     return step
 

@@ -13,7 +13,8 @@ import jax
 from jaxvqa.config import flattened
 from jaxvqa.errors import InputError
 from jaxvqa.storage.files import read_json, write_json
-from jaxvqa.storage.formats import FORMAT_VERSION, IMPLIED_KEYS, REPLACED_KEYS, check_format
+from jaxvqa.storage.formats import FORMAT_VERSION, check_format
+from jaxvqa.storage.migrations import comparable_config
 from jaxvqa.storage.outputs import RUN_OUTPUTS
 from jaxvqa.training.devices import barrier
 
@@ -62,14 +63,11 @@ def check_config(
     check_format(stored.pop("format", None) if isinstance(stored, dict) else None, path)
     if not has_outputs(workdir):  # a run that was refused before its first step has no claim
         return
-    implied = IMPLIED_KEYS | flattened(defaults or {})
+    implied = flattened(defaults or {})
     before, now = (
         {key: json.dumps(value, default=repr) for key, value in (implied | _portable(each)).items()}
         for each in (stored, config)
     )
-    for key, replacement in REPLACED_KEYS.items():
-        if flattened(config).get(replacement):
-            before[key] = now[key] = "unused"
     if differences := [
         f"  {key}: {before.get(key, 'absent')} in the workdir, {now.get(key, 'absent')} now"
         for key in sorted(before.keys() | now.keys())
@@ -81,7 +79,7 @@ def check_config(
 
 def _portable(config: Mapping[str, Any]) -> dict[str, Any]:
     """A user's files are known by their digests and by where they lie from each other."""
-    flat = flattened(config)
+    flat = comparable_config(config)
     if questions := flat.get("files.questions"):
         for key in ("files.questions", "files.scenes", "files.images"):
             flat[key] = flat.get(key) and os.path.relpath(flat[key], Path(questions).parent)

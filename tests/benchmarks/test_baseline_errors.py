@@ -6,7 +6,7 @@ import pytest
 from benchmarks import baseline_errors
 from data_pipelines import SceneSampler
 from jaxvqa import Example, Prediction, Question
-from jaxvqa.symbolic.attributes import ATTRIBUTES
+from jaxvqa.symbolic.world import ATTRIBUTES
 
 
 def answering(rule):

@@ -7,7 +7,7 @@ import pytest
 import scipy.stats
 
 from jaxvqa.comparison import mistakes
-from jaxvqa.symbolic.operators import OPERATORS
+from jaxvqa.symbolic.operators.table import OPERATORS
 
 
 def perfect(row):

@@ -12,7 +12,7 @@ from data_pipelines import image_store
 from data_pipelines.image_store import render_scenes, rendered_scenes, visible_scene
 from data_pipelines.renderer import RenderSettings, render, visible_pixels
 from data_pipelines.scene_sampler import SceneSampler
-from data_pipelines.side_processes import working_ahead
+from data_pipelines.workers import working_ahead
 from jaxvqa.errors import InputError
 
 SAMPLER, SETTINGS = SceneSampler(), RenderSettings(96, 64)
@@ -109,7 +109,7 @@ def test_a_data_dir_that_is_a_file(tmp_path):
 
 
 def test_a_side_process_renders_what_this_process_would(tmp_path, monkeypatch):
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1})
+    monkeypatch.setattr("loky.cpu_count", lambda: 2)
     theirs, ours = (
         image_store._Store(SceneSampler(), RenderSettings(16, 8), tmp_path / name, 1)
         for name in "ab"

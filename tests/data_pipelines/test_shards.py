@@ -10,9 +10,11 @@ import pytest
 
 from data_pipelines import load_splits, records
 from data_pipelines.scene_sampler import SceneSampler
-from data_pipelines.scene_sources import SceneSource
+from data_pipelines.scenes.sources import SceneSource
 from data_pipelines.shards import Shards, build_shards
-from data_pipelines.splits import Split, define_splits, generate
+from data_pipelines.splits.definition import define_splits
+from data_pipelines.splits.generation import generate
+from data_pipelines.splits.split import Split
 from jaxvqa import ExampleList, load_config
 from jaxvqa.errors import InputError
 
@@ -21,8 +23,8 @@ BUILD = """
 import sys, pathlib
 from data_pipelines.shards import build_shards
 from data_pipelines.scene_sampler import SceneSampler
-from data_pipelines.scene_sources import SceneSource
-from data_pipelines.splits import Split
+from data_pipelines.scenes.sources import SceneSource
+from data_pipelines.splits.split import Split
 build_shards(Split(3000, SceneSource(SceneSampler())), pathlib.Path(sys.argv[1]))
 """
 
@@ -123,12 +125,12 @@ def test_pytorch_loads_a_split(folder, workers, in_memory):
 
 
 def test_shards_from_a_side_process_hold_the_same_examples(tmp_path, monkeypatch):
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1})
+    monkeypatch.setattr("loky.cpu_count", lambda: 2)
     split = define_splits(load_config("nsvqa_1hop").data)["test_1hop"]
     expected = list(generate(split, tmp_path))
     with records.drafting([split], tmp_path) as drafts:
         deadline = time.monotonic() + 120
         while not records.drafted(split, drafts) and time.monotonic() < deadline:
             time.sleep(0.1)
-        monkeypatch.setattr("data_pipelines.splits.generate", None)
+        monkeypatch.setattr("data_pipelines.splits.generation.generate", None)
         assert list(Shards(build_shards(split, tmp_path, drafts=drafts))) == expected

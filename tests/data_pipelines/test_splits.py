@@ -6,7 +6,8 @@ from collections import Counter
 
 import pytest
 
-from data_pipelines.splits import define_splits, generate
+from data_pipelines.splits.definition import define_splits
+from data_pipelines.splits.generation import generate
 from jaxvqa.config import load_config
 from jaxvqa.errors import InputError
 from jaxvqa.symbolic.programs import hop_positions, without_hops

@@ -6,8 +6,10 @@ import pytest
 import tensorflow_datasets as tfds
 from tensorflow_datasets.datasets.clevr import clevr_dataset_builder
 
-from data_pipelines import splits, tfds_clevr
 from data_pipelines.scene_sampler import SceneSampler
+from data_pipelines.scenes import tfds_clevr
+from data_pipelines.splits.definition import define_splits
+from data_pipelines.splits.generation import generate
 from jaxvqa.config import load_config
 from jaxvqa.data.files.scenes import scene_to_json
 from jaxvqa.data.images import encode_png
@@ -68,7 +70,7 @@ def test_scenes_and_images_come_back(folder, below, split, with_images):
 
 def test_a_config_can_point_at_it(folder, tmp_path):
     data = load_config("nsvqa_3hop", {"data.clevr": f"tfds:{folder}", "data.test_size": 9}).data
-    examples = list(splits.generate(splits.define_splits(data)["test_1hop"], tmp_path))
+    examples = list(generate(define_splits(data)["test_1hop"], tmp_path))
     assert len(examples) == 9
     assert {example.scene.image_index for example in examples} == {1, 3, 5, 7}
 

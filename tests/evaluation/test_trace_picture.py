@@ -7,6 +7,7 @@ from data_pipelines.scene_sampler import SceneSampler
 from jaxvqa.evaluation.trace_picture import CHOSEN, REMOVED, draw_trace
 from jaxvqa.symbolic.executor import trace
 from jaxvqa.symbolic.scenes import Scene, SceneObject
+from jaxvqa.symbolic.world import ATTRIBUTE_OF, ATTRIBUTES
 
 SCENE = Scene(
     (
@@ -21,10 +22,15 @@ def crosses(picture):
     return np.stack([columns, rows], axis=1)
 
 
+def removing(scene, *values):
+    hops = " ".join(f"filter_{ATTRIBUTE_OF[value]}[{value}] subtraction_set" for value in values)
+    return trace(f"scene {hops} count", scene).steps
+
+
 def test_a_hop_crosses_out_what_it_removes_and_nothing_else():
     image = np.zeros((160, 240, 3), np.uint8)
-    assert not crosses(draw_trace(image, SCENE, [("keep all", [0, 1])])).size
-    marks = crosses(draw_trace(image, SCENE, [("remove cubes", [1]), ("again", [1])]))
+    assert not crosses(draw_trace(image, SCENE, removing(SCENE, "blue"))).size
+    marks = crosses(draw_trace(image, SCENE, removing(SCENE, "cube", "cube")))
     second_panel = np.array([8 + 480 + 8, 8])
     np.testing.assert_allclose(marks.mean(0) - second_panel, (80, 200), atol=1.5)
 
@@ -40,13 +46,13 @@ def test_without_an_image_objects_are_drawn_in_their_colours(placed):
 
 def test_every_hop_of_a_long_question_gets_a_panel():
     scene = SceneSampler(min_objects=40, max_objects=40).sample(0)
-    picture = draw_trace(None, scene, [("größer " * 20, range(n, 40)) for n in range(1, 10)])
+    picture = draw_trace(None, scene, removing(scene, "cube", *ATTRIBUTES["color"]))
     assert picture.height > 5 * 320
     assert crosses(picture)[:, 1].max() > picture.height - 400
 
 
 def test_an_empty_scene():
-    assert draw_trace(None, Scene(()), [("remove cubes", [])]).width == 2 * 480 + 3 * 8
+    assert draw_trace(None, Scene(()), removing(Scene(()), "cube")).width == 2 * 480 + 3 * 8
 
 
 def test_a_step_rings_what_it_describes():

@@ -3,9 +3,9 @@ import random
 import pytest
 
 from data_pipelines.scene_sampler import SceneSampler
-from jaxvqa.symbolic import executor, failures, programs
-from jaxvqa.symbolic.loosening import loosen
-from jaxvqa.symbolic.operators import OPERATORS
+from jaxvqa.models.parsers.chart.relaxation import relax
+from jaxvqa.symbolic import errors, executor, programs
+from jaxvqa.symbolic.operators.table import OPERATORS
 from jaxvqa.symbolic.scenes import DIRECTIONS, RADIUS, Scene, SceneObject
 from tests import everyday_oracle
 from tests.oracle import VALUES
@@ -76,12 +76,12 @@ CASES = {
     "scene blue cube add_objects[2] cube paint[red] red count": 6,
     "scene blue cube add_objects[2] cube keep count": 5,
     "scene cube add_objects[2] sphere pick query_color": "red",
-    "scene cube add_objects[2] metal paint[red] red count": failures.AmbiguousProgram,
-    "scene cube add_objects[2] extreme[left] count": failures.AmbiguousProgram,
-    "scene cube unique query_color": failures.InapplicableProgram,
-    "scene sphere unique relate[right] unique query_color": failures.InapplicableProgram,
+    "scene cube add_objects[2] metal paint[red] red count": errors.AmbiguousProgram,
+    "scene cube add_objects[2] extreme[left] count": errors.AmbiguousProgram,
+    "scene cube unique query_color": errors.InapplicableProgram,
+    "scene sphere unique relate[right] unique query_color": errors.InapplicableProgram,
     "scene sphere unique relate[right] pick query_material": "metal",
-    "no_question": failures.InapplicableProgram,
+    "no_question": errors.InapplicableProgram,
 }
 
 
@@ -207,4 +207,4 @@ def test_a_trace_says_what_was_repainted():
     ],
 )
 def test_a_program_is_loosened_only_as_far_as_it_must_be(program, loosened, unmatched):
-    assert loosen(nodes(program), SCENE) == (nodes(loosened), unmatched)
+    assert relax(nodes(program), SCENE) == (nodes(loosened), unmatched)

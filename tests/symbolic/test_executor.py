@@ -6,7 +6,7 @@ import pytest
 from data_pipelines.scene_sampler import SceneSampler
 from jaxvqa.data.files.questions import read_questions
 from jaxvqa.data.files.scenes import read_scenes
-from jaxvqa.symbolic import executor, failures, programs
+from jaxvqa.symbolic import errors, executor, programs
 from jaxvqa.symbolic.scenes import Scene, SceneObject
 from tests import oracle
 
@@ -32,19 +32,19 @@ CASES = {
     "comparisons": (f"scene {CUBE} count scene {SPHERE} count less_than", "yes"),
     "unknown material": (
         f"scene {RED} {CUBE} add_objects[2] {METAL} subtraction_set count",
-        failures.AmbiguousProgram,
+        errors.AmbiguousProgram,
     ),
     "which sphere went": (
         f"scene {SPHERE} subtract_objects[1] {RED} count",
-        failures.AmbiguousProgram,
+        errors.AmbiguousProgram,
     ),
-    "too many": (f"scene {SPHERE} subtract_objects[3] count", failures.InapplicableProgram),
-    "not unique": (f"scene {SPHERE} unique query_color", failures.InapplicableProgram),
-    "unknown operator": ("scene filter_colour[red] count", failures.MalformedProgram),
-    "no input": ("count", failures.MalformedProgram),
-    "two answers": ("scene count scene count", failures.MalformedProgram),
-    "a colour for a shape": ("scene filter_shape[red] count", failures.IllTypedProgram),
-    "no answer": (f"scene {RED}", failures.IllTypedProgram),
+    "too many": (f"scene {SPHERE} subtract_objects[3] count", errors.InapplicableProgram),
+    "not unique": (f"scene {SPHERE} unique query_color", errors.InapplicableProgram),
+    "unknown operator": ("scene filter_colour[red] count", errors.MalformedProgram),
+    "no input": ("count", errors.MalformedProgram),
+    "two answers": ("scene count scene count", errors.MalformedProgram),
+    "a colour for a shape": ("scene filter_shape[red] count", errors.IllTypedProgram),
+    "no answer": (f"scene {RED}", errors.IllTypedProgram),
 }
 
 
@@ -95,7 +95,7 @@ def test_real_questions_get_their_stored_answers_in_both_forms(real_data):
         scene = scenes[question.image_index]
         try:
             flat = programs.to_flat(question.program)
-        except failures.IllTypedProgram:
+        except errors.IllTypedProgram:
             ill_typed += 1
             continue
         assert executor.execute(question.program, scene) == question.answer

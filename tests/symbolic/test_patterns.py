@@ -4,8 +4,8 @@ from collections import Counter
 import pytest
 
 from jaxvqa import InputError
-from jaxvqa.symbolic import compounds
-from jaxvqa.symbolic.patterns import parse_pattern
+from jaxvqa.symbolic.analysis import compounds
+from jaxvqa.symbolic.analysis.patterns import parse_pattern
 from jaxvqa.symbolic.programs import to_nodes
 
 REMOVE = "scene filter_color[red] filter_size[small] filter_shape[sphere] subtraction_set"

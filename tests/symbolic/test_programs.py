@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from data_pipelines.scene_sampler import SceneSampler
 from jaxvqa.symbolic import executor, programs
-from jaxvqa.symbolic.failures import MalformedProgram, ProgramError
-from jaxvqa.symbolic.operators import OPERATORS
+from jaxvqa.symbolic.errors import MalformedProgram, ProgramError
+from jaxvqa.symbolic.operators.table import OPERATORS
 from jaxvqa.symbolic.programs import Node
 from tests import oracle
 

@@ -11,11 +11,11 @@ from jaxvqa.training.devices import Devices
 from jaxvqa.training.tasks import Phase, Task
 
 
-def test_blocks_of_rows_give_the_whole_batchs_update_from_one_shape():
-    shapes = []
+def test_blocks_of_rows_give_the_whole_batchs_update_and_compile_once():
+    compiled = []
 
     def loss(params, rows, key):
-        shapes.append(rows.shape)
+        compiled.append(rows)
         return ((rows @ params["w"]) ** 2).sum(), {}
 
     phase = Phase("sum", 1, optax.sgd(0.5), loss, iter, block_rows=4)
@@ -27,7 +27,7 @@ def test_blocks_of_rows_give_the_whole_batchs_update_from_one_shape():
         params, _, _, metrics = step(params, phase.optimizer.init(params), rows, 0, {})
         np.testing.assert_allclose(params["w"], 1 - rows.T @ rows.sum(1), atol=1e-5)
         assert metrics["loss"] == pytest.approx((rows.sum(1) ** 2).sum(), 1e-5)
-    assert shapes == [(4, 3)]
+    assert len(compiled) == 1
 
 
 @pytest.mark.parametrize(

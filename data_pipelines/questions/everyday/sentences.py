@@ -6,10 +6,10 @@ import re
 import string
 from pathlib import Path
 
-from data_pipelines.questions.grammar import Grammar
+from data_pipelines.questions.grammar import SentenceGrammar
 from jaxvqa.data.vocabulary import typed_words_of
 from jaxvqa.errors import located
-from jaxvqa.symbolic.meanings import operator_of
+from jaxvqa.symbolic.equivalence import operator_of
 from jaxvqa.symbolic.programs import Program, check, to_nodes
 
 FILES = sorted(Path(__file__).parent.glob("*.txt"))
@@ -22,8 +22,8 @@ _TYPO, _DROPPED_FILLER, _STRAY_FILLER, _STRAY_WORD = 0.004, 0.02, 0.003, 0.003
 
 
 @functools.cache
-def _grammar() -> Grammar:
-    return Grammar(FILES)
+def _grammar() -> SentenceGrammar:
+    return SentenceGrammar(FILES)
 
 
 def sample(rng: random.Random, rule: str = "sentence") -> tuple[str, Program]:

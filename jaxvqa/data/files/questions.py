@@ -34,14 +34,13 @@ from jaxvqa.storage.json_records import (
     plain_word,
     read_records,
     whole_number,
-    write_records,
 )
 from jaxvqa.symbolic import programs
-from jaxvqa.symbolic.attributes import NUMBER_WORDS, VALUE_OF
-from jaxvqa.symbolic.failures import ProgramError
+from jaxvqa.symbolic.errors import ProgramError
 from jaxvqa.symbolic.programs import Node, Program
 from jaxvqa.symbolic.questions import Answer, Question
 from jaxvqa.symbolic.scenes import Scene
+from jaxvqa.symbolic.world import NUMBER_WORDS, VALUE_OF
 
 _NUMBER = re.compile(r"[-+]?[0-9]{1,18}(?:,0{1,2}|\.|\.[0-9]+)?(?:e[-+]?[0-9]{1,2})?")
 # As spreadsheets, pandas and databases write a value that they lack.
@@ -98,10 +97,6 @@ def _unwrapped(record: Any) -> Iterable[Any]:
 
 def read_questions(path: PathLike) -> list[Question]:
     return list(stream_questions(path))
-
-
-def write_questions(path: PathLike, questions: Iterable[Question], info: dict[str, Any]) -> None:
-    write_records(path, "questions", map(question_to_json, questions), info)
 
 
 def scene_of(question: Question, scenes: Mapping[int, Scene], source: PathLike) -> Scene:

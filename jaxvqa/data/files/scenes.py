@@ -9,8 +9,8 @@ from typing import Any
 from jaxvqa.errors import InputError, did_you_mean, located
 from jaxvqa.storage.files import PathLike
 from jaxvqa.storage.json_records import plain_word, read_records, whole_number, write_records
-from jaxvqa.symbolic.attributes import ATTRIBUTES, RELATIONS
 from jaxvqa.symbolic.scenes import DIRECTIONS, Relationships, Scene, SceneObject, Vector, View
+from jaxvqa.symbolic.world import ATTRIBUTES, RELATIONS
 
 MAX_OBJECTS = 1000
 

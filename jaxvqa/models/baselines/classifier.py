@@ -1,7 +1,7 @@
 """Answers from pixels with a neural baseline: CLIP, SigLIP, ViLT or the question-only control."""
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import jax
@@ -11,9 +11,9 @@ from jaxtyping import Array, Float
 
 from jaxvqa.data.datasets import chunks
 from jaxvqa.errors import InputError
-from jaxvqa.models.baselines.blueprint import Blueprint
 from jaxvqa.models.baselines.frozen import Entry, FrozenInputs, FrozenTowers
 from jaxvqa.models.baselines.preprocessing import Preprocessor
+from jaxvqa.models.baselines.spec import BaselineSpec
 from jaxvqa.nn.own_networks import Code, network_in
 from jaxvqa.nn.parameters import Params, binder, state_of
 from jaxvqa.nn.probes import PROBE_ROWS, Probe, check_probe, observed, probe_tokens
@@ -30,15 +30,13 @@ class Classifier:
     """A baseline with its tokenizer and image processor. It chooses among fixed answers."""
 
     def __init__(
-        self, blueprint: Blueprint, params: Params, dtype: str = "auto", network: type | None = None
+        self, spec: BaselineSpec, params: Params, dtype: str = "auto", network: type | None = None
     ) -> None:
-        self.answers, self._words = blueprint.answers, blueprint.architecture.get("vocab_size", 0)
-        self.preprocessor = Preprocessor(blueprint)
-        self.towers = (
-            FrozenTowers(blueprint, self.preprocessor, dtype) if blueprint.frozen else None
-        )
+        self.answers, self._words = spec.answers, spec.architecture.get("vocab_size", 0)
+        self.preprocessor = Preprocessor(spec)
+        self.towers = FrozenTowers(spec, self.preprocessor, dtype) if spec.frozen else None
         self._params = params
-        self._bind: Any = binder(lambda: blueprint.make_model(dtype=dtype, network=network))
+        self._bind: Any = binder(lambda: spec.make_model(dtype=dtype, network=network))
         self._jitted_logits = jax.jit(self.logits)
 
     @classmethod
@@ -54,9 +52,9 @@ class Classifier:
         if "blueprint" not in weights.metadata:
             task = weights.config.get("task")
             raise InputError(f"these weights are of the task {task!r}, not of a classifier")
-        blueprint, model = Blueprint(**weights.metadata["blueprint"]), weights.config["model"]
+        spec, model = BaselineSpec(**weights.metadata["blueprint"]), weights.config["model"]
         params = jax.device_put(weights.params)
-        classifier = cls(blueprint, params, model.get("dtype", "auto"), network_in(model, code))
+        classifier = cls(spec, params, model.get("dtype", "auto"), network_in(model, code))
         if weights.probe:
             now = classifier.probe(params, weights.probe["shape"])
             check_probe(weights.probe, now, model["network"])
@@ -102,13 +100,11 @@ class Classifier:
         return model(self.preprocessor.normalise(inputs), rngs), state_of(model)
 
     def predict(self, examples: Iterable[Example]) -> list[Prediction]:
-        return list(self.stream(examples))
-
-    def stream(self, examples: Iterable[Example]) -> Iterator[Prediction]:
-        """As `predict`, reading no more than a batch ahead."""
+        best = []
         for number, batch in enumerate(chunks(examples, _BATCH_SIZE)):
             # Filling up the last of several batches is cheaper than compiling for its size.
             filler = batch[:1] * (_BATCH_SIZE - len(batch)) if number else []
             inputs = self.inputs(batch + filler, _TEXT_MULTIPLE)
             logits = np.asarray(self._jitted_logits(self._params, inputs))[: len(batch)]
-            yield from (Prediction(self.answers[best]) for best in logits.argmax(axis=1))
+            best += logits.argmax(axis=1).tolist()
+        return [Prediction(self.answers[place]) for place in best]

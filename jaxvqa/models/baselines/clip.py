@@ -217,10 +217,6 @@ class ClipClassifier(TowerClassifier):
         layers = hidden if self.interaction else []
         self.head = nnx.Sequential(*layers, nnx.Linear(2 * width, answers, rngs=rngs))
 
-    @property
-    def text_positions(self) -> nnx.Embed:
-        return self.backbone.text.positions
-
     def answer(
         self, features: Features, lengths: Int[Array, " batch"], rngs: nnx.Rngs | None = None
     ) -> Float[Array, "batch answers"]:

@@ -1,28 +1,33 @@
 """Frozen towers, whose features are computed once and then read from disk."""
 
+import contextlib
 import functools
 import hashlib
+import io
 import itertools
 import json
-from collections.abc import Sequence
+import sqlite3
+import zipfile
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import diskcache
 import jax
 import jax.numpy as jnp
 import numpy as np
 import tqdm
 from flax import nnx
 from jaxtyping import Int
+from numpy.lib.npyio import NpzFile
 
 from jaxvqa.data.datasets import Dataset, chunks
-from jaxvqa.errors import InputError
-from jaxvqa.models.baselines.blueprint import Blueprint
+from jaxvqa.errors import InputError, os_errors
 from jaxvqa.models.baselines.preprocessing import Preprocessor
+from jaxvqa.models.baselines.spec import BaselineSpec
 from jaxvqa.models.baselines.towers import Features, Tower
 from jaxvqa.nn.hub_weights import HubCheckpoint
 from jaxvqa.nn.precision import fastest_dtype
 from jaxvqa.nn.transformer import Inputs
-from jaxvqa.storage.array_store import ArrayStore
 from jaxvqa.storage.files import cache_folder
 from jaxvqa.symbolic.questions import Example, Question
 from jaxvqa.training.devices import barrier, process_part
@@ -51,22 +56,20 @@ class FrozenTowers:
     So every split, seed and head shares it, and the weights are loaded only if something is new.
     """
 
-    def __init__(self, blueprint: Blueprint, preprocessor: Preprocessor, dtype: str) -> None:
-        assert blueprint.frozen is not None
-        self._blueprint, self._preprocessor, self._frozen = (
-            blueprint,
-            preprocessor,
-            blueprint.frozen,
-        )
+    def __init__(self, spec: BaselineSpec, preprocessor: Preprocessor, dtype: str) -> None:
+        assert spec.frozen is not None
+        self._spec, self._preprocessor, self._frozen = spec, preprocessor, spec.frozen
         self.dtype = fastest_dtype(dtype)
         recipe = [FEATURES_VERSION, self._frozen["sha256"], self.dtype]
-        recipe += [blueprint.architecture, blueprint.image_processor]
+        recipe += [spec.architecture, spec.image_processor]
         digest = hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()[:16]
-        self._store = ArrayStore(cache_folder() / "features" / f"{digest}.sqlite")
+        self._folder = cache_folder() / "features" / digest
+        with self._store_errors():
+            self._store = diskcache.Cache(self._folder, timeout=600, eviction_policy="none")
 
     def entries(self, examples: Sequence[Example]) -> list[Entry]:
         """Where each example's features lie. Those that the store lacks are computed first."""
-        keys = zip(*(self._keys(tower, examples) for tower in self._blueprint.towers), strict=True)
+        keys = zip(*(self._keys(tower, examples) for tower in self._spec.towers), strict=True)
         return [Entry(example.question, each) for example, each in zip(examples, keys, strict=True)]
 
     def index(self, data: Dataset, name: str) -> list[Entry]:
@@ -85,9 +88,9 @@ class FrozenTowers:
         """The features that the head reads, with text cut to a multiple of `multiple`."""
         lengths = np.array([self._preprocessor.length(each.question) for each in entries], np.int32)
         features = {}
-        for place, tower in enumerate(self._blueprint.towers):
-            for name in set(tower.gives).intersection(self._blueprint.reads):
-                rows = [self._store.get(f"{name}/{each.keys[place]}") for each in entries]
+        for place, tower in enumerate(self._spec.towers):
+            for name in set(tower.gives).intersection(self._spec.reads):
+                rows = [self._stored(each.keys[place], name) for each in entries]
                 if name == "words":
                     rows = [row[: lengths.max() + -lengths.max() % multiple] for row in rows]
                 features[name] = np.stack(rows)
@@ -98,7 +101,7 @@ class FrozenTowers:
         size, found = _BATCH_SIZES[tower.reads], []
         for batch in chunks(examples, size):
             padded = batch + batch[:1] * (size - len(batch))
-            length = self._blueprint.text_positions
+            length = self._spec.text_positions
             inputs = self._preprocessor(padded, length, images=tower.reads != "text")
             found.append(self._run(tower.reads, inputs))
         return {
@@ -107,21 +110,30 @@ class FrozenTowers:
 
     def _keys(self, tower: Tower, examples: Sequence[Example]) -> list[str]:
         keys = [self._key(tower, example) for example in examples]
-        new = {
-            k: e
-            for k, e in zip(keys, examples, strict=True)
-            if f"{tower.gives[0]}/{k}" not in self._store
-        }
+        new = {k: e for k, e in zip(keys, examples, strict=True) if k not in self._store}
         if new:
             features = self.encode(tower, list(new.values()))
             if not all(np.isfinite(rows).all() for rows in features.values()):
                 raise InputError(f"{self._frozen['source']}: its features do not fit in float16")
-            self._store.put(
-                (f"{name}/{key}", row)
-                for name, rows in features.items()
-                for key, row in zip(new, rows, strict=True)
-            )
+            for row, key in enumerate(new):
+                # A zip file, whose checksums show any damage.
+                np.savez(archive := io.BytesIO(), **{k: v[row] for k, v in features.items()})
+                with self._store_errors():
+                    self._store[key] = archive.getvalue()
         return keys
+
+    def _stored(self, key: str, name: str) -> np.ndarray:
+        with self._store_errors():
+            return NpzFile(io.BytesIO(self._store[key]))[name]
+
+    @contextlib.contextmanager
+    def _store_errors(self) -> Iterator[None]:
+        try:
+            with os_errors(f"cannot use {self._folder}"):
+                yield
+        except (sqlite3.Error, zipfile.BadZipFile, KeyError) as error:
+            cause = f"{self._folder} is damaged or full ({error})"
+            raise InputError(f"{cause}; delete it, and it will be made again") from error
 
     def _key(self, tower: Tower, example: Example) -> str:
         tokens = self._preprocessor.tokens(example.question) if tower.reads != "image" else []
@@ -133,7 +145,7 @@ class FrozenTowers:
         source = self._frozen["source"]
         if HubCheckpoint(source).digest() != self._frozen["sha256"]:
             raise InputError(f"{source} has changed since this model's head was trained on it")
-        graph, state = nnx.split(self._blueprint.make_backbone(self.dtype, source))
+        graph, state = nnx.split(self._spec.make_backbone(self.dtype, source))
 
         def stored(path: tuple, leaf: nnx.Variable) -> nnx.Variable:
             """A block would otherwise round its kernels anew for every batch."""

@@ -79,7 +79,7 @@ class Fusion(nnx.Module):
         return x[:, :text], x[:, text:]
 
 
-class Tally(nnx.Module):
+class CountingHead(nnx.Module):
     """Counts by a sum over regions. Both of its factors are learned from the answers alone.
 
     A region adds its share of an object, which the image alone decides, if the question keeps it.
@@ -119,7 +119,9 @@ class FusionClassifier(TowerClassifier):
         rngs: nnx.Rngs,
     ) -> None:
         self.backbone = backbone
-        self.head = Tally(Fusion(backbone, width, layers, components, rngs), width, answers, rngs)
+        self.head = CountingHead(
+            Fusion(backbone, width, layers, components, rngs), width, answers, rngs
+        )
 
     def calibrate(self, features: Features, lengths: Int[Array, " batch"]) -> None:
         """Sets the whitening from a sample, before training."""

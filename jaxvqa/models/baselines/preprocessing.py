@@ -11,7 +11,7 @@ import tokenizers
 
 from jaxvqa.data.images import Pixels, pixels_of
 from jaxvqa.errors import InputError
-from jaxvqa.models.baselines.blueprint import Blueprint
+from jaxvqa.models.baselines.spec import BaselineSpec
 from jaxvqa.nn.transformer import Inputs
 from jaxvqa.symbolic.questions import Example, Question
 
@@ -25,16 +25,16 @@ _DECODERS = ThreadPoolExecutor(thread_name_prefix="decode")  # Pillow releases t
 class Preprocessor:
     """Tokenizes and resizes on the host. Pixels stay bytes until `normalise`, on the device."""
 
-    def __init__(self, blueprint: Blueprint) -> None:
-        self._positions = blueprint.text_positions
-        self._tokenizer = tokenizers.Tokenizer.from_str(blueprint.tokenizer)
+    def __init__(self, spec: BaselineSpec) -> None:
+        self._positions = spec.text_positions
+        self._tokenizer = tokenizers.Tokenizer.from_str(spec.tokenizer)
         self._tokenizer.encode_special_tokens = True  # "[SEP]" in a question is only text
         self._encode = functools.lru_cache(_CACHED_TEXTS)(self._tokenizer.encode)
         self._unknown = self._tokenizer.token_to_id("[UNK]")
         self._warned: set[str] = set()
-        self._processor = blueprint.make_image_processor()
+        self._processor = spec.make_image_processor()
         self._resized: dict[bytes, Pixels] = {}
-        self._cached_bytes, self._cache_limit = 0, 0 if blueprint.frozen else _CACHE_BYTES
+        self._cached_bytes, self._cache_limit = 0, 0 if spec.frozen else _CACHE_BYTES
 
     def length(self, question: Question) -> int:
         return len(self._encode(question.text))

@@ -14,10 +14,6 @@ class QuestionOnly(nnx.Module):
         self.backbone = backbone
         self.head = nnx.Linear(backbone.tokens.features, answers, rngs=rngs)
 
-    @property
-    def text_positions(self) -> nnx.Embed:
-        return self.backbone.positions
-
     def __call__(
         self, inputs: Inputs, rngs: nnx.Rngs | None = None
     ) -> Float[Array, "batch answers"]:

@@ -1,5 +1,6 @@
 """Trains a neural baseline to choose each question's answer."""
 
+import dataclasses
 import functools
 import itertools
 import math
@@ -17,12 +18,12 @@ from jaxvqa.data.datasets import ExampleList, Splits, chunks
 from jaxvqa.errors import InputError, located
 from jaxvqa.evaluation.metrics import measure_model, measure_tests
 from jaxvqa.models.baselines.augmentation import augment
-from jaxvqa.models.baselines.blueprint import Blueprint
 from jaxvqa.models.baselines.classifier import Classifier
 from jaxvqa.models.baselines.frozen import FrozenInputs
 from jaxvqa.models.baselines.fusion import FusionClassifier
 from jaxvqa.models.baselines.optimizers import make_optimizer
 from jaxvqa.models.baselines.preprocessing import Preprocessor
+from jaxvqa.models.baselines.spec import BaselineSpec
 from jaxvqa.nn.hub_weights import HubCheckpoint
 from jaxvqa.nn.own_networks import network_in
 from jaxvqa.nn.parameters import Params, params_of
@@ -45,7 +46,7 @@ def check(config: ConfigDict) -> None:
             "frozen towers see each image once, so train.flip and train.shift must be off"
         )
     if source := config.model.get("pretrained"):
-        Blueprint.from_config(config.model.to_dict(), []).make_image_processor()
+        BaselineSpec.from_config(config.model.to_dict(), []).make_image_processor()
         HubCheckpoint(source).weight_files()
 
 
@@ -57,9 +58,9 @@ def build(config: ConfigDict, splits: Splits) -> Task:
         train = ExampleList(train)
     questions = [example.question for example in train]
     _check_questions(questions, settings["flip"])
-    blueprint = Blueprint.from_config(model, questions)
+    spec = BaselineSpec.from_config(model, questions)
     dtype, source, network = model.get("dtype", "auto"), model.get("pretrained"), network_in(model)
-    classifier = Classifier(blueprint, {}, dtype, network)
+    classifier = Classifier(spec, {}, dtype, network)
     preprocessor = classifier.preprocessor
     longest = _longest(preprocessor, "train", questions)
     for name in sorted(splits.keys() - {"train"}):  # better refused now than after training
@@ -71,7 +72,7 @@ def build(config: ConfigDict, splits: Splits) -> Task:
 
     size, accumulation = settings["batch_size"], settings["accumulation"]
     updates = math.ceil(settings["epochs"] * len(questions) / size)
-    labels = {answer: label for label, answer in enumerate(blueprint.answers)}
+    labels = {answer: label for label, answer in enumerate(spec.answers)}
 
     def batches(step: int) -> Iterator[Labelled]:
         # A whole batch is read and then divided, so accumulation leaves the data's order alone.
@@ -91,16 +92,16 @@ def build(config: ConfigDict, splits: Splits) -> Task:
         return losses.mean(), {"answer_accuracy": (logits.argmax(1) == answers).mean(), **state}
 
     def validate(params: Params) -> dict[str, float]:
-        metrics = measure_model(classifier.with_params(params).stream, splits["val"], "val")
+        metrics = measure_model(classifier.with_params(params).predict, splits["val"], "val")
         return {"answer_accuracy": metrics["answer_accuracy"]}
 
     def evaluate(params: Params) -> dict[str, Any]:
-        tested = measure_tests(classifier.with_params(params).stream, splits)
+        tested = measure_tests(classifier.with_params(params).predict, splits)
         features = {"features_dtype": towers.dtype} if towers else {}
         return {"pretrained": source or None, **features, "splits": tested}
 
     def init() -> Params:
-        made = blueprint.make_model(config.seed, dtype, source, network)
+        made = spec.make_model(config.seed, dtype, source, network)
         if isinstance(made, FusionClassifier):
             _calibrate(made, classifier, itertools.islice(train, _CALIBRATION), longest)
         return params_of(made)
@@ -118,7 +119,7 @@ def build(config: ConfigDict, splits: Splits) -> Task:
     if network:
         pixels = preprocessor([next(iter(train))], longest).pixels
         probe = functools.partial(classifier.probe, shape=(longest, *pixels.shape[1:3]))
-    return Task(init, [phase], evaluate, {"blueprint": blueprint.to_json()}, probe)
+    return Task(init, [phase], evaluate, {"blueprint": dataclasses.asdict(spec)}, probe)
 
 
 def _calibrate(

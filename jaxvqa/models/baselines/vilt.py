@@ -192,10 +192,6 @@ class ViltClassifier(TowerClassifier):
             nnx.Linear(2 * width, answers, kernel_init=EMBEDDING_INIT, rngs=rngs),
         )
 
-    @property
-    def text_positions(self) -> nnx.Embed:
-        return self.backbone.text_positions
-
     def answer(
         self, features: Features, lengths: Int[Array, " batch"], rngs: nnx.Rngs | None = None
     ) -> Float[Array, "batch answers"]:

@@ -1,6 +1,8 @@
 """A parser's network and vocabulary, with the compiled code that runs it."""
 
-from collections.abc import Mapping, Sequence
+import dataclasses
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -9,49 +11,40 @@ from flax import nnx
 
 from jaxvqa.data.datasets import chunks
 from jaxvqa.data.vocabulary import Vocabulary, stack, tokenizer_of
-from jaxvqa.errors import check_choice
-from jaxvqa.models.parsers.chart_parser import ChartParser
-from jaxvqa.models.parsers.lstm_parser import LstmParser
+from jaxvqa.errors import InputError
 from jaxvqa.models.parsers.network import Actions, ParserNetwork, Words
-from jaxvqa.models.parsers.recursive_parser import RecursiveParser
-from jaxvqa.nn.own_networks import construct, network_in, options_of
 from jaxvqa.nn.parameters import Params, binder, params_of
-from jaxvqa.nn.precision import fastest_dtype
 from jaxvqa.nn.probes import Probe, observed, probe_tokens
+from jaxvqa.symbolic.errors import ProgramError
+from jaxvqa.symbolic.executor import execute
 from jaxvqa.symbolic.programs import Tokens
+from jaxvqa.symbolic.questions import Prediction
+from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.symbolic.trees import Parse
 
 _BATCH = 128
 MIN_WORDS = 24  # padding shorter questions costs less than compiling for them
+# From the number of words, `config.model` and what training's data held.
+MakeNetwork = Callable[[int, Mapping[str, Any], Mapping[str, Any], nnx.Rngs], Any]
+Encoded = Mapping[str, np.ndarray]  # each distinct question's words, from the shortest up
 
 
-def _lstm(words: int, model: Mapping[str, Any], seen: Mapping[str, Any], rngs: nnx.Rngs) -> Any:
-    sizes = (model["embedding"], model["width"], model["layers"])
-    dtype = fastest_dtype(model.get("dtype", "float32"))
-    return LstmParser(words, seen["tokens"], seen["longest_program"], *sizes, rngs, dtype)
-
-
-def _recursive(words: int, model: Mapping[str, Any], _: Mapping[str, Any], rngs: nnx.Rngs) -> Any:
-    return RecursiveParser(words, model["max_number"], rngs)
-
-
-def _chart(words: int, model: Mapping[str, Any], seen: Mapping[str, Any], rngs: nnx.Rngs) -> Any:
-    options = {key: model[key] for key in ("width", "layers", "reach", "dropout", "gap_cost")}
-    options |= {"memory": model.get("memory", 0), "everyday": model.get("everyday", False)}
-    return ChartParser(words, seen["operators"], **options, rngs=rngs)
-
-
-# Unless `config.model.network` is a user's class, `config.model.name` picks one of these.
-NETWORKS = {"lstm": _lstm, "recursive": _recursive, "chart": _chart}
+@dataclasses.dataclass(frozen=True)
+class Candidate:
+    program: Tokens
+    probability: float
+    parse: Parse  # its best derivation
 
 
 class Architecture:
     """A network and its vocabulary, without weights. Compiled code is kept here."""
 
-    def __init__(self, model: Mapping[str, Any], metadata: Mapping[str, Any]) -> None:
-        self.everyday = model.get("name") == "chart" and model.get("everyday", False)
+    def __init__(
+        self, network: MakeNetwork, model: Mapping[str, Any], metadata: Mapping[str, Any]
+    ) -> None:
+        self.everyday = model.get("everyday", False) and "network" not in model
         self.vocabulary = Vocabulary(metadata["words"], tokenizer_of(model), self.everyday)
-        self._model, self._seen = model, metadata
+        self._make = functools.partial(network, len(self.vocabulary), model, metadata)
         self.abstract: ParserNetwork = nnx.eval_shape(lambda: self._make(nnx.Rngs(0)))
         self.bind = binder(lambda: self._make(nnx.Rngs(0)))
         self.decode = jax.jit(self._decode, static_argnames="samples")
@@ -74,6 +67,28 @@ class Architecture:
     def read(self, text: str, actions: Sequence[int]) -> tuple[Tokens, Parse | None]:
         return self.abstract.program(actions), None
 
+    def parse(self, params: Params, questions: Encoded) -> dict[str, tuple[Tokens, Parse | None]]:
+        rows = self.best(params, list(questions.values()))
+        return {text: self.read(text, row) for text, row in zip(questions, rows, strict=True)}
+
+    def predict(
+        self, params: Params, questions: Encoded, asked: Sequence[tuple[str, Scene]], doubt: bool
+    ) -> Iterator[Prediction]:
+        """Runs each question's likeliest program on its scene. Only a chart parser can `doubt`."""
+        parsed = self.parse(params, questions)
+        for text, scene in asked:
+            program, parse = parsed[text]
+            try:
+                yield Prediction(execute(program, scene), program, parse=parse)
+            except ProgramError as error:
+                yield Prediction(None, program, str(error), parse)
+
+    def probability(self, params: Params, question: str, program: Tokens) -> float:
+        raise InputError("only the chart parser gives probabilities and trees")
+
+    def candidates(self, params: Params, question: str, derivations: int) -> list[Candidate]:
+        raise InputError("only the chart parser gives probabilities and trees")
+
     def probe(self, params: Params, stored: Probe | None = None) -> Probe:
         """The log-probabilities of some actions, for their own questions and for others'."""
         words = np.pad(probe_tokens(len(self.vocabulary), 12, 2), ((0, 0), (0, MIN_WORDS - 12)))
@@ -82,14 +97,6 @@ class Architecture:
             outputs = [self._log_probs(params, np.roll(words, n, 0), actions) for n in (0, 1)]
         programs = [list(self.abstract.program(row)) for row in actions[:, 0].tolist()]
         return observed(outputs, actions=actions.tolist(), programs=programs)
-
-    def _make(self, rngs: nnx.Rngs) -> Any:
-        words, model, seen = len(self.vocabulary), self._model, self._seen
-        if network := network_in(model):
-            sizes = (words, tuple(seen["tokens"]), seen["longest_program"])
-            return construct(network, *sizes, options=options_of(model), rngs=rngs)
-        check_choice("parser", model["name"], NETWORKS)
-        return NETWORKS[model["name"]](words, model, seen, rngs)
 
     def _decode(
         self, params: Params, words: Words, key: jax.Array | None = None, samples: int = 1

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import jax
 import numpy as np
 from jaxtyping import Array, Float
+from ml_collections import ConfigDict
 
-from jaxvqa.data.datasets import chunks
+from jaxvqa.data.datasets import Dataset, ExampleList, chunks
 from jaxvqa.data.vocabulary import bucket, stack
 from jaxvqa.errors import located
 from jaxvqa.evaluation.metrics import flat_program
@@ -31,10 +32,15 @@ _BASELINE_DECAY = 0.9
 class Supervised:
     """The likelihood of the annotated programs."""
 
-    def __init__(self, architecture: Architecture, questions: Sequence[Question]) -> None:
-        self._architecture = architecture
+    def __init__(
+        self, architecture: Architecture, questions: Sequence[Question], options: ConfigDict
+    ) -> None:
+        self._architecture, self._options = architecture, options
         self._target = functools.cache(architecture.abstract.target)
         self._encoded = {question: self._encode(question) for question in questions}
+
+    def dataset(self, examples: Sequence[Example]) -> Dataset:
+        return ExampleList(examples)
 
     def batch(self, examples: Sequence[Example], step: int = 0) -> tuple[np.ndarray, ...]:
         words, targets = zip(*(self._encoded[e.question] for e in examples), strict=True)
@@ -80,6 +86,9 @@ class Reinforce:
     architecture: Architecture
     samples: int
     advantage: Callable[[Rewards, Carry], tuple[Rewards, Carry]]
+
+    def dataset(self, train: Dataset) -> Dataset:
+        return train
 
     def prepare(
         self,

@@ -16,33 +16,26 @@ from jaxvqa.data.datasets import Dataset, ExampleList, Splits
 from jaxvqa.data.vocabulary import Tokenizer, tokenizer_of
 from jaxvqa.errors import InputError, check_choice
 from jaxvqa.evaluation.metrics import Predict, flat_program, measure_tests
-from jaxvqa.models.parsers.architecture import Architecture
-from jaxvqa.models.parsers.chart_architecture import ChartArchitecture
-from jaxvqa.models.parsers.chart_labels import all_tokens
-from jaxvqa.models.parsers.chart_objectives import BySize, ChartReinforce, ChartSupervised
 from jaxvqa.models.parsers.curricula import Curriculum
-from jaxvqa.models.parsers.objectives import ADVANTAGES, MIN_ROWS, Reinforce, Supervised
-from jaxvqa.models.parsers.parser import Parser, architecture_for
-from jaxvqa.models.parsers.search import Search
+from jaxvqa.models.parsers.families import architecture_for, parser_family
+from jaxvqa.models.parsers.objectives import ADVANTAGES
+from jaxvqa.models.parsers.parser import Parser
+from jaxvqa.models.parsers.role_tagger.search import Search
 from jaxvqa.nn.parameters import Params
 from jaxvqa.symbolic.questions import Example
 from jaxvqa.training.tasks import Phase, Task
 
 # Nats for each program. Above this, answers are right by luck and accuracy often falls for a while.
 _FITTED_LOSS = 1.0
-_RARE = 8  # to an everyday parser rarer words are unknown, so that it learns what to do with those
 
 
 def build(config: ConfigDict, splits: Splits) -> Task:
     check(config)
-    model = config.model
+    model, family = config.model, parser_family(config.model)
     counts, metadata, annotated, answered = _survey(
         splits["train"], tokenizer_of(model), config.supervised.programs
     )
-    if model.get("name") == "chart":
-        metadata["operators"] = all_tokens(model.max_number, model.get("everyday", False))
-        if model.get("everyday"):  # a typo is read as the commonest word that is near it
-            metadata["words"] = [word for word, n in counts.most_common() if n >= _RARE]
+    metadata |= family.metadata(model, counts)
     architecture = architecture_for(config.model.to_dict(), metadata)
     validation = list(itertools.islice(splits["val"], config.validation_examples))
 
@@ -85,7 +78,9 @@ def build(config: ConfigDict, splits: Splits) -> Task:
 
     phases = []
     if annotated and config.supervised.steps:
-        supervised, data = _supervised(architecture, annotated, config.supervised)
+        questions = [example.question for example in annotated]
+        supervised = family.supervised(architecture, questions, config.supervised)
+        data = supervised.dataset(annotated)
         fitting = phase("supervised", data, supervised.loss, supervised.batch)
         # Only where answers will go on to teach what the programs lack.
         final = (
@@ -106,11 +101,13 @@ def build(config: ConfigDict, splits: Splits) -> Task:
         search = Search(architecture, searched)
         phases.append(phase("search", ExampleList(search.examples), search.loss, search.batch))
     if config.reinforce.steps:
-        policy, data = _reinforce(architecture, splits["train"], config.reinforce)
+        options = config.reinforce
+        policy = family.reinforce(architecture, options.samples, ADVANTAGES[options.advantage])
+        data = policy.dataset(splits["train"])
         trying = phase("reinforce", data, policy.loss, prepare=policy.prepare)
-        # An LSTM is slow to compile, and once it has learned a little, few rows have an advantage.
-        few = model.get("name") == "lstm" and config.reinforce.advantage == "question_mean"
-        phases.append(dataclasses.replace(trying, block_rows=MIN_ROWS if few else None))
+        # Once a parser has learned a little, few samples differ from their question's mean.
+        rows = family.block_rows if options.advantage == "question_mean" else None
+        phases.append(dataclasses.replace(trying, block_rows=rows))
     if not phases:
         raise InputError("there is nothing to train on: no annotated programs and no REINFORCE")
 
@@ -121,26 +118,6 @@ def build(config: ConfigDict, splits: Splits) -> Task:
     init = jax.jit(architecture.init, compiler_options={"xla_backend_optimization_level": 1})
     probe = architecture.probe if "network" in model else None
     return Task(lambda: init(np.uint32(config.seed)), phases, evaluate, metadata, probe)
-
-
-def _supervised(
-    architecture: Architecture, examples: list[Example], options: ConfigDict
-) -> tuple[Supervised, Dataset]:
-    questions = [example.question for example in examples]
-    if not isinstance(architecture, ChartArchitecture):
-        return Supervised(architecture, questions), ExampleList(examples)
-    objective = ChartSupervised(architecture, questions, options.settle_steps, options.scope_shares)
-    return objective, BySize(examples, objective.size_of)
-
-
-def _reinforce(
-    architecture: Architecture, train: Dataset, options: ConfigDict
-) -> tuple[Reinforce, Dataset]:
-    settings = options.samples, ADVANTAGES[options.advantage]
-    if not isinstance(architecture, ChartArchitecture):
-        return Reinforce(architecture, *settings), train
-    objective = ChartReinforce(architecture, *settings)
-    return objective, BySize(train, objective.size_of)
 
 
 def _optimizer(options: ConfigDict) -> optax.GradientTransformation:
@@ -174,19 +151,7 @@ def check(config: ConfigDict) -> None:
     tokenizer_of(config.model)
     check_choice("advantage", advantage := config.reinforce.advantage, ADVANTAGES)
     check_at_least(config, 0, "supervised.programs")
-    if config.model.get("name") == "chart":
-        check_at_least(config, 1, "model.width")
-        check_at_least(config, 0, "model.layers", "model.reach", "model.max_number")
-        shares = config.supervised.scope_shares
-        if (
-            len(shares) != 3
-            or min(shares) < 0
-            or not sum(shares)
-            or not 0 <= config.model.dropout < 1
-        ):
-            raise InputError(
-                "config.supervised.scope_shares is three shares, and model.dropout is below 1"
-            )
+    parser_family(config.model).check(config)
     check_at_least(config, 1, "validation_examples", "search.questions")
     check_at_least(config, 1 if advantage == "batch_mean" else 2, "reinforce.samples")
     for phase in ("supervised", "search", "reinforce"):

@@ -1,4 +1,4 @@
-"""AnnotatedImage images, augmented and batched for the scene encoder."""
+"""Annotated images, augmented and batched for the scene encoder."""
 
 import functools
 import io
@@ -14,7 +14,7 @@ from jaxvqa.data.datasets import AnnotatedImage
 from jaxvqa.data.images import FLOOR_GRAY, load_image
 from jaxvqa.errors import InputError
 from jaxvqa.models.perception.scene_encoder import CLASSIFIED, FRAME
-from jaxvqa.symbolic.attributes import ATTRIBUTES
+from jaxvqa.symbolic.world import ATTRIBUTES
 from jaxvqa.training.devices import process_part
 
 _BILINEAR = Image.Resampling.BILINEAR

@@ -18,14 +18,14 @@ from PIL import Image
 from jaxvqa.data import camera
 from jaxvqa.data.images import ImageSource, Pixels, load_image
 from jaxvqa.errors import InputError
-from jaxvqa.models.perception import explanation, framing
+from jaxvqa.models.perception import checks, framing
 from jaxvqa.models.perception import scene_encoder as network
 from jaxvqa.models.perception.scene_encoder import CLASSIFIED, FRAME, RADII
 from jaxvqa.nn.parameters import Params, binder
 from jaxvqa.storage.files import PathLike
 from jaxvqa.storage.weights import PRETRAINED, load_weights
-from jaxvqa.symbolic.attributes import ATTRIBUTES
 from jaxvqa.symbolic.scenes import DIRECTIONS, RADIUS, Relationships, Scene, SceneObject
+from jaxvqa.symbolic.world import ATTRIBUTES
 
 MAX_PROPOSALS = 256
 _GROUP = 4  # proposals inspected in one call
@@ -82,7 +82,7 @@ class Perceiver:
         if not whole.doubts or not (floors := framing.floors(pixels)):
             return whole
         part = self._read_box(pixels, floors[0], name)
-        if explanation.FOREIGN in part.doubts or explanation.FOREIGN not in whole.doubts:
+        if checks.FOREIGN in part.doubts or checks.FOREIGN not in whole.doubts:
             part = min(whole, part, key=lambda reading: (not reading.objects, len(reading.doubts)))
         if len(floors) > 1:
             return part._replace(doubts=(*part.doubts, "the image may hold more than one picture"))
@@ -104,7 +104,7 @@ class Perceiver:
                 f"the limit is {MAX_PROPOSALS - 1} candidates"
             )
         if not count:
-            return _Reading([], math.inf, explanation.doubts(frame, []), box)
+            return _Reading([], math.inf, checks.doubts(frame, []), box)
         groups = [
             self._inspect(self._params, pyramid, centre[i : i + _GROUP], size[i : i + _GROUP])
             for i in range(0, count, _GROUP)
@@ -122,7 +122,7 @@ class Perceiver:
             for i in kept
         ]
         distortion = abs(stretch[kept].mean()) if kept else math.inf
-        return _Reading(objects, distortion, explanation.doubts(frame, objects), box)
+        return _Reading(objects, distortion, checks.doubts(frame, objects), box)
 
 
 @functools.cache

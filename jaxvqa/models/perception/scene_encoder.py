@@ -18,8 +18,8 @@ from jax import Array
 from jaxtyping import Float, Int, UInt8
 
 from jaxvqa.data import camera
-from jaxvqa.symbolic.attributes import ATTRIBUTES
 from jaxvqa.symbolic.scenes import RADIUS
+from jaxvqa.symbolic.world import ATTRIBUTES
 
 FRAME = (336, 224)  # the width and height to which every image is brought
 STRIDE = 8  # frame pixels per cell of the detector

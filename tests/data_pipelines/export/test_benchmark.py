@@ -12,10 +12,11 @@ import pytest
 import yaml
 from PIL import Image
 
-from data_pipelines import splits
+import data_pipelines
 from data_pipelines.export import harnesses
 from data_pipelines.export import parquet as export_parquet
 from data_pipelines.scene_sampler import SceneSampler
+from data_pipelines.splits.definition import define_splits
 from jaxvqa import cli
 from jaxvqa.audit.findings import SplitFiles, audit_files
 from jaxvqa.audit.leaks import HeldOut
@@ -100,7 +101,7 @@ def test_the_manifest_hashes_every_file_and_the_seed_decides_them(tmp_path):
 
 def test_the_pictures_are_those_that_training_sees(rendered):
     config = load_config("nsvqa_3hop", SIZES | {"data.image_size": (48, 32)})
-    examples = splits.generate(splits.define_splits(config.data)["test_3hop"], rendered / "cache")
+    examples = data_pipelines.generate(define_splits(config.data)["test_3hop"], rendered / "cache")
     written = files(rendered / "clevr", "test_3hop")
     scenes = read_scenes(written.scenes)
     for question, example in zip(read_questions(written.questions), examples, strict=True):
@@ -166,8 +167,8 @@ def test_an_lmms_task_names_files_and_functions_that_exist(rendered, layout):
 
 def test_the_lmms_task_code_needs_no_installed_jaxvqa(rendered):
     script = """
-import json, task, jaxvqa
-assert jaxvqa.__file__.startswith(str(task.HERE))
+import json, sys, task
+assert "jaxvqa" not in sys.modules
 doc = json.loads(open("test_3hop.jsonl").readline())
 assert task.doc_to_visual(doc)[0].size == (48, 32)
 replies = [f"12 less 99. The answer is {doc['answer']}.", "eleven", "Who knows?"]

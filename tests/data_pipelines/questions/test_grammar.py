@@ -6,8 +6,8 @@ import pytest
 import data_pipelines
 import jaxvqa
 from data_pipelines.questions.everyday import sentences
-from data_pipelines.questions.grammar import Grammar
-from jaxvqa.symbolic.operators import OPERATORS
+from data_pipelines.questions.grammar import SentenceGrammar
+from jaxvqa.symbolic.operators.table import OPERATORS
 
 RULES = """
 phrase:  # a comment
@@ -21,7 +21,7 @@ size:
 
 def grammar(tmp_path, text):
     (tmp_path / "rules.txt").write_text(text)
-    return Grammar([tmp_path / "rules.txt"])
+    return SentenceGrammar([tmp_path / "rules.txt"])
 
 
 def test_every_sentence_of_a_small_grammar_comes_as_often_as_its_weights_say(tmp_path):

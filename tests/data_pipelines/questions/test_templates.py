@@ -4,8 +4,9 @@ import pytest
 
 from data_pipelines.questions.templates import read_templates
 from data_pipelines.scene_sampler import SceneSampler
-from data_pipelines.scene_sources import SceneSource
-from data_pipelines.splits import Split, generate
+from data_pipelines.scenes.sources import SceneSource
+from data_pipelines.splits.generation import generate
+from data_pipelines.splits.split import Split
 from jaxvqa.errors import InputError
 
 # The parameters are declared in an order that would mislead binding by position.

@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 
-from data_pipelines.annotated_images import clevr_images
 from data_pipelines.renderer import MIN_VISIBLE_PIXELS, RenderSettings, render, visible_pixels
 from data_pipelines.scene_sampler import SceneSampler
+from data_pipelines.scenes.annotated_images import clevr_images
 from jaxvqa.data.files.scenes import scene_from_json, scene_to_json
 from jaxvqa.data.images import read_image
 from jaxvqa.errors import InputError

@@ -1,7 +1,8 @@
 """Frozen towers, with small random checkpoints in transformers' format."""
 
-import sqlite3
+import shutil
 
+import diskcache
 import jax
 import numpy as np
 import pytest
@@ -11,11 +12,11 @@ pytest.importorskip("torch", reason="the checkpoints are made with the `parity` 
 from benchmarks import baseline_parity as parity
 from jaxvqa import Classifier, ExampleList, InputError, load_config, reproduce, train_and_evaluate
 from jaxvqa.configs.base import runs, sweep
-from jaxvqa.models import experiment
 from jaxvqa.models.baselines import task
-from jaxvqa.models.baselines.blueprint import Blueprint
 from jaxvqa.models.baselines.frozen import FrozenTowers
+from jaxvqa.models.baselines.spec import BaselineSpec
 from jaxvqa.nn.parameters import params_of
+from jaxvqa.runs.train import check
 from jaxvqa.storage.weights import load_weights
 from tests.models.baselines.test_parity import torch_clip, torch_siglip, torch_vilt
 from tests.models.baselines.test_task import changed, toy
@@ -46,9 +47,9 @@ def test_stored_features_give_the_whole_models_logits(kind, tmp_path):
     logits, batch = [], examples(3, 0)
     for frozen in (False, True):
         model = config_of(kind, tmp_path, **{"model.frozen": frozen}).model.to_dict()
-        blueprint = Blueprint.from_config(model, [])
-        params = params_of(blueprint.make_model(0, "float32", model["pretrained"]))
-        classifier = Classifier(blueprint, params, "float32")
+        spec = BaselineSpec.from_config(model, [])
+        params = params_of(spec.make_model(0, "float32", model["pretrained"]))
+        classifier = Classifier(spec, params, "float32")
         logits.append(jax.jit(classifier.logits)(params, classifier.inputs(batch, 4)))
         assert any(name.startswith("backbone") for name in params) != frozen
     np.testing.assert_allclose(*logits, atol=0.01, rtol=0.01)
@@ -60,7 +61,7 @@ def test_features_are_made_once_for_all_seeds_and_heads(tmp_path, cache, monkeyp
     training = {"train.batch_size": 12, "train.epochs": 40.0}
     linear = train_and_evaluate(config_of("siglip", tmp_path, **training), splits, tmp_path / "a")
     assert (linear["model"], linear["features_dtype"]) == ("siglip_frozen", "float32")
-    assert linear["splits"]["test"]["answer_accuracy"] > 0.3
+    assert linear["splits"]["test"]["answer_accuracy"] > 0.9  # without the image, a third
     with monkeypatch.context() as patch:
         patch.setattr(FrozenTowers, "encode", None)
         config = config_of("siglip_fusion", tmp_path, seed=1, **training)
@@ -73,11 +74,12 @@ def test_features_are_made_once_for_all_seeds_and_heads(tmp_path, cache, monkeyp
     ]
 
     (store,) = cache.iterdir()
-    with sqlite3.connect(store) as database:
-        database.execute("UPDATE arrays SET data = zeroblob(length(data))")
+    with diskcache.Cache(store) as entries:
+        for key in list(entries):
+            entries[key] = entries[key].replace(b"<f2", b">f2")
     with pytest.raises(InputError, match="is damaged"):
         Classifier.load(tmp_path / "b").predict(new)
-    store.unlink()
+    shutil.rmtree(store)
     parity.randomise(torch_siglip()).save_pretrained(tmp_path / "towers")
     with pytest.raises(InputError, match="has changed since"):
         Classifier.load(tmp_path / "b").predict(new)
@@ -98,17 +100,17 @@ def test_what_a_checkpoint_lacks_is_found_before_any_data(tmp_path, monkeypatch)
         config_of("clip", tmp_path, **{"model.frozen": False}),
         tmp_path / "towers/model.safetensors",
     )
-    experiment.check(config)
+    check(config)
     weights.write_bytes(weights.read_bytes()[:-9])
     with pytest.raises(InputError, match="damaged or cut off"):
-        experiment.check(config)
+        check(config)
     weights.rename(weights.with_name("pytorch_model.bin"))
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
     with pytest.raises(InputError, match="needs PyTorch"):
-        experiment.check(config)
+        check(config)
     weights.with_name("pytorch_model.bin").unlink()
     with pytest.raises(InputError, match=r"has no model\.safetensors"):
-        experiment.check(config)
+        check(config)
 
 
 def test_a_sweep_does_not_average_seeds_of_different_towers(tmp_path):

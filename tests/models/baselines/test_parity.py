@@ -22,10 +22,10 @@ from jaxvqa.data.datasets import ExampleList
 from jaxvqa.data.images import encode_png
 from jaxvqa.errors import InputError
 from jaxvqa.models.baselines import task as classifier_task
-from jaxvqa.models.baselines.blueprint import Blueprint
 from jaxvqa.models.baselines.clip import Clip
 from jaxvqa.models.baselines.preprocessing import Preprocessor
 from jaxvqa.models.baselines.siglip import Siglip
+from jaxvqa.models.baselines.spec import BaselineSpec
 from jaxvqa.models.baselines.vilt import Vilt
 from jaxvqa.nn.parameters import params_of
 from jaxvqa.nn.transformer import extend_positions
@@ -156,7 +156,7 @@ def test_parity_of_tokens_and_pixels(tmp_path, kind, make, processor, settings):
     rng = np.random.default_rng(0)
     images = [rng.integers(0, 256, shape, np.uint8) for shape in [(40, 60, 3), (70, 50, 3)]]
     model = load_config(f"{kind}_1hop").model.to_dict() | {"pretrained": str(tmp_path)}
-    preprocessor = Preprocessor(Blueprint.from_config(model, []))
+    preprocessor = Preprocessor(BaselineSpec.from_config(model, []))
     examples = [
         Example(Question(t, 0), image=encode_png(i)) for t, i in zip(texts, images, strict=True)
     ]
@@ -218,7 +218,7 @@ def test_siglip_parity_on_its_published_weights_and_real_sentences(siglip):
     assert_close({name: each for name, each in differences.items() if "states" not in name})
 
     model = load_config("siglip", {"model.frozen": False}).model.to_dict()
-    preprocessor = Preprocessor(Blueprint.from_config(model, []))
+    preprocessor = Preprocessor(BaselineSpec.from_config(model, []))
     images = (encode_png(picture(SceneSampler().sample(index))) for index in range(2))
     examples = [
         Example(Question(t, 0), image=i) for t, i in zip(parity.SENTENCES, images, strict=True)

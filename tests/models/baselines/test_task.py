@@ -15,12 +15,12 @@ from jaxvqa.data.images import encode_png
 from jaxvqa.errors import InputError
 from jaxvqa.models.baselines import task as classifier_task
 from jaxvqa.models.baselines.augmentation import augment
-from jaxvqa.models.baselines.blueprint import Blueprint
 from jaxvqa.models.baselines.classifier import Classifier
 from jaxvqa.models.baselines.optimizers import make_optimizer
-from jaxvqa.models.experiment import train_and_evaluate
+from jaxvqa.models.baselines.spec import BaselineSpec
 from jaxvqa.nn.parameters import params_of
 from jaxvqa.nn.transformer import Inputs
+from jaxvqa.runs.train import train_and_evaluate
 from jaxvqa.storage.weights import Weights
 from jaxvqa.symbolic.programs import Node
 from jaxvqa.symbolic.questions import Example, Question
@@ -110,9 +110,9 @@ def logits_of(name, **model):
     ]
     model = load_config(f"{name}_1hop").model.to_dict() | model
     model["architecture"].get("vision_config", model["architecture"])["num_hidden_layers"] = 1
-    blueprint = Blueprint.from_config(model, [example.question for example in examples])
-    classifier, rng = Classifier(blueprint, {}, model["dtype"]), np.random.default_rng(0)
-    shapes = jax.eval_shape(lambda: params_of(blueprint.make_model()))
+    spec = BaselineSpec.from_config(model, [example.question for example in examples])
+    classifier, rng = Classifier(spec, {}, model["dtype"]), np.random.default_rng(0)
+    shapes = jax.eval_shape(lambda: params_of(spec.make_model()))
     params = {name: rng.normal(0, 0.2, x.shape).astype(x.dtype) for name, x in shapes.items()}
     logits = jax.jit(classifier.logits)(params, classifier.preprocessor(examples, 1))
     return np.asarray(logits).reshape(2, 2, -1)

@@ -10,26 +10,26 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import chisquare
 
-from jaxvqa.models.parsers import chart
-from jaxvqa.models.parsers.chart_grammar import grammar_of_program, grammar_of_types, pack, unpack
-from jaxvqa.models.parsers.chart_labels import Labels
-from jaxvqa.models.parsers.chart_trees import TreeReader
-from jaxvqa.models.parsers.derivations import derivations, score_of
+from jaxvqa.models.parsers.chart import inside
+from jaxvqa.models.parsers.chart.derivations import derivations, score_of
+from jaxvqa.models.parsers.chart.grammar import grammar_of_program, grammar_of_types, pack, unpack
+from jaxvqa.models.parsers.chart.labels import Labels
+from jaxvqa.models.parsers.chart.trees import TreeReader
 from jaxvqa.symbolic import programs
-from jaxvqa.symbolic.meanings import Meanings
+from jaxvqa.symbolic.equivalence import Meanings
 from jaxvqa.symbolic.trees import program_of_trees
 
 TOKENS = ("scene", "filter_color[red]", "filter_shape[cube]", "unique", "relate[left]", "union")
 TOKENS += ("count", "less_than", "subtraction_set")
 LABELS = Labels(TOKENS)
 GRAMMAR = grammar_of_types(LABELS)
-ON_DEVICE = chart.Grammar(*map(jnp.asarray, GRAMMAR[:4]), *GRAMMAR[4:])
+ON_DEVICE = inside.Grammar(*map(jnp.asarray, GRAMMAR[:4]), *GRAMMAR[4:])
 WORDS, PADDED = 4, 6
 
 
 def random_scores(spread=1.0, words=WORDS):
     scores = spread * np.random.default_rng(0).normal(size=(LABELS.ends(LABELS.kinds)[0], PADDED))
-    scores[:, words:] = chart.IMPOSSIBLE
+    scores[:, words:] = inside.IMPOSSIBLE
     return scores.astype(np.float32)
 
 
@@ -41,10 +41,10 @@ def enumerated(scores, words=WORDS, widest=PADDED):
     @functools.cache
     def spanning(symbol, i, j):
         if i == j or j - i > widest:
-            return {(): 0.0} if i == j and symbol == chart.EMPTY else {}
+            return {(): 0.0} if i == j and symbol == inside.EMPTY else {}
         found = {}
         for rule, (parent, child, label, side) in enumerate(tables[0]):
-            word, rest = (i, (i + 1, j)) if side == chart.BEFORE else (j - 1, (i, j - 1))
+            word, rest = (i, (i + 1, j)) if side == inside.BEFORE else (j - 1, (i, j - 1))
             for steps, score in spanning(child, *rest).items() if parent == symbol else ():
                 found[(rule, i, j), *steps] = score + float(scores[label, word])
         for rule, (parent, left, right, first, last) in enumerate(tables[1], offsets[1]):
@@ -61,23 +61,23 @@ def enumerated(scores, words=WORDS, widest=PADDED):
 
     @functools.cache
     def prefix(state, j):
-        found = {(): 0.0} if (state, j) == (chart.START, 0) else {}
+        found = {(): 0.0} if (state, j) == (inside.START, 0) else {}
         for rule, (reached, earlier, symbol) in enumerate(tables[3], offsets[3]):
             for k in range(j) if reached == state else ():
                 found |= joined((rule, 0, j), prefix(earlier, k), spanning(symbol, k, j))
         return found
 
-    return prefix(chart.FINISH, words)
+    return prefix(inside.FINISH, words)
 
 
 @functools.partial(jax.jit, static_argnames="span")
 def total(scores, words=WORDS, span=PADDED):
-    return chart.inside(ON_DEVICE, scores, chart.SUM, span).prefixes[words, chart.FINISH]
+    return inside.inside(ON_DEVICE, scores, inside.SUM, span).prefixes[words, inside.FINISH]
 
 
 def read_off(scores, count, key=None, words=WORDS):
     def run(scores):
-        whole = chart.inside(ON_DEVICE, scores, chart.MAX if key is None else chart.SUM)
+        whole = inside.inside(ON_DEVICE, scores, inside.MAX if key is None else inside.SUM)
         steps = derivations(ON_DEVICE, scores, whole, words, count, key)
         return jnp.stack(steps, axis=-1), score_of(ON_DEVICE, scores, steps)
 
@@ -108,7 +108,7 @@ def test_the_gradient_is_how_often_each_word_has_each_label():
         for rule, i, j in steps:
             if rule < len(GRAMMAR.words):
                 _, _, label, side = GRAMMAR.words[rule]
-                expected[label, i if side == chart.BEFORE else j - 1] += np.exp(score - norm)
+                expected[label, i if side == inside.BEFORE else j - 1] += np.exp(score - norm)
     np.testing.assert_allclose(jax.grad(total)(scores)[: len(expected)], expected, atol=1e-5)
 
 
@@ -151,7 +151,7 @@ def test_a_programs_grammar_holds_exactly_its_derivations():
 
     packed = [pack(grammar_of_program(LABELS, program)) for program in spelling.values()]
     rows = max(map(len, packed))
-    own = jax.vmap(lambda one: chart.inside(unpack(one), jnp.asarray(scores), chart.SUM).prefixes)
+    own = jax.vmap(lambda one: inside.inside(unpack(one), jnp.asarray(scores), inside.SUM).prefixes)
     found = jax.jit(own)(np.stack([np.pad(p, ((0, rows - len(p)), (0, 0))) for p in packed]))
     expected = [logsumexp(by_meaning[meaning]) for meaning in spelling]
-    np.testing.assert_allclose(found[:, WORDS, chart.FINISH], expected, atol=1e-4)
+    np.testing.assert_allclose(found[:, WORDS, inside.FINISH], expected, atol=1e-4)

@@ -13,8 +13,8 @@ import jaxvqa
 from jaxvqa.data.files.scenes import write_scenes
 from jaxvqa.data.vocabulary import words_of
 from jaxvqa.evaluation.metrics import flat_program
-from jaxvqa.models.parsers.chart_objectives import BySize
-from jaxvqa.symbolic.operators import INTEGER, OPERATORS, SET, Operator
+from jaxvqa.models.parsers.chart.objectives import BySize
+from jaxvqa.symbolic.operators.table import INTEGER, OPERATORS, SET, Operator
 from jaxvqa.symbolic.programs import to_nodes
 
 ROLE_TAGGER = Path(__file__).parents[2] / "released_parser.safetensors"

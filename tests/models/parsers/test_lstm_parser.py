@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from jaxvqa.config import load_config
-from jaxvqa.models.parsers.parser import Architecture
+from jaxvqa.models.parsers.families import architecture_for
 from jaxvqa.models.parsers.sequence_parser import END
 
 SEEN = {"words": list("abc"), "tokens": list("xy"), "longest_program": 3}
@@ -13,12 +13,12 @@ SEEN = {"words": list("abc"), "tokens": list("xy"), "longest_program": 3}
 
 @pytest.fixture(scope="module")
 def tiny():
-    return Architecture({"name": "lstm", "embedding": 4, "width": 4, "layers": 2}, SEEN)
+    return architecture_for({"name": "lstm", "embedding": 4, "width": 4, "layers": 2}, SEEN)
 
 
 def test_the_papers_parser_has_seven_million_parameters():
     seen = SEEN | {"words": list(map(str, range(25))), "tokens": list(map(str, range(14)))}
-    architecture = Architecture(load_config("nsvqa_3hop").model.to_dict(), seen)
+    architecture = architecture_for(load_config("nsvqa_3hop").model.to_dict(), seen)
     shapes = jax.eval_shape(lambda: architecture.init(0))
     assert round(sum(leaf.size for leaf in shapes.values()) / 1e6, 1) == 7.0
 

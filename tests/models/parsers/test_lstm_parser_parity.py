@@ -2,7 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from jaxvqa.models.parsers.parser import Architecture
+from jaxvqa.models.parsers.families import architecture_for
 
 torch = pytest.importorskip("torch", reason="install the `parity` extra")
 
@@ -15,7 +15,7 @@ def pair():
     from benchmarks.torch_parser import TorchParser
 
     model = {"name": "lstm", "embedding": 6, "width": 5, "layers": 2}
-    ours = Architecture(
+    ours = architecture_for(
         model, {"words": list("abcde"), "tokens": list("xyz"), "longest_program": 4}
     )
     params = {name: 2 * array for name, array in ours.init(0).items()}

@@ -11,9 +11,11 @@ import pytest
 
 import jaxvqa
 from data_pipelines import define_splits, generate
-from jaxvqa.models.experiment import build_task
 from jaxvqa.models.parsers import objectives
 from jaxvqa.models.parsers.curricula import Curriculum
+from jaxvqa.models.parsers.families import architecture_for
+from jaxvqa.runs.train import build_task
+from jaxvqa.symbolic.executor import try_execute
 from jaxvqa.training.devices import Devices
 
 SMALL = {"data.train_size": 600, "data.val_size": 200, "data.test_size": 20}
@@ -76,23 +78,34 @@ def test_packing_the_samples_leaves_the_policy_gradient_as_it_is():
     """Against the textbook estimator, which takes every sample, repeated or useless."""
     config, splits = prepare("recursive_1hop", {"data.test_hops": (), "data.strict_test_hops": ()})
     task = build_task(config, splits)
-    policy, params = task.phases[-1].prepare.__self__, task.init()
+    phase, params = task.phases[-1], task.init()
+    architecture = architecture_for(config.model.to_dict(), task.metadata)
     # Mostly "nothing", so that some samples are right and some are the same.
     params = {name: table.at[:, 1].add(6.0) for name, table in params.items()}
     examples, key = list(splits["train"])[:16], jax.random.key(0)
-    batch = policy.prepare(params, examples, key, {}, Devices()).batch
+    batch = phase.prepare(params, examples, key, {}, Devices()).batch
 
-    encoded = [policy.architecture.vocabulary.encode(e.question.text) for e in examples]
+    def is_right(actions, example):
+        program = architecture.abstract.program(actions)
+        return try_execute(program, example.scene) == example.question.answer
+
+    encoded = [architecture.vocabulary.encode(e.question.text) for e in examples]
     words = np.array([np.pad(row, (0, 12 - len(row))) for row in encoded])
-    actions = policy.architecture.decode(params, words, key, policy.samples)
-    rewards = policy.rewards([list(map(tuple, rows)) for rows in actions.tolist()], examples)
+    actions = architecture.decode(params, words, key, config.reinforce.samples)
+    rewards = np.array(
+        [
+            [is_right(row, e) for row in rows]
+            for rows, e in zip(actions.tolist(), examples, strict=True)
+        ],
+        float,
+    )
     advantages = rewards - rewards.mean(axis=1, keepdims=True)
     assert 0 < np.count_nonzero(batch.weights) < np.count_nonzero(advantages) < advantages.size
 
     def textbook(params):
-        return -(advantages * policy.architecture.bind(params).log_probs(words, actions)).mean()
+        return -(advantages * architecture.bind(params).log_probs(words, actions)).mean()
 
-    packed = jax.jit(jax.grad(lambda params: policy.loss(params, batch, key)[0]))(params)
+    packed = jax.jit(jax.grad(lambda params: phase.loss(params, batch, key)[0]))(params)
     for name, expected in jax.jit(jax.grad(textbook))(params).items():
         np.testing.assert_allclose(packed[name], expected, atol=1e-6)
 

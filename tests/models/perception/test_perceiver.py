@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from data_pipelines.annotated_images import clevr_images
 from data_pipelines.image_store import visible_scene
 from data_pipelines.renderer import RenderSettings, render
 from data_pipelines.scene_sampler import SceneSampler
+from data_pipelines.scenes.annotated_images import clevr_images
 from jaxvqa.data.images import encode_png
 from jaxvqa.errors import InputError
 from jaxvqa.evaluation.scene_metrics import scene_metrics

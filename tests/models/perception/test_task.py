@@ -13,10 +13,10 @@ from data_pipelines.scene_sampler import SceneSampler
 from jaxvqa.config import load_config
 from jaxvqa.data.files.scenes import write_scenes
 from jaxvqa.errors import InputError
-from jaxvqa.models.experiment import train_and_evaluate
 from jaxvqa.models.perception.batches import scene_batches
 from jaxvqa.models.perception.perceiver import Perceiver
 from jaxvqa.models.perception.scene_encoder import CROP, CROP_REACH, Pyramid, apparent_radius, crop
+from jaxvqa.runs.train import train_and_evaluate
 from jaxvqa.symbolic.scenes import Scene, SceneObject
 
 

@@ -1,7 +1,0 @@
-"""The role tagger, trained on 3-hop questions."""
-
-from functools import partial
-
-from jaxvqa.configs.parser_base import recursive_on
-
-get_config = partial(recursive_on, "3hop")

@@ -1,0 +1,88 @@
+"""The data that an experiment's config asks for."""
+
+from pathlib import Path
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from data_pipelines.records import drafting
+from data_pipelines.scene_sampler import CLEVR_MAX_OBJECTS
+from data_pipelines.splits.definition import define_splits
+from data_pipelines.splits.generation import check_satisfiable, generate, with_progress
+from data_pipelines.splits.split import Split
+from jaxvqa.data.datasets import ExampleList
+from jaxvqa.data.images import Pixels
+from jaxvqa.data.user_files import read_examples, split_by_scene
+from jaxvqa.errors import InputError
+from jaxvqa.models.registry import MODEL_FAMILIES, family_of
+from jaxvqa.storage.files import PathLike, cache_folder, file_digest
+from jaxvqa.symbolic.scenes import Scene
+
+CLEVR_IMAGE_SIZE = (480, 320)
+
+
+def use_files(
+    config: ConfigDict, questions: Path, scenes: Path | None, images: Path | None
+) -> None:
+    """Makes the config learn from a user's files, and notice if they change."""
+    family = family_of(config)
+    if not questions or family.data != "questions":
+        raise InputError("--scenes and --images go with --questions, for a parser or a baseline")
+    if family.reads == "annotated scenes" and not scenes:
+        raise InputError("a parser learns from annotated scenes; pass --scenes")
+    paths = {"questions": questions, "scenes": scenes, "images": images}
+    files = {name: str(path.resolve()) if path else "" for name, path in paths.items()}
+    with config.unlocked():
+        config.files = ConfigDict(files)
+        config.files.sha256 = _digests(config.files)
+
+
+def load_splits(
+    config: ConfigDict, data_dir: PathLike | None = None, prefix: str = "", pictured: bool = False
+) -> Any:
+    """The splits whose names begin with `prefix`; missing ones are built in `data_dir`.
+
+    With `pictured`, each is a single pass over a test split, with images at CLEVR's size.
+    """
+    data_dir = Path(data_dir or cache_folder() / "data")
+    if config.task in MODEL_FAMILIES and family_of(config).data == "annotated images":
+        from data_pipelines.scenes.annotated_images import load_annotated_images
+
+        return load_annotated_images(config, data_dir, prefix)
+    if pictured:
+        return {name: generate(split, data_dir) for name, split in pictured_tests(config).items()}
+    if files := config.get("files"):
+        if files.sha256 != _digests(files):
+            raise InputError(f"{files.questions} or its scenes have changed since training")
+        splits = split_by_scene(read_examples(files.questions, files.scenes, files.images))
+        return {name: data for name, data in splits.items() if name.startswith(prefix)}
+    defined = define_splits(config.data)  # refuses a bad definition before TensorFlow's slow import
+    wanted = {name: split for name, split in defined.items() if name.startswith(prefix)}
+    check_satisfiable(wanted)
+    if config.data.in_memory:
+        return {name: ExampleList(with_progress(s, data_dir, name)) for name, s in wanted.items()}
+    with drafting(wanted.values(), data_dir) as drafts:
+        from data_pipelines import shards
+
+        return shards.load_shards(config.data, data_dir, prefix, drafts)
+
+
+def pictured_tests(config: ConfigDict) -> dict[str, Split]:
+    """The test splits again, with an image of each scene at CLEVR's size."""
+    if "files" in config:
+        raise InputError("this model learned from your files; pass --questions and --images")
+    data = ConfigDict(config.data.to_dict() | {"image_size": CLEVR_IMAGE_SIZE})
+    return {name: split for name, split in define_splits(data).items() if name.startswith("test")}
+
+
+def picture(scene: Scene) -> Pixels | None:
+    """A render of the scene, if it has positions and fits in CLEVR's frame."""
+    if len(scene.objects) > CLEVR_MAX_OBJECTS or any(o.position is None for o in scene.objects):
+        return None
+    from data_pipelines.renderer import RenderSettings, render
+
+    return render(scene, RenderSettings(360, 240)).image
+
+
+def _digests(files: ConfigDict) -> tuple[str, ...]:
+    return tuple(file_digest(path) for path in (files.questions, files.scenes) if path)

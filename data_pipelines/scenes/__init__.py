@@ -1,0 +1,1 @@
+"""Where scenes and their images come from."""

@@ -1,0 +1,1 @@
+"""From a few lines of config to the examples of each split."""

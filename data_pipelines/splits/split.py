@@ -1,0 +1,40 @@
+"""The record that defines a split, and so names its shards."""
+
+import dataclasses
+import hashlib
+
+from data_pipelines.questions.everyday import sentences
+from data_pipelines.questions.instantiation import Rules
+from data_pipelines.questions.templates import template_files
+from data_pipelines.scenes.sources import SceneSource
+from data_pipelines.splits.fingerprints import stable_repr
+from jaxvqa.storage.files import file_digest
+
+# Part of every dataset's name. Raise it when the same definition would give other examples.
+GENERATOR_VERSION = 1
+EVERYDAY = "everyday"  # the family that comes from a grammar, not from templates
+
+
+@dataclasses.dataclass(frozen=True)
+class Split:
+    """Everything that a split's examples depend on."""
+
+    size: int
+    scenes: SceneSource
+    rules: Rules = dataclasses.field(default_factory=Rules)
+    family: str = "removal"
+    hops: tuple[int, ...] = (1,)  # taken in turn
+    templates: str = ""  # a file or folder that replaces `family` and `hops`
+    shots: int = 0  # the first so many questions mention what `rules` excludes
+    depths: tuple[int, ...] = ()  # for CLEVR's questions, in place of `hops`
+    side: str = ""  # "train" or "test", if the templates are divided so that compounds diverge
+
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(f"{GENERATOR_VERSION} {stable_repr(self)}".encode())
+        files = template_files(self.templates) if self.templates else []
+        files += sentences.FILES if self.family == EVERYDAY else []
+        if self.templates and self.rules.strict:
+            digest.update(b"relations too")  # older shards of this definition lack that
+        for each in [*map(file_digest, files), *self.scenes.digests()]:
+            digest.update(each.encode())
+        return digest.hexdigest()[:16]

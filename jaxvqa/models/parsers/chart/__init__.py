@@ -1,0 +1,1 @@
+"""The chart parser, which sums over every tree that could give a program."""

@@ -1,0 +1,294 @@
+"""The chart parser: a small network scores each word, and a chart sums over all the trees."""
+
+import enum
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+from jaxtyping import Array, Bool, Float, Int
+
+from jaxvqa.data.vocabulary import PADDING, UNKNOWN
+from jaxvqa.errors import InputError
+from jaxvqa.models.parsers.chart import inside
+from jaxvqa.models.parsers.chart.derivations import Derivation, derivations, score_of
+from jaxvqa.models.parsers.chart.grammar import grammar_of_program, grammar_of_types, pack, unpack
+from jaxvqa.models.parsers.chart.inside import (
+    FINISH,
+    IMPOSSIBLE,
+    MAX,
+    MAX_SPAN,
+    SUM,
+    Chart,
+    Grammar,
+)
+from jaxvqa.models.parsers.chart.labels import Gap, Labels, Stance, coercions, sorts
+from jaxvqa.models.parsers.chart.trees import TreeReader
+from jaxvqa.models.parsers.network import Actions, Words
+from jaxvqa.nn.lstm import Lstm
+from jaxvqa.symbolic.equivalence import operator_of
+from jaxvqa.symbolic.programs import Tokens
+from jaxvqa.symbolic.trees import Tree, program_of_trees
+from jaxvqa.symbolic.world import ATTRIBUTES
+
+_BACKWARD_COST = 1.0  # where the data cannot tell, an operator stands before its argument
+_SKIP_BIAS = 3.0  # at first most words anchor nothing
+# Adam moves every weight alike, so these make a word's own scores learn faster than its context's.
+_LEXICON_GAIN, _CONTEXT_GAIN = 10.0, 0.3
+_MEMORY_GAIN = 2.0  # brings an LSTM's states to about the size of the normalised convolutions'
+_BOUND = 8.0  # on each score, which keeps a chart's weights within the range of a float
+_BATCH_AXES: Any = Chart._make([2, 1, 2])
+
+
+class Scope(enum.IntEnum):
+    """How much of the network scores a question. The first two serve only in training."""
+
+    WORD = 0  # each word's own distribution over what it anchors
+    CONTEXT = 1  # the same, given its neighbours
+    WHOLE = 2  # with the scores of stances, gaps and ends, and normalised over all derivations
+
+
+Scopes = Int[Array, " batch"] | Scope
+
+
+class Alternatives(NamedTuple):
+    """The best derivations of each question, from the best down."""
+
+    actions: Int[Array, "*batch derivations steps"]  # all 0 where there are no more
+    scores: Float[Array, "*batch derivations"]
+    skipping: Float[Array, "*batch words"]  # each word's own log-probability of anchoring nothing
+
+
+@functools.cache
+def _language(tokens: tuple[str, ...]) -> tuple[Labels, Grammar, TreeReader]:
+    labels = Labels(tokens)
+    grammar = grammar_of_types(labels)
+    return labels, grammar, TreeReader(labels, grammar)
+
+
+@functools.cache
+def _parts(
+    tokens: tuple[str, ...], everyday: bool
+) -> tuple[Float[np.ndarray, "parts tokens"], Bool[np.ndarray, " parts"]]:
+    """A token's score is its operator's plus its value's, so each is learned once.
+
+    The second result is which parts a word may favour by itself. A word that gives a value leaves
+    the operator to its context, or a number that training only added could never be subtracted.
+    The everyday grammar leaves no such gaps, and it has many operators for each attribute, so
+    there `query_color` is scored as `query` plus `color`.
+    """
+    split = [token.removesuffix("]").partition("[")[::2] for token in tokens]
+    if everyday:
+        split = [_by_attribute(name) if not value else (name, value) for name, value in split]
+    parts = dict.fromkeys(part for both in split for part in both if part)
+    with_values = {name for name, value in split if value and not everyday}
+    table = np.array([[part in both for both in split] for part in parts], np.float32)
+    return table, np.array([part not in with_values for part in parts])
+
+
+def _by_attribute(name: str) -> tuple[str, str]:
+    verb, _, attribute = name.rpartition("_")
+    return (verb, attribute) if attribute in ATTRIBUTES else (name, "")
+
+
+class ChartNetwork(nnx.Module):
+    """A `ParserNetwork` whose actions are the steps of a derivation.
+
+    `memory` is the width of an LSTM in each direction, after the convolutions. If `everyday`, an
+    unknown word may anchor an operator, on the strength of its context.
+    """
+
+    def __init__(
+        self,
+        vocabulary: int,
+        tokens: Sequence[str],
+        *,
+        width: int,
+        layers: int,
+        reach: int,
+        dropout: float,
+        gap_cost: float,
+        rngs: nnx.Rngs,
+        memory: int = 0,
+        everyday: bool = False,
+    ) -> None:
+        self.tokens, self.gap_cost, self.everyday = tuple(tokens), gap_cost, everyday
+        outputs = len(_parts(self.tokens, self.everyday)[0]) + self._labels.kinds * (
+            len(Stance) + len(Gap) + 2
+        )
+        zeros = nnx.initializers.zeros
+        self.lexicon = nnx.Embed(vocabulary, outputs, embedding_init=zeros, rngs=rngs)
+        self.words = nnx.Embed(
+            vocabulary, width, embedding_init=nnx.initializers.normal(1), rngs=rngs
+        )
+        self.context = nnx.List(
+            [nnx.Conv(width, width, 2 * reach + 1, rngs=rngs) for _ in range(layers)]
+        )
+        self.directions = nnx.List([Lstm(width, memory, rngs) for _ in range(2 if memory else 0)])
+        seen = width + 2 * memory
+        self.norm = nnx.RMSNorm(width, use_scale=False, rngs=rngs)
+        self.output = nnx.Linear(seen, outputs, use_bias=False, kernel_init=zeros, rngs=rngs)
+        self.drop_words = nnx.Dropout(dropout, broadcast_dims=(2,), rngs=rngs)
+
+    @property
+    def _labels(self) -> Labels:
+        return _language(self.tokens)[0]
+
+    @property
+    def _grammar(self) -> Grammar:
+        return _on_device(_language(self.tokens)[1])
+
+    def scores(
+        self, words: Words, scope: Scopes = Scope.WHOLE
+    ) -> Float[Array, "batch labels words"]:
+        return self._by_label(self._labels, words, *self._roles(words, scope))
+
+    def _roles(
+        self, words: Words, scope: Scopes
+    ) -> tuple[Float[Array, "batch words roles"], Float[Array, "batch words kinds places"]]:
+        """Each word's log-probability of being skipped or each token, and its scores by kind."""
+        known = words[..., None] > (PADDING if self.everyday else UNKNOWN)
+        parts, lexical = _parts(self.tokens, self.everyday)
+        count, scopes = len(parts), jnp.reshape(jnp.asarray(scope), (-1, 1, 1))
+        own = _LEXICON_GAIN * self.lexicon(words)
+        own *= np.pad(lexical, (0, own.shape[-1] - count), constant_values=True)
+        context = jnp.where(scopes >= Scope.CONTEXT, self.output(self._context(words, known)), 0)
+        outputs = _BOUND * jnp.tanh((own + _CONTEXT_GAIN * context) / _BOUND)
+        tokens = jnp.where(known, outputs[..., :count] @ parts, IMPOSSIBLE)
+        roles = jax.nn.log_softmax(jnp.insert(tokens, 0, _SKIP_BIAS, axis=-1))
+        by_kind = jnp.where(scopes == Scope.WHOLE, outputs[..., count:], 0)
+        return roles, by_kind.reshape(*words.shape, self._labels.kinds, -1)
+
+    def _context(self, words: Words, known: Array) -> Float[Array, "batch words width"]:
+        hidden, real = self.drop_words(self.words(words) * known), words != PADDING
+        for layer in self.context:
+            hidden += nnx.gelu(layer(hidden)) * real[..., None]
+        hidden = self.norm(hidden)
+        seen = [hidden]
+        for lstm, step in zip(self.directions, (1, -1), strict=False):
+            start = (jnp.zeros((len(words), len(lstm.recurrent[...]))),) * 2
+            states, _ = lstm(lstm.project(hidden).swapaxes(0, 1)[::step], start, real.T[::step])
+            seen.append(_MEMORY_GAIN * states[::step].swapaxes(0, 1))
+        return jnp.concatenate(seen, axis=-1)
+
+    def _by_label(self, labels: Labels, words: Words, roles: Array, by_kind: Array) -> Array:
+        stances, gaps, ends = jnp.split(by_kind, [len(Stance), len(Stance) + len(Gap)], axis=-1)
+        stances -= np.where(np.array(list(Stance)) >= Stance.SECOND, _BACKWARD_COST, 0)
+        gaps -= np.where(np.array(list(Gap)) == Gap.BETWEEN, 0, self.gap_cost)
+        kinds = np.array([labels.kind_of[token] for token in labels.tokens])
+        blocks = (roles[..., 1:, None] + stances[:, :, kinds], roles[..., :1, None] + gaps, ends)
+        scores = jnp.concatenate([part.reshape(*words.shape, -1) for part in blocks], axis=-1)
+        return jnp.where(words[..., None] == PADDING, IMPOSSIBLE, scores).swapaxes(1, 2)
+
+    def changes(self, words: Words) -> Bool[Array, "batch words"]:
+        """The words whose best label anchors a change to the scene."""
+        anchors = np.repeat([operator_of(token).mutates for token in self.tokens], len(Stance))
+        best = self.scores(words)[:, : self._labels.ends(0)[0]].argmax(axis=1)
+        return jnp.asarray(anchors).at[best].get(mode="fill", fill_value=False)
+
+    def decode(
+        self, words: Words, key: jax.Array | None = None, samples: int = 1, span: int = MAX_SPAN
+    ) -> Actions:
+        """Sampled derivations; or without a key the best ones, from the best down."""
+        return self._actions(self._derive(self.scores(words), words, key, samples, span))
+
+    def alternatives(self, words: Words, count: int, span: int) -> Alternatives:
+        scores = self.scores(words)
+        steps = self._derive(scores, words, None, count, span)
+        own = jax.vmap(functools.partial(score_of, self._grammar))(scores, steps)
+        return Alternatives(self._actions(steps), own, self._roles(words, Scope.WORD)[0][..., 0])
+
+    def _derive(
+        self, scores: Array, words: Words, key: jax.Array | None, samples: int, span: int
+    ) -> Derivation:
+        grammar = self._grammar
+        whole = inside.inside(grammar, scores.swapaxes(0, 1), MAX if key is None else SUM, span)
+
+        def one(scores: Array, own: Chart, length: Array, key: Array | None) -> Derivation:
+            return derivations(grammar, scores, own, length, samples, key)
+
+        keys = None if key is None else jax.random.split(key, len(words))
+        return jax.vmap(one, (0, _BATCH_AXES, 0, 0))(scores, whole, _lengths(words), keys)
+
+    def _actions(self, steps: Derivation) -> Actions:
+        place = steps.starts * (MAX_SPAN + 1) + jnp.minimum(steps.ends - steps.starts, MAX_SPAN)
+        return jnp.where(steps.rules < 0, 0, 1 + steps.rules + self._rule_count * place)
+
+    def log_probs(self, words: Words, actions: Actions) -> Float[Array, "batch samples"]:
+        """Of derivations, several of which may give one program."""
+        roles = self._roles(words, Scope.WHOLE)
+        scores, steps = self._by_label(self._labels, words, *roles), self._steps(actions)
+        own = jax.vmap(functools.partial(score_of, self._grammar))(scores, steps)
+        return jnp.where(actions[..., 0] > 0, own - self._log_partition(words, *roles)[:, None], 0)
+
+    def target_log_probs(
+        self, words: Words, targets: Array, scope: Scopes = Scope.WHOLE
+    ) -> Float[Array, " batch"]:
+        """Of programs, over all their derivations."""
+        roles = self._roles(words, scope)
+        scores = self._by_label(self._labels, words, *roles)
+        own = jax.vmap(lambda packed, *rest: _log_total(unpack(packed), *rest))
+        partition = jnp.where(scope == Scope.WHOLE, self._log_partition(words, *roles), 0.0)
+        return own(targets, scores, _lengths(words)) - partition
+
+    def program_log_prob(self, words: Words, grammar: Grammar, span: int) -> Float[Array, ""]:
+        """As `target_log_probs`, for one question of any length and its program's `grammar`."""
+        roles = self._roles(words, Scope.WHOLE)
+        (scores,), (length,) = self._by_label(self._labels, words, *roles), _lengths(words)
+        return (
+            _log_total(grammar, scores, length, span) - self._log_partition(words, *roles, span)[0]
+        )
+
+    def grammar_of(self, program: Tokens) -> Grammar:
+        return grammar_of_program(self._labels, program)
+
+    def target(self, program: Tokens, words: int) -> np.ndarray:
+        grammar = self.grammar_of(program)
+        silent = {"scene", *coercions(self.tokens).values()}
+        if words < sum(token not in silent for token in program):
+            raise InputError("it has fewer words than its program has operators")
+        return pack(grammar)
+
+    def program(self, actions: Sequence[int]) -> Tokens:
+        return program_of_trees(self.trees(actions))
+
+    def trees(self, actions: Sequence[int]) -> tuple[Tree, ...]:
+        """The changes to the scene, and then the question."""
+        steps = self._steps(np.trim_zeros(np.asarray(actions)))
+        return _language(self.tokens)[2](zip(*(part.tolist() for part in steps), strict=True))
+
+    @property
+    def _rule_count(self) -> int:
+        return sum(map(len, _language(self.tokens)[1][:4]))
+
+    def _steps(self, actions: Any) -> Derivation:
+        span, rules = divmod(actions - 1, self._rule_count)
+        starts, widths = divmod(span, MAX_SPAN + 1)
+        return Derivation(rules - (actions == 0) * self._rule_count, starts, starts + widths)
+
+    def _log_partition(
+        self, words: Words, roles: Array, by_kind: Array, span: int = MAX_SPAN
+    ) -> Float[Array, " batch"]:
+        """Operators of one sort are summed first, so the chart is no larger for more of them."""
+        sort_of = sorts(self.tokens)
+        labels, grammar, _ = _language(tuple(dict.fromkeys(sort_of.values())))
+        members = np.array([[sort_of[t] == sort for sort in labels.tokens] for t in self.tokens])
+        summed = inside.safe_log(jnp.exp(roles[..., 1:]) @ members.astype(np.float32))
+        scores = self._by_label(labels, words, jnp.dstack([roles[..., :1], summed]), by_kind)
+        prefixes = inside.inside(_on_device(grammar), scores.swapaxes(0, 1), SUM, span).prefixes
+        return prefixes[_lengths(words), FINISH, jnp.arange(len(words))]
+
+
+def _on_device(grammar: Grammar) -> Grammar:
+    return Grammar._make([*map(jnp.asarray, grammar[:4]), *grammar[4:]])
+
+
+def _lengths(words: Words) -> Int[Array, " batch"]:
+    return (words != PADDING).sum(axis=1)
+
+
+def _log_total(grammar: Grammar, scores: Array, length: Array, span: int = MAX_SPAN) -> Array:
+    return inside.inside(grammar, scores, SUM, span).prefixes[length, FINISH]

@@ -1,0 +1,65 @@
+"""From a derivation in the chart parser's grammar to the trees that it stands for."""
+
+import dataclasses
+from collections.abc import Iterable
+
+from jaxvqa.models.parsers.chart.inside import BEFORE, EMPTY, Grammar
+from jaxvqa.models.parsers.chart.labels import CHANGE, Labels, Stance, coercions, signature
+from jaxvqa.symbolic.operators.table import OBJECT, SET
+from jaxvqa.symbolic.trees import Tree
+
+_OPEN = Tree("")
+
+
+class TreeReader:
+    def __init__(self, labels: Labels, grammar: Grammar) -> None:
+        self._coercions = coercions(labels.tokens)
+        self._words = [
+            (labels.anchored(label), child != EMPTY, side)
+            for _, child, label, side in grammar.words.tolist()
+        ]
+        self._pairs = len(grammar.words) + len(grammar.pairs)
+
+    def __call__(self, steps: Iterable[tuple[int, int, int]]) -> tuple[Tree, ...]:
+        """The changes in the order in which they are said, and then the question."""
+        stack: list[Tree] = []
+        for rule, start, end in reversed(list(steps)):  # children first, from left to right
+            if rule < len(self._words):
+                anchored, has_argument, side = self._words[rule]
+                if anchored:
+                    given = [stack.pop()] if has_argument else []
+                    stack.append(
+                        self._anchor(*anchored, given, start if side == BEFORE else end - 1)
+                    )
+            elif rule < self._pairs:
+                stack[-2:] = [self._join(*stack[-2:])]
+        return tuple(sorted(stack, key=lambda tree: signature(tree.token)[1] != CHANGE))
+
+    def _anchor(self, token: str, stance: Stance, given: list[Tree], word: int) -> Tree:
+        inputs, _ = signature(token)
+        if stance == Stance.OPEN:
+            return Tree(token, (_OPEN,), word)
+        if stance == Stance.ALONE:
+            return Tree(token, (Tree("scene"),) if inputs == (SET,) else (), word)
+        wanted = inputs[-1] if stance == Stance.LAST else inputs[0]
+        return Tree(token, (self._as(wanted, given[0]),), word)
+
+    def _join(self, left: Tree, right: Tree) -> Tree:
+        if len(left.arguments) < len(inputs := signature(left.token)[0]):
+            return _with(left, *left.arguments, self._as(inputs[len(left.arguments)], right))
+        if len(right.arguments) < len(inputs := signature(right.token)[0]):
+            return _with(right, self._as(inputs[0], left), *right.arguments)
+        filled = self._as(OBJECT, left)
+        for _, above in reversed(list(right.walk())[:-1]):  # a chain, down to the open link
+            filled = _with(above, filled)
+        return filled
+
+    def _as(self, wanted: str, tree: Tree) -> Tree:
+        if signature(tree.token)[1] == wanted:
+            return tree
+        token = self._coercions[wanted]
+        return Tree(token, (self._as(signature(token)[0][0], tree),))
+
+
+def _with(tree: Tree, *arguments: Tree) -> Tree:
+    return dataclasses.replace(tree, arguments=arguments)

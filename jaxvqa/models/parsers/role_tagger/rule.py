@@ -1,0 +1,95 @@
+"""The role tagger's one rule: how the roles of a question's words make steps.
+
+A role is a piece of a program, never a word. A step is an unbroken run of arguments under the
+operation that was last named. The rule reads one step and is applied again to the rest.
+"""
+
+import dataclasses
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+
+from jaxvqa.symbolic.programs import Tokens
+from jaxvqa.symbolic.world import ATTRIBUTE_OF
+
+NOTHING = "nothing"
+# `take` removes all that its attributes match, or so many of them if it has a number. `excess`
+# asks by how much those objects outnumber its number.
+TAKE, ADD, COUNT, EXCESS = OPERATIONS = ("take", "add", "count", "excess")
+_ORDER = {value: place for place, value in enumerate(ATTRIBUTE_OF)}
+_CHANGES = {"subtraction_set": TAKE, "subtract_objects": TAKE, "add_objects": ADD}
+
+
+def all_roles(max_number: int) -> tuple[str, ...]:
+    return (NOTHING, *OPERATIONS, *ATTRIBUTE_OF, *map(str, range(max_number + 1)))
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Instruction:
+    operation: str | None
+    arguments: tuple[str, ...] = ()  # attribute values, and perhaps a number
+
+    @property
+    def asks(self) -> bool:
+        return self.operation in (COUNT, EXCESS)
+
+    def tokens(self) -> list[str]:
+        """The step's part of a flat program. The executor rejects it if it is incomplete."""
+        values = sorted((a for a in self.arguments if a in _ORDER), key=_ORDER.__getitem__)
+        filters = [f"filter_{ATTRIBUTE_OF[value]}[{value}]" for value in values]
+        numbers = [argument for argument in self.arguments if argument not in _ORDER]
+        number = f"[{','.join(numbers)}]" if numbers else ""
+        if self.operation == EXCESS:
+            return [*filters, "count", "scene", *filters, f"choose{number}", "subtraction"]
+        take = "subtract_objects" if number else "subtraction_set"
+        names = {TAKE: take, ADD: "add_objects", COUNT: "count", None: "no_operation"}
+        return [*filters, names[self.operation] + number]
+
+
+def read_steps(roles: Iterable[str]) -> Iterator[Instruction]:
+    operation: str | None = None
+    arguments: list[str] = []
+    for role in itertools.chain(roles, [NOTHING]):
+        if role != NOTHING and role not in OPERATIONS:
+            arguments.append(role)
+            continue
+        if arguments:
+            yield Instruction(operation, tuple(arguments))
+            arguments = []
+            operation = None if operation == EXCESS else operation
+        if role != NOTHING:
+            operation = role
+
+
+def program_of(steps: Iterable[Instruction]) -> Tokens:
+    """The changes in order, then the question, wherever it stood; by default, a count of all."""
+    changes: list[Instruction] = []
+    questions: list[Instruction] = []
+    for step in steps:
+        if step.operation == EXCESS:  # it is about the scene as it was, whatever led up to it
+            changes, questions = [], []
+        (questions if step.asks else changes).append(step)
+    ordered = changes + (questions or [Instruction(COUNT)])
+    return ("scene", *(token for step in ordered for token in step.tokens()))
+
+
+def steps_of(program: Sequence[str]) -> list[Instruction] | None:
+    """The steps of a flat program, the question last; None if steps cannot express it."""
+    steps: list[Instruction] = []
+    arguments: list[str] = []
+    for token in program[1:]:
+        name, _, value = token.removesuffix("]").partition("[")
+        if value:
+            arguments.append(value)
+        operation = (_CHANGES | {"count": COUNT, "choose": EXCESS}).get(name)
+        if operation == EXCESS:
+            steps.clear()
+        if operation:
+            steps.append(Instruction(operation, tuple(arguments)))
+            arguments = []
+    # A step is seen only through its arguments, and each of those is read once.
+    readable = all(
+        len(set(step.arguments)) == len(step.arguments) and (step.arguments or step.asks)
+        for step in steps
+    )
+    same = steps and steps[-1].asks and program_of(steps) == tuple(program)
+    return steps if readable and same and not any(step.asks for step in steps[:-1]) else None

@@ -1,0 +1,1 @@
+"""Trains and evaluates any model, and records what a run was made from."""

@@ -1,0 +1,122 @@
+"""Any trained model as a function from examples to predictions, and its evaluation."""
+
+import functools
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from jaxvqa.config import config_from_json
+from jaxvqa.data.benchmarks import BenchmarkFolder
+from jaxvqa.data.images import Pixels
+from jaxvqa.errors import InputError
+from jaxvqa.evaluation.breakdown import Breakdown
+from jaxvqa.evaluation.metrics import Predict, measure_model
+from jaxvqa.evaluation.report import Report
+from jaxvqa.models.perception.cached_perceiver import CachedPerceiver
+from jaxvqa.models.registry import describe_run, family_of
+from jaxvqa.nn.own_networks import Code
+from jaxvqa.runs.provenance import check_same_data, check_same_tests, input_paths
+from jaxvqa.storage.files import PathLike, write_text
+from jaxvqa.storage.outputs import check_outputs
+from jaxvqa.storage.weights import SHIPPED_PARSER, Weights, load_weights
+from jaxvqa.symbolic.questions import Example, Prediction
+from jaxvqa.symbolic.scenes import Scene
+
+LoadSplits = Callable[..., Any]  # as `data_pipelines.load_splits`, with its `data_dir` given
+
+
+def predictor(weights: Weights, code: Code = None) -> Predict:
+    """A parser answers from each example's scene, and a baseline from its image."""
+    if (answerer := family_of(weights.config).answering_class()) is None:
+        name = weights.config["task"].replace("_", " ")
+        raise InputError(f"this model is a {name}; to answer with it, pass it as --encoder")
+    return answerer.from_weights(weights, code).predict
+
+
+def evaluate(
+    workdir: PathLike | None,
+    data: LoadSplits | PathLike | Mapping[str, Iterable[Example]] | Iterable[Example],
+    *,
+    split: str | None = None,
+    code: Code = None,
+    pixels: bool = False,
+    encoder: PathLike | None = None,
+    predictions: PathLike | None = None,
+    report: PathLike | None = None,
+    draw: Callable[[Scene], Pixels | None] = lambda _: None,
+) -> dict[str, Any]:
+    """Measures a trained model, and returns the metrics of each split under "splits".
+
+    Args:
+        workdir: a workdir or a weights file; None for the shipped parser.
+        data: `data_pipelines.load_splits`, for the model's own test splits; or the folder of a
+            benchmark; or examples by split; or just examples, whose metrics then also stand at
+            the top of the result.
+        split: the one split of a benchmark to answer, in place of its test splits.
+        code: the file that defines a network of your own, or its class.
+        pixels: whether a parser answers from what `encoder`, or the shipped one, sees in images.
+        predictions: a JSON Lines file to write, with each answer.
+        report: an HTML page to write. `draw` pictures the scenes that come without an image.
+    """
+    weights = load_weights(workdir or SHIPPED_PARSER)
+    family, config = family_of(weights.config), config_from_json(weights.config)
+    named = [each for each in (workdir, data, code, encoder) if isinstance(each, str | os.PathLike)]
+    check_outputs([predictions, report], [*named, *input_paths(weights.config)])
+    state = {} if weights.stopped_at is None else {"unfinished": True}
+    if callable(data):
+        check_same_data(weights.config)
+    if not family.answerer and callable(data) and not (predictions or report):
+        task = family.module().build(config, data(config, prefix="test"))
+        return task.evaluate(weights.params) | state
+    predict = predictor(weights, code)
+    perceiver = CachedPerceiver(encoder) if pixels and family.reads != "pixels" else None
+    if callable(data):
+        load, data = data, data(config, prefix="test", pictured=bool(perceiver))
+        check_same_tests(weights.config, load(config, prefix="test") if perceiver else data)
+    source = "pixels" if perceiver else describe_run(weights.config)["input"]
+    if isinstance(data, str | os.PathLike):
+        folder = BenchmarkFolder(data)
+        data = {name: folder.examples(name, source == "pixels") for name in folder.chosen(split)}
+    splits = data if isinstance(data, Mapping) else {"questions": data}
+    page, lines, breakdown = Report(f"{config.name}, from {source}", draw), [], Breakdown()
+
+    def noted(name: str, examples: Sequence[Example]) -> Iterator[Prediction]:
+        for example, prediction in zip(examples, predict(examples), strict=True):
+            breakdown.add(example.question, prediction.answer == example.question.answer)
+            if predictions:
+                lines.append(_line(example, prediction, name if splits is data else None))
+            if report:
+                page.add(name, example, prediction)
+            yield prediction
+
+    results = {
+        name: measure_model(
+            functools.partial(noted, name), perceiver.look(each) if perceiver else each, name
+        )
+        for name, each in splits.items()
+    }
+    if predictions:
+        write_text(predictions, "".join(lines))
+    if report:
+        write_text(report, page.html(results))
+    alone = {} if splits is data else results["questions"]
+    return {"input": source, "splits": results, **breakdown.to_json(), **alone, **state}
+
+
+def _line(example: Example, prediction: Prediction, split: str | None) -> str:
+    optional: dict[str, Any] = {
+        "program": prediction.program,
+        "error": prediction.error,
+        "split": split,
+    }
+    # With these, `score` can tell that the line is about another benchmark's question.
+    optional |= {"question": example.question.text, "ground_truth": example.question.answer}
+    record: dict[str, Any] = {
+        "question_index": example.question.question_index,
+        "answer": prediction.answer,
+    }
+    if prediction.confidence is not None:
+        record |= {"confidence": prediction.confidence, "doubtful": prediction.doubtful}
+        optional["doubts"] = prediction.doubts or None
+    return json.dumps(record | {k: v for k, v in optional.items() if v is not None}) + "\n"

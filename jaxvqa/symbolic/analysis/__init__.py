@@ -1,0 +1,1 @@
+"""Questions about programs: patterns, compounds, and what dropping a part would change."""

@@ -1,0 +1,1 @@
+"""What each operator computes; `table.py` lists them all."""

@@ -1,0 +1,114 @@
+"""The words of a text that could be an answer: numbers, yes and no, and attribute values."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from jaxvqa.symbolic.world import ATTRIBUTE_OF, ATTRIBUTES, NUMBER_WORDS, VALUE_OF
+
+NUMBER, YES_NO = "number", "yes/no"
+ANSWER_TYPES = (NUMBER, YES_NO, *ATTRIBUTES)
+
+_TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
+_WORTH = dict(zip((*NUMBER_WORDS, *_TENS), (*range(20), *range(20, 100, 10)), strict=True))
+
+THING = r"(?:object|thing|item|shape|cube|block|sphere|ball|cylinder)s?\b"
+_NUMBER = re.compile(
+    rf"""
+    (?<![\w.#/])
+    (?P<sign> (?<![\w)\]-])(?<!\d\ )- | negative\ | (?:(?<=^)|(?<=is\ )|(?<=:\ ))minus\ )?
+    (?: (?P<digits>\d{{1,3}}(?:,\d{{3}}){{1,5}}|\d{{1,18}})
+        (?: \.(?P<fraction>\d+) | ,0{{1,2}} )?
+      | (?P<words> (?:{"|".join(_TENS)})(?:[ -](?:{"|".join(NUMBER_WORDS[1:10])}))?
+                 | {"|".join(NUMBER_WORDS)} )
+      | (?P<none> none | nothing | (?:no|(?:not|\w+n't)\ any)(?=(?:\ [a-z-]+){{0,4}}?\ {THING}) )
+      | (?P<single> a\ single | only\ the(?=(?:\ [a-z]+){{0,4}}?\ {THING}(?<!s)(?!,|\ and)) )
+    )
+    (?![\w%] | [./]\d | -(?:d|dimensional|sided)\b)
+    """,
+    re.VERBOSE | re.ASCII,  # Chinese and Japanese put no space round a number.
+)
+_PRONOUN_BEFORE = re.compile(
+    rf"\b(?:the|that|this|each|which|any|every|no|other|another|last|by|{'|'.join(VALUE_OF)}) $"
+)
+_PRONOUN_AFTER = re.compile(r" (?:by one|at a time|another|can|could|might|must)\b")
+# "No" answers a question when it stands alone, and not in "no cubes" or "no way to tell".
+_YES_NO = re.compile(r"\b(?:(yes|true)\b|false\b|no\b(?! (?!there|it|the|they|because|or)[a-z]))")
+_ATTRIBUTE = re.compile(rf"\b({'|'.join(VALUE_OF)})s?\b")
+_CHOICE = re.compile(r",? ?(?:or|and/or|/) ?(?:maybe |possibly |perhaps |an? )?")
+_RANGE = re.compile(r" ?[-+~] ?| to ")
+_BOUND = re.compile(r"\b(?:at least|at most|(?:more|less|fewer) than|up to) $")
+_OPEN_ENDED = re.compile(r" or (?:more|fewer|less)\b")
+_DENIAL = re.compile(r"(?:\bnot|n't|\bnon|\brather than|\binstead of)[ -](?:an? |made of )?$")
+
+
+class Mention(NamedTuple):
+    """A value in a text. It is None where the text hedges, as in "3 or 4" or "at least 3"."""
+
+    value: int | str | None
+    start: int
+    end: int
+
+
+def answer_type(answer: int | str) -> str | None:
+    """Which of `ANSWER_TYPES` an answer has; None for a word from outside CLEVR."""
+    if isinstance(answer, int):
+        return NUMBER
+    return YES_NO if answer in ("yes", "no") else ATTRIBUTE_OF.get(answer)
+
+
+def find_mentions(text: str, wanted: str) -> list[Mention]:
+    """The values of one answer type in a lower-case text, in order, less those that it denies."""
+    mentions: list[Mention] = []
+    for mention in _values(text, wanted):
+        before = text[max(0, mention.start - 24) : mention.start]
+        if _DENIAL.search(before):
+            continue
+        if mentions and _is_hedge(text, mentions[-1], mention):
+            mention = Mention(None, mentions.pop().start, mention.end)
+        elif _BOUND.search(before) or _OPEN_ENDED.match(text, mention.end):
+            mention = mention._replace(value=None)
+        mentions.append(mention)
+    return mentions
+
+
+def _values(text: str, wanted: str) -> Iterator[Mention]:
+    if wanted == NUMBER:
+        return (Mention(_number(m), *m.span()) for m in _NUMBER.finditer(text) if not _pronoun(m))
+    if wanted == YES_NO:
+        return (Mention("yes" if m[1] else "no", *m.span()) for m in _YES_NO.finditer(text))
+    named = (Mention(VALUE_OF[m[1]], *m.span()) for m in _ATTRIBUTE.finditer(text))
+    return (mention for mention in named if mention.value in ATTRIBUTES[wanted])
+
+
+def _number(match: re.Match[str]) -> int | str:
+    if match["digits"]:
+        size = int(match["digits"].replace(",", ""))
+    elif match["words"]:
+        size = sum(_WORTH[word] for word in re.split("[ -]", match["words"]))
+    else:
+        size = 1 if match["single"] else 0
+    if fraction := (match["fraction"] or "").rstrip("0"):
+        # A stated answer, though never a right one; rounding would turn some into right ones.
+        return f"{'-' if match['sign'] else ''}{size}.{fraction}"
+    return -size if match["sign"] else size
+
+
+def _pronoun(match: re.Match[str]) -> bool:
+    """Whether this is the "one" of "the red one" or "one by one"."""
+    before = match.string[max(0, match.start() - 16) : match.start()]
+    return match[0] == "one" and bool(
+        _PRONOUN_BEFORE.search(before) or _PRONOUN_AFTER.match(match.string, match.end())
+    )
+
+
+def _is_hedge(text: str, first: Mention, second: Mention) -> bool:
+    """Whether two mentions are alternatives, the ends of a range, or a sum left undone."""
+    if first.value == second.value and not _RANGE.fullmatch(text, first.end, second.start):
+        return False
+    gap, before = text[first.end : second.start], text[max(0, first.start - 8) : first.start]
+    if gap == " and ":
+        return before.endswith("between ")
+    if gap == " to " and before.endswith("from "):
+        return False
+    return bool(_CHOICE.fullmatch(gap) or _RANGE.fullmatch(gap))
