@@ -1,4 +1,4 @@
-"""The shipped models on people's questions, on CLEVR's and CLOSURE's, and beside the role tagger.
+"""The shipped models on people's questions, on CLEVR's and CLOSURE's, and on long chains.
 
 python -m benchmarks.everyday --data=DIR > results/everyday.json
 
@@ -20,7 +20,6 @@ from jaxvqa import cli
 from jaxvqa.storage.files import file_digest
 from jaxvqa.storage.weights import SHIPPED_PARSER, load_weights
 
-ROLE_TAGGER = Path(__file__).parents[1] / "tests/released_parser.safetensors"
 CHAINS = {"large_scenes": "test_50hop_strict", "question_first": "test_50hop_strict"}
 CHAINS |= {"mixed": "test_10hop"}
 
@@ -42,21 +41,6 @@ def humans(data: Path, weights: Path) -> dict[str, Any]:
         ]
         results |= jaxvqa.evaluate(weights, {f"{half}_pixels": pictured}, pixels=True)["splits"]
     return results
-
-
-def beside_role_tagger(examples: Iterable[jaxvqa.Example], weights: Path) -> dict[str, int]:
-    examples = list(examples)
-    new, old = (
-        [
-            prediction.answer == example.question.answer
-            for example, prediction in zip(
-                examples, jaxvqa.Parser.load(path).predict(examples, warn=False), strict=True
-            )
-        ]
-        for path in (weights, ROLE_TAGGER)
-    )
-    lost = sum(before and not now for now, before in zip(new, old, strict=True))
-    return {"count": len(new), "right": sum(new), "role_tagger_right": sum(old), "lost": lost}
 
 
 def main() -> None:
@@ -83,7 +67,7 @@ def main() -> None:
             "seed": load_weights(args.weights).config["seed"],
             "humans": humans(args.data, args.weights),
             "templates": jaxvqa.evaluate(args.weights, splits)["splits"],
-            "changes": {k: beside_role_tagger(each, args.weights) for k, each in chains.items()},
+            "changes": jaxvqa.evaluate(args.weights, chains)["splits"],
         }
     )
 

@@ -1,6 +1,6 @@
 """The renderer's speed and memory, and how close it comes to real CLEVR images.
 
-    python -m benchmarks.renderer [--counts 500 5000] [--clevr=DIR] [--gallery=OUT.jpg]
+    python -m benchmarks.renderer [--counts 500 5000] [--clevr=DIR]
 
 Each count is built into an empty image store by a fresh process, at 480×320 and default quality.
 Its time includes sampling layouts, encoding PNGs and writing them, but not compilation.
@@ -18,7 +18,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from benchmarks.commands import print_record
 from data_pipelines.image_store import rendered_scenes, visible_scene
@@ -28,7 +27,6 @@ from data_pipelines.scenes.annotated_images import clevr_images
 from jaxvqa import cli
 from jaxvqa.data.images import load_image
 
-BLENDER_SECONDS = 90  # for an image from CLEVR's script; not measured by this repository
 SAMPLER = SceneSampler(partition="benchmark")
 
 
@@ -40,7 +38,7 @@ def render_speed(count: int) -> dict[str, float]:
     for scene in scenes:
         render(scene)
     rate = count / (time.perf_counter() - started)
-    return {"images_per_second": round(rate, 1), "times_blender": round(rate * BLENDER_SECONDS)}
+    return {"images_per_second": round(rate, 1)}
 
 
 def store_cost(count: int) -> dict[str, float]:
@@ -67,26 +65,12 @@ def likeness(clevr: Path) -> dict[str, Any]:
     return {name: round(float(np.mean(values)), 1) for name, values in differences.items()}
 
 
-def draw_gallery(path: Path) -> None:
-    """Two scenes; the first one's mask; and the second with a varied look."""
-    sampler = SceneSampler(partition="gallery", min_objects=7)
-    first, second = (render(visible_scene(sampler, index)) for index in range(2))
-    palette = np.random.default_rng(1).integers(60, 256, (256, 3), np.uint8)
-    palette[0] = 0
-    varied = render(second.scene, RenderSettings(variation=0.5))
-    rows = [[first.image, second.image], [palette[first.mask], varied.image]]
-    Image.fromarray(np.vstack([np.hstack(row) for row in rows])).save(path, quality=92)
-
-
 def main() -> None:
     cli.set_process_defaults()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--counts", type=int, nargs="*", default=[500, 5000])
     parser.add_argument("--clevr", type=Path, help="a CLEVR 1.0 folder to compare with")
-    parser.add_argument("--gallery", type=Path, help="only draw the picture in the docs")
     args = parser.parse_args()
-    if args.gallery:
-        return draw_gallery(args.gallery)
     context = multiprocessing.get_context("spawn")
     with concurrent.futures.ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
         result: dict[str, Any] = {"store": list(pool.map(store_cost, args.counts))}

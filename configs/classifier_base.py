@@ -51,13 +51,13 @@ def _classifier(split: str, kind: str, pretrained: str = "") -> ConfigDict:
     return config
 
 
-def clip(split: str) -> ConfigDict:
+def clip(split: str = "1hop") -> ConfigDict:
     config = _classifier(split, "clip", "openai/clip-vit-base-patch32")
     config.model.head = {"head": "linear", "dropout_rate": 0.1}
     return config
 
 
-def vilt(split: str) -> ConfigDict:
+def vilt(split: str = "1hop") -> ConfigDict:
     config = _classifier(split, "vilt", "dandelin/vilt-b32-mlm")
     config.train.update(
         learning_rate=1e-4, head_rate_factor=10.0, warmup=0.1, betas=(0.9, 0.98), weight_decay=0.01
@@ -65,7 +65,7 @@ def vilt(split: str) -> ConfigDict:
     return config
 
 
-def siglip(split: str) -> ConfigDict:
+def siglip(split: str = "1hop") -> ConfigDict:
     """The paper's linear head on frozen towers, at a rate that suits a head alone."""
     config = _classifier(split, "siglip", "google/siglip-base-patch16-224")
     config.checkpoint_every = 1000
@@ -75,7 +75,7 @@ def siglip(split: str) -> ConfigDict:
     return config
 
 
-def siglip_fusion(split: str) -> ConfigDict:
+def siglip_fusion(split: str = "1hop") -> ConfigDict:
     config = siglip(split)
     config.model.kind = "siglip_fusion"
     config.model.head = {"width": 64, "layers": 1, "components": 96}
@@ -106,7 +106,7 @@ def _tower(width: int, layers: int, heads: int) -> dict[str, Any]:
     }
 
 
-def clip_small(split: str) -> ConfigDict:
+def clip_small(split: str = "1hop") -> ConfigDict:
     config = _small(split, "clip")
     config.model.architecture = {
         "text_config": _tower(32, 1, 2) | _TEXT_POSITIONS,
@@ -121,7 +121,7 @@ def clip_small(split: str) -> ConfigDict:
     return config
 
 
-def vilt_small(split: str) -> ConfigDict:
+def vilt_small(split: str = "1hop") -> ConfigDict:
     config = _small(split, "vilt")
     patches = {"image_size": 96, "patch_size": 12}
     config.model.architecture = _tower(48, 3, 2) | _TEXT_POSITIONS | patches
@@ -129,7 +129,7 @@ def vilt_small(split: str) -> ConfigDict:
     return config
 
 
-def question_only(split: str) -> ConfigDict:
+def question_only(split: str = "1hop") -> ConfigDict:
     """It reads the small baselines' own splits, so all three answer the same questions."""
     config = _small(split, "question_only")
     config.model.architecture = _tower(32, 2, 2) | _TEXT_POSITIONS

@@ -1,9 +1,5 @@
-"""NS-VQA's LSTM parser on any named split: `--config=nsvqa:isolated`."""
-
-from ml_collections import ConfigDict
+"""NS-VQA on any named split: `--config=nsvqa:isolated`."""
 
 from jaxvqa.configs.parser_base import nsvqa_on
 
-
-def get_config(split: str = "1hop") -> ConfigDict:
-    return nsvqa_on(split)
+get_config = nsvqa_on

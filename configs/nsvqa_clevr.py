@@ -1,4 +1,4 @@
-"""A narrow LSTM parser on full CLEVR programs, learning from programs alone.
+"""A narrow NS-VQA on full CLEVR programs, learning from programs alone.
 
 Its questions are the built-in ones, unless you name the folder of CLEVR's own templates, have it
 here as CLEVR_1.0_templates, or pass --questions and --scenes.

@@ -82,13 +82,13 @@ def for_curricula(config: ConfigDict) -> ConfigDict:
     return config
 
 
-def nsvqa_on(split: str) -> ConfigDict:
+def nsvqa_on(split: str = "1hop") -> ConfigDict:
     config = nsvqa(_with_strict_tests(split))
     config.model.dtype, config.supervised.final_loss = "float32", 0.2
     return _programs_if_hard(config, split)
 
 
-def original_nsvqa_on(split: str) -> ConfigDict:
+def original_nsvqa_on(split: str = "1hop") -> ConfigDict:
     return with_original_schedule(_programs_if_hard(nsvqa(_with_strict_tests(split)), split))
 
 

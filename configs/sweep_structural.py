@@ -1,4 +1,4 @@
-"""The narrow LSTM and the chart parser on each structural split: results/structural.jsonl."""
+"""The narrow NS-VQA and the chart parser on each structural split: results/structural.jsonl."""
 
 from ml_collections import ConfigDict
 

@@ -48,7 +48,7 @@ def add_config_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--config",
         required=True,
-        help="a path or shipped name, perhaps with :ARGUMENT; override with --config.KEY=VALUE",
+        help="a file or a name, such as chart:1hop; override a field with --config.KEY=VALUE",
     )
 
 
@@ -74,7 +74,9 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
 def add_reading_flags(parser: argparse.ArgumentParser) -> None:
     """Adds the flags that say how a predictions file is to be read."""
     parser.add_argument("--answer_column", help="the column or key that holds the model's replies")
-    parser.add_argument("--id_column", help="the one that says which question; or 'order'")
+    parser.add_argument(
+        "--id_column", help="the column of question ids, or 'order' to match by row"
+    )
     parser.add_argument("--split", help="the split to score, where either file has several")
     parser.add_argument(
         "--strict", action="store_true", help="do not infer an answer from a reply's reasoning"

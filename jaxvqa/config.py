@@ -68,6 +68,8 @@ def running(path: Path) -> Iterator[tuple[dict[str, Any], list[ModuleType]]]:
     sys.path.insert(0, str(folder))
     try:
         yield runpy.run_path(str(path)), list(_beside(folder).values())
+    except InputError:
+        raise
     except Exception as error:  # the file is the user's own code
         raise InputError(f"{path} failed: {type(error).__name__}: {error}") from error
     finally:

@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--picture", type=cli.OutputFile, help="draw the objects and each step in this PNG"
     )
     parser.add_argument(
-        "--probability", action="store_true", help="sum the program's over all its derivations"
+        "--probability", action="store_true", help="also print the program's probability"
     )
 
 

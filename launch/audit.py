@@ -27,10 +27,12 @@ _COLUMNS = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--questions", type=Path, required=True, help="a CLEVR questions file")
-    parser.add_argument("--scenes", type=Path, required=True, help="the scenes that it asks about")
+    parser.add_argument("--scenes", type=Path, required=True, help="the scenes of --questions")
     parser.add_argument("--train_questions", type=Path, help="a training split to check for leaks")
     parser.add_argument(
-        "--train_scenes", type=Path, help="its scenes (default: its benchmark's, or --scenes)"
+        "--train_scenes",
+        type=Path,
+        help="training's scenes (default: its benchmark's, or --scenes)",
     )
     parser.add_argument(
         "--held_out",

@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ours = parser.add_argument_group("checkpoints")
     ours.add_argument("--shipped", action="store_true", help="add the shipped parser")
     ours.add_argument("--pixels", action="store_true", help="have parsers answer from the images")
-    ours.add_argument("--encoder", type=Path, help="a trained scene encoder for that")
+    ours.add_argument("--encoder", type=Path, help="a trained scene encoder, for --pixels")
     ours.add_argument("--code", type=Path, help="the file that defines your own network")
 
 

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source.add_argument("--scenes", type=Path, help="answer --questions from these scenes")
     source.add_argument("--images", type=Path, help="answer --questions from this folder's images")
     source.add_argument(
-        "--pixels", action="store_true", help="have a parser answer the splits from their images"
+        "--pixels", action="store_true", help="answer from images, not from annotated scenes"
     )
     parser.add_argument(
         "--predictions", type=cli.OutputFile, help="write each answer to this JSON Lines file"
@@ -34,11 +34,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     cli.add_data_dir_flag(parser)
     hub = parser.add_argument_group("a vision-language model, in place of --workdir")
-    hub.add_argument("--hub_model", help="its name on the Hugging Face hub, or its folder")
+    hub.add_argument("--hub_model", help="a name on the Hugging Face hub, or a folder")
     hub.add_argument("--revision", help="a branch, tag or commit")
-    hub.add_argument("--prompt", help="what it is asked, with {question} for the question")
-    hub.add_argument("--max_new_tokens", type=int, help="(default: 256)")
-    hub.add_argument("--processor_options", type=json.loads, metavar="JSON", help="an object")
+    hub.add_argument("--prompt", help="the prompt, in which {question} is the question")
+    hub.add_argument("--max_new_tokens", type=int, help="the longest reply (default: 256)")
+    hub.add_argument(
+        "--processor_options", type=json.loads, metavar="JSON", help="for the processor"
+    )
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:

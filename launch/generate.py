@@ -20,7 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output", type=Path, required=True, help="a new or empty folder")
     parser.add_argument("--format", choices=FORMATS, default="clevr", help="(default: %(default)s)")
     parser.add_argument(
-        "--splits", default="", help='names with commas; "test" is every test split (default: all)'
+        "--splits",
+        default="",
+        help='comma-separated names; "test" is every test split (default: all)',
     )
     parser.add_argument("--templates", help="a file or folder of CLEVR question templates")
     parser.add_argument("--scenes", type=Path, help="ask about the scenes of this CLEVR file")
@@ -30,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="use all of --scenes, and keep none for other splits",
     )
     pictures = parser.add_mutually_exclusive_group()
-    pictures.add_argument("--images", type=Path, help="the folder of those scenes' own images")
+    pictures.add_argument("--images", type=Path, help="the images of --scenes")
     pictures.add_argument("--no_images", action="store_true", help="write no images or masks")
     cli.add_data_dir_flag(parser)
 

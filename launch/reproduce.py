@@ -17,8 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     cli.add_data_dir_flag(parser)
     index, count = _array_task(os.environ)
     array = parser.add_argument_group("a job array; under Slurm these default to the array's own")
-    array.add_argument("--task_count", type=int, default=count, help="how many tasks")
-    array.add_argument("--task_index", type=int, default=index, help="this one, from 0")
+    array.add_argument("--task_count", type=int, default=count, help="the number of tasks")
+    array.add_argument("--task_index", type=int, default=index, help="this task, from 0")
 
 
 def _array_task(environment: Mapping[str, str]) -> tuple[int, int]:

@@ -20,10 +20,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--export", type=cli.OutputFile, help="also write the weights to a safetensors file"
     )
     hosts = parser.add_argument_group("several hosts; run the same command on each")
-    hosts.add_argument("--distributed", action="store_true", help="let Slurm say who is who")
-    hosts.add_argument("--coordinator", metavar="HOST:PORT", help="or name process 0's address,")
-    hosts.add_argument("--num_processes", type=int, help="how many processes there are,")
-    hosts.add_argument("--process_id", type=int, help="and which this one is")
+    hosts.add_argument(
+        "--distributed", action="store_true", help="take the processes and their ranks from Slurm"
+    )
+    hosts.add_argument(
+        "--coordinator", metavar="HOST:PORT", help="without Slurm: the address of process 0"
+    )
+    hosts.add_argument("--num_processes", type=int, help="the number of processes")
+    hosts.add_argument("--process_id", type=int, help="the rank of this process, from 0")
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import fnmatch
 import re
 import statistics
 from pathlib import Path
+from typing import Any
 
 from jaxvqa.comparison import tables as comparison
 from jaxvqa.config import flattened
@@ -23,11 +24,24 @@ RESULTS = Path(__file__).parent
 ROOT = RESULTS.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 _BLOCK = re.compile(r"(<!-- (\w+\.jsonl?): (.+?) -->(\n?))(?s:.*?)(<!-- end -->)")
+_EVERYDAY = {
+    "reporting": "CLEVR-Humans, reporting half",
+    "tuning": "CLEVR-Humans, tuning half",
+    "tuning_pictured": "The part of the tuning half whose images we have",
+    "tuning_pixels": "The same, from pixels",
+    "clevr_generated": "From CLEVR's own generator",
+    "closure_*": "From CLOSURE's seven templates",
+    "clevr_math_generated": "From CLEVR-Math's own generator",
+    "authors_*": "The paper's authors' own",
+    "*0hop*": "Fifty hops, in two wordings; and mixed chains of ten",
+}
 _PLOTS = {"hops": "runs"} | {name: f"study_{name}" for name in ("shots", "programs", "curricula")}
 
 
 def _table(records: str, name: str, *models: str) -> Table:
-    """From a sweep's runs.jsonl, or from a comparison.json."""
+    """From a sweep's runs.jsonl, a comparison.json or everyday.json."""
+    if name == "everyday":
+        return _everyday(read_json(RESULTS / records))
     if not records.endswith(".jsonl"):
         return comparison.TABLES[name](read_json(RESULTS / records))
     only = [model for model in models if not model.startswith("-")]
@@ -39,6 +53,24 @@ def _table(records: str, name: str, *models: str) -> Table:
         return group.model in (only or names) and not any(f"-{n}" in models for n in names)
 
     return TABLES[name](list(filter(is_shown, gather(read_runs(RESULTS / records)))))
+
+
+def _everyday(record: dict[str, Any]) -> Table:
+    splits, rows = record["humans"] | record["templates"] | record["changes"], []
+    for pattern, label in _EVERYDAY.items():
+        parts = [splits[name] for name in fnmatch.filter(splits, pattern)]
+        counts = [part["with_answers"] for part in parts]
+        kept = [part["with_answers"] * part["undoubted"] for part in parts]
+        shares = [
+            statistics.fmean([part[key] for part in parts], weights)
+            for key, weights in (
+                ("answer_accuracy", counts),
+                ("undoubted", counts),
+                ("undoubted_accuracy", kept),
+            )
+        ]
+        rows.append([label, f"{sum(counts):,}", *(f"{share:.3f}" for share in shares)])
+    return Table(["Questions", "Count", "Accuracy", "Undoubted", "Accuracy if undoubted"], rows)
 
 
 def _figure(records: str, key: str) -> str:

@@ -139,8 +139,8 @@ def _warn_if_guessable(splits: dict[str, Split], summaries: dict[str, Any]) -> N
     if names := [name for name, s in splits.items() if s.templates and not s.rules.balanced]:
         name = max(names, key=lambda each: summaries[each]["questions"])
         warnings.warn(
-            "the answers are not balanced: giving each template's commonest answer, without a look "
-            f"at the scene, scores {summaries[name]['majority_by_template']:.0%} on {name}. "
+            "the answers are not balanced: always giving each template's most common answer "
+            f"scores {summaries[name]['majority_by_template']:.0%} on {name}. "
             "Pass --config.data.balanced=True to even them out",
             stacklevel=3,
         )

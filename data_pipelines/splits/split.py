@@ -25,7 +25,7 @@ class Split:
     family: str = "removal"
     hops: tuple[int, ...] = (1,)  # taken in turn
     templates: str = ""  # a file or folder that replaces `family` and `hops`
-    shots: int = 0  # the first so many questions mention what `rules` excludes
+    shots: int = 0  # this many first questions mention what `rules` excludes
     depths: tuple[int, ...] = ()  # for CLEVR's questions, in place of `hops`
     side: str = ""  # "train" or "test", if the templates are divided so that compounds diverge
 

@@ -88,7 +88,7 @@ def _judge(entry: _Entry) -> tuple[str, executor.Trace | None, str | None]:
         if programs.hop_positions(program):
             trace = executor.trace(program, entry.scene)
         else:
-            trace = executor.Trace(executor.execute(program, entry.scene), (), ())
+            trace = executor.Trace(executor.execute(program, entry.scene), ())
     except ProgramError as error:
         return "invalid", None, str(error)
     if stored is None:

@@ -1,4 +1,4 @@
-"""Each model's wrong answers, with the shortcuts that would give them."""
+"""Each model's wrong answers, with the shortcuts that would give the same answers."""
 
 import random
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from jaxvqa.evaluation.shortcuts import Mistake, shortcut_answers
 from jaxvqa.replies.mentions import answer_type
 from jaxvqa.scoring.scores import Score, Verdict
 
-MAX_DIAGNOSED = 1000  # for a model and a split; a share of so many is good to about 0.03
+MAX_DIAGNOSED = 1000  # for a model and a split; a share of 1,000 is accurate to about 0.03
 
 
 class Case(NamedTuple):

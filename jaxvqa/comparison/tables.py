@@ -37,7 +37,7 @@ def _accuracy(result: Result) -> Table:
         ]
         for name, model in result["models"].items()
     ]
-    rows.append(["Commonest answer", *(f"{m:.3f}" for m in majorities(result).values()), ""])
+    rows.append(["Majority baseline", *(f"{m:.3f}" for m in majorities(result).values()), ""])
     return Table(["Accuracy (95% interval)", *result["splits"], "Problems"], rows)
 
 

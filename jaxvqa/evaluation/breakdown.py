@@ -26,7 +26,7 @@ def question_type(question: Question) -> str:
 
 
 class Tally:
-    """The accuracy on some questions, beside that of their commonest answer."""
+    """The accuracy on some questions, beside the majority baseline."""
 
     def __init__(self) -> None:
         self._outcomes: list[tuple[int, bool]] = []
@@ -43,11 +43,13 @@ class Tally:
 
 class Breakdown:
     def __init__(self) -> None:
+        self.overall = Tally()
         self._by_hops: dict[int | None, Tally] = defaultdict(Tally)
         self._by_type: dict[str, Tally] = defaultdict(Tally)
 
     def add(self, question: Question, right: bool) -> None:
         if question.answer is not None:
+            self.overall.add(question, right)
             self._by_hops[question.hops].add(question, right)
             self._by_type[question_type(question)].add(question, right)
 

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 
 from jaxvqa.storage.files import atomic_path
 
-MAJORITY = "Commonest answer"
+MAJORITY = "Majority baseline"
 MAJORITY_STYLE: dict[str, Any] = {"color": "black", "linestyle": ":", "linewidth": 1.4}
-# Okabe and Ito's palette, less the yellow that vanishes on white, and then two dark colours.
+# Okabe and Ito's palette without the yellow that vanishes on white, and then two dark colours.
 _OKABE_ITO = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#666666")
 _COLOURS = (*_OKABE_ITO, "#332288", "#882255")
 _MARKERS = "os^DvPX<>"

@@ -1,4 +1,4 @@
-"""What a model's predictions on a split come to."""
+"""The metrics of a model's predictions on a split."""
 
 import functools
 import itertools

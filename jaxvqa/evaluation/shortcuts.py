@@ -1,4 +1,4 @@
-"""What a wrong answer is the right answer to."""
+"""Shortcuts: misreadings of a question, and the wrong answers that they would give."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence

@@ -11,13 +11,13 @@ _HEADINGS = {
     "count": "count",
     "answer_accuracy": "answers",
     "program_accuracy": "programs",
-    "equivalent_programs": "up to order",
+    "equivalent_programs": "equivalent programs",
     "failed_programs": "failed",
     "right_from_wrong_program": "right by a wrong program",
     "majority_rate": "majority",
     "unparsed": "unparsed",
-    "undoubted": "not doubted",
-    "undoubted_accuracy": "of those, right",
+    "undoubted": "undoubted",
+    "undoubted_accuracy": "accuracy if undoubted",
 }
 
 

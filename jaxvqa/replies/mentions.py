@@ -77,7 +77,7 @@ def asked_type(question: str) -> str:
 
 
 def find_mentions(text: str, wanted: str, others: frozenset[str] = frozenset()) -> list[Mention]:
-    """The values of one answer type in a lower-case text, in order, less those that it denies."""
+    """The values of one answer type in a lower-case text, in order, except denied values."""
     mentions: list[Mention] = []
     for mention in _values(text, wanted, others):
         before = text[max(0, mention.start - 24) : mention.start]

@@ -96,7 +96,7 @@ def _literal(text: str) -> Any:
 
 
 def reply_in(record: dict[str, Any], column: str, place: str) -> str | None:
-    """A letter stands for that one of the record's choices."""
+    """A reply such as "B" is replaced by that choice of the record."""
     reply = read_reply(record.get(column), place)
     choices = record.get(first_present(CHOICE_COLUMNS, record) or "")
     choices = _literal(choices) if isinstance(choices, str) else choices

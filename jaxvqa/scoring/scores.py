@@ -1,4 +1,4 @@
-"""What each reply is worth, and what the verdicts come to."""
+"""The verdict on each reply, and the score of all of them."""
 
 import collections
 import dataclasses
@@ -58,12 +58,6 @@ class Score:
         return Accuracy.of((v.question.image_index, v.status == "correct") for v in self.verdicts)
 
     @property
-    def majority(self) -> float:
-        """The accuracy of always giving the most common answer."""
-        answers = collections.Counter(verdict.question.answer for verdict in self.verdicts)
-        return max(answers.values()) / len(self.verdicts)
-
-    @property
     def problems(self) -> dict[str, Sequence[int | str]]:
         def having(status: Status) -> list[int]:
             return [v.question.question_index for v in self.verdicts if v.status == status]
@@ -82,8 +76,7 @@ class Score:
         for verdict in self.verdicts:
             breakdown.add(verdict.question, verdict.status == "correct")
         return {
-            **self.accuracy.to_json(),
-            "majority": self.majority,
+            **breakdown.overall.to_json(),
             **breakdown.to_json(),
             **{name: len(ids) for name, ids in problems.items()},
             **{f"{name}_ids": list(ids) for name, ids in problems.items()},

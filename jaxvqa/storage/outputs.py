@@ -25,7 +25,7 @@ def check_outputs(outputs: _Paths, inputs: _Paths, workdir: PathLike | None = No
         if path in written:
             raise InputError(f"{output}: two outputs cannot share one path")
         if path.is_dir():
-            raise InputError(f"{output}: this output is a file, but that is a folder")
+            raise InputError(f"{output}: a file is to be written here, and this is a folder")
         if what := _input_at(path, read) or _owner_of(path, workdir and Path(workdir).resolve()):
             raise InputError(f"{output}: this output would overwrite {what}")
         written.append(path)

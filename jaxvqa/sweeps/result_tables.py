@@ -131,7 +131,13 @@ def _by_split(groups: Sequence[Group]) -> Table:
         if group.input == "scenes"
         for split in group.records[0]["splits"]
     ]
-    return Table(["Config", "Split", "Answers", "Programs, up to order", "Programs, exact"], rows)
+    return Table(["Config", "Split", "Answers", "Programs, equivalent", "Programs, exact"], rows)
+
+
+def _answers_by_config(groups: Sequence[Group]) -> Table:
+    splits = dict.fromkeys(split for group in groups for split in group.records[0]["splits"])
+    rows = [[split, *(_mean_and_worst(g.values(split)) for g in groups)] for split in splits]
+    return Table(["Split", *(f"{g.config} {g.changes}".strip() for g in groups)], rows)
 
 
 def _held_out(groups: Sequence[Group]) -> Table:
@@ -149,7 +155,7 @@ def _held_out(groups: Sequence[Group]) -> Table:
         ]
         for label, group in sorted(held_out, key=lambda each: splits.index(each[1].trained_on))
     ]
-    headings = ["Like training", "Held out", "Its programs, up to order", "Its commonest answer"]
+    headings = ["In distribution", "Held out", "Held-out programs", "Majority baseline"]
     return Table(["Split", "Model", "Seeds", *headings], rows)
 
 
@@ -200,6 +206,7 @@ TABLES: dict[str, Callable[[Sequence[Group]], Table]] = {
     "other_hops": _other_hops,
     "by_hops": _by_hops,
     "by_split": _by_split,
+    "answers_by_config": _answers_by_config,
     "held_out": _held_out,
     "every_split": _every_split,
     "shots": _study("data.shots", CUBE_SPLITS),

@@ -44,7 +44,6 @@ class Step:
 class Trace:
     answer: Answer
     hops: tuple[Hop, ...]
-    outputs: tuple[tuple[str, Answer | tuple[int, ...]], ...]  # each operator and its output
     steps: tuple[Step, ...] = ()
 
 
@@ -76,12 +75,8 @@ def trace(program: AnyProgram, scene: Scene) -> Trace:
         else:
             changes = tuple(map(str, value.own_changes()))
             steps.append(Step(words, _listed(value.present), _listed(value.members), changes))
-    return Trace(
-        answer=as_answer(values[-1]),
-        hops=tuple(step.hop for step in steps if step.hop),
-        outputs=tuple((nodes[p].token, _shown(values[p])) for p in needed),
-        steps=tuple(steps),
-    )
+    hops = tuple(step.hop for step in steps if step.hop)
+    return Trace(as_answer(values[-1]), hops, tuple(steps))
 
 
 def outputs(program: AnyProgram, scene: Scene) -> tuple[Program, list[Any]]:
@@ -139,10 +134,6 @@ def _run(nodes: Program, needed: Sequence[int], scene: Scene) -> tuple[list[Any]
 
 def _listed(objects: int) -> tuple[int, ...]:
     return tuple(indices(objects))
-
-
-def _shown(value: Any) -> Answer | tuple[int, ...]:
-    return _listed(value.members) if isinstance(value, Selection) else as_answer(value)
 
 
 def _hop(words: str, before: Selection, after: Selection, old: Scene, new: Scene) -> Hop:

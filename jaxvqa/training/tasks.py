@@ -46,7 +46,7 @@ class Phase:
     fitted_loss: float = math.inf  # while the loss is above this, validations use up no patience
     # If set, the phase also ends at this loss, and is not validated until the loss is fitted.
     final_loss: float | None = None
-    # If the loss is a sum over a varying number of rows, one device can take so many at a time, and
+    # If the loss is a sum over a varying number of rows, one device takes this many at a time, and
     # so compile one shape. Rows of zeros must add nothing, and the loss must have no state.
     block_rows: int | None = None
 

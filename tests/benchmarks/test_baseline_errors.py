@@ -10,7 +10,7 @@ from jaxvqa.symbolic.world import ATTRIBUTES
 
 
 def answering(rule):
-    return SimpleNamespace(stream=lambda examples: [Prediction(rule(e)) for e in examples])
+    return SimpleNamespace(predict=lambda examples: [Prediction(rule(e)) for e in examples])
 
 
 def test_noticing_is_one_for_a_model_that_looks_and_zero_for_one_that_guesses():

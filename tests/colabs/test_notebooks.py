@@ -3,9 +3,12 @@ import re
 from pathlib import Path
 
 import matplotlib
+import pytest
 
 import data_pipelines
 import jaxvqa
+
+pytestmark = pytest.mark.slow
 
 COLABS = Path(__file__).parents[2] / "colabs"
 
@@ -34,8 +37,8 @@ def test_ask_an_image():
 
 
 def test_length_generalization():
-    names = run("length_generalization", TRAIN_SIZE=200, TEST_SIZE=10, MAX_STEPS=100)
-    assert names["lstm"][-1] < 0.5 < names["recursive"][-1]
+    names = run("length_generalization", TRAIN_SIZE=200, TEST_SIZE=10, STEPS=100)
+    assert names["lstm"][-1] < 0.5 < names["chart"][-1]
 
 
 def test_score_your_model(smolvlm):

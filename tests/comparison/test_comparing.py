@@ -78,7 +78,7 @@ def test_models_are_tabled_tested_and_diagnosed(command, bench, rows, model, tmp
     assert first["p_uncorrected"] < first["p"] <= 4 * first["p_uncorrected"]
 
     table = list(csv.reader((tmp_path / "out/accuracy.csv").read_text().splitlines()))
-    assert [row[0] for row in table[1:]] == ["good", "total", "half", "Commonest answer"]
+    assert [row[0] for row in table[1:]] == ["good", "total", "half", "Majority baseline"]
     assert (table[1][1], table[3][1]) == ("1.000 (0.940 to 1.000)", "")
     assert (tmp_path / "out/diagnosis.pdf").read_bytes().startswith(b"%PDF")
     assert sorted(map(str, (tmp_path / "out").iterdir())) == sorted(result["files"])

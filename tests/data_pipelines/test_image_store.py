@@ -108,6 +108,7 @@ def test_a_data_dir_that_is_a_file(tmp_path):
         build(tmp_path / "file", 1)
 
 
+@pytest.mark.slow
 def test_a_side_process_renders_what_this_process_would(tmp_path, monkeypatch):
     monkeypatch.setattr("loky.cpu_count", lambda: 2)
     theirs, ours = (

@@ -18,6 +18,8 @@ from data_pipelines.splits.split import Split
 from jaxvqa import ExampleList, load_config
 from jaxvqa.errors import InputError
 
+pytestmark = pytest.mark.slow
+
 SPLIT = Split(200, SceneSource(SceneSampler()), hops=(1, 2))
 BUILD = """
 import sys, pathlib

@@ -3,7 +3,11 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
+
 from jaxvqa import cli
+
+pytestmark = pytest.mark.slow
 
 PAGE = Path(__file__).parents[2] / "docs" / "evaluate-your-model.md"
 THREE_COMMANDS, OWN_MODEL, SCORE_AND_AUDIT = re.findall(

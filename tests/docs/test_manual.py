@@ -1,3 +1,4 @@
+import hashlib
 import re
 import shlex
 
@@ -24,6 +25,7 @@ def test_tables_follow_the_records_and_links_lead_somewhere(page):
             assert anchor in {re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings}
 
 
+@pytest.mark.slow
 def test_define_your_split(command, tmp_path, monkeypatch):
     def run(block):
         return [command(*shlex.split(line)[1:]) for line in block.replace("\\\n", "").splitlines()]
@@ -68,6 +70,7 @@ def test_the_worked_example_gives_what_it_says():
     exec(blocks("docs/architecture.md", "python")[0], {})
 
 
+@pytest.mark.slow
 def test_your_own_baseline_trains_and_the_sweep_finds_the_example(command, tmp_path):
     baseline, sweep, _ = blocks("docs/your-own-model.md", "python")
     (tmp_path / "film.py").write_text(baseline)
@@ -84,3 +87,21 @@ def test_the_pytorch_example_runs():
     names = {}
     exec(blocks("docs/your-own-model.md", "python")[2], names)
     assert len(names["texts"]) == 32
+
+
+@pytest.mark.parametrize(
+    ("record", "weights"), [("everyday", "parser"), ("scene_encoder", "scene_encoder")]
+)
+def test_the_published_figures_are_of_the_shipped_weights(record, weights):
+    digest = hashlib.sha256((ROOT / f"jaxvqa/pretrained/{weights}.safetensors").read_bytes())
+    assert digest.hexdigest() in (ROOT / f"results/{record}.json").read_text()
+
+
+@pytest.mark.slow
+def test_the_readme_evaluates_and_asks_as_pasted(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "docs").symlink_to(ROOT / "docs")
+    lines = "".join(blocks("README.md", "sh")[1:]).replace("\\\n", "").replace("size=50", "size=2")
+    *_, compared, asked = (command(*shlex.split(line)[2:]) for line in lines.splitlines())
+    assert compared["models"]["answers"]["accuracy"] == 1
+    assert (asked["answer"], asked["doubtful"]) == ("brown", False)

@@ -10,6 +10,7 @@ def test_table3_has_mean_spread_and_seeds_beside_the_paper():
         return {
             "config": "nsvqa_3hop",
             "seed": seed,
+            **{"model": "nsvqa", "trained_on": "3hop", "notes": []},
             "input": "annotated scenes",
             "splits": {"test_2hop": {"answer_accuracy": scenes}},
             "splits_from_pixels": {"test_2hop": {"answer_accuracy": pixels}},

@@ -118,6 +118,7 @@ def test_the_released_parsers_weights_still_answer(command, scenes):
     assert (result["answer"], result["confidence"]) == (2, None)
 
 
+@pytest.mark.slow
 def test_an_everyday_parser_trains_and_knows_only_its_common_words(command, tmp_path):
     sizes = {"train_size": 300, "val_size": 4, "test_size": 4}
     flags = [f"--config.data.{key}={value}" for key, value in sizes.items()]

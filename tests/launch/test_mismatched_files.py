@@ -122,6 +122,7 @@ def test_a_run_resumes_after_its_files_have_moved_but_not_after_they_change(
     assert "files.sha256" in refusal(*train(moved))
 
 
+@pytest.mark.slow
 def test_replaced_images_are_refused_by_a_run_that_learned_from_them(command, refusal, tmp_path):
     asked = [{"question": QUESTION, "image_index": i, "answer": i % 2} for i in range(10)]
     for index in range(10):

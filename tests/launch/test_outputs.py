@@ -74,6 +74,7 @@ def test_an_output_may_lie_in_a_benchmark_and_be_written_again(home, command):
         command("score", "--benchmark=bench", "--predictions=p.txt", "--details=bench/mine.jsonl")
 
 
+@pytest.mark.slow
 def test_a_failed_comparison_leaves_the_old_one_whole(home, command):
     command("compare", "--benchmark=bench", "--output=out", "p.txt")
     before = contents(home / "out")
@@ -83,6 +84,7 @@ def test_a_failed_comparison_leaves_the_old_one_whole(home, command):
     assert contents(home / "out") == before
 
 
+@pytest.mark.slow
 def test_training_without_room_ends_in_one_message(home):
     words = "train --config=tiny.py --config.data.in_memory=True --config.model.width=32"
     done = jaxvqa_with_room_for(20_000, words)

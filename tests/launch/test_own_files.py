@@ -11,6 +11,8 @@ from data_pipelines import picture
 from jaxvqa import read_scenes
 from jaxvqa.data.images import encode_png, read_image
 
+pytestmark = pytest.mark.slow
+
 OBJECTS = [
     ("large", "blue", "metal", "cube", [-2, -1.5, 0.7]),
     ("small", "red", "rubber", "sphere", [2, -1, 0.35]),
@@ -78,6 +80,7 @@ def test_questions_without_answers_get_predictions(command, scenes, questions, t
     result = command("evaluate", asked, f"--scenes={scenes}", f"--predictions={output}")
     first, second = map(json.loads, output.read_text().splitlines())
     assert first.pop("confidence") > 0.9
+    assert first.pop("question").startswith("Remove all blue cubes.")
     assert first == {"question_index": 7, "answer": 1, "program": PROGRAM, "doubtful": False}
     assert second["answer"] is None
     assert "cannot subtract 3" in second["error"]
@@ -151,7 +154,7 @@ def test_train_learns_another_language_from_files(command, scenes, questions, tm
     [
         ("--config.model.widht=3", "did you mean 'model.width'"),
         ("--config.seed=one", "takes int values"),
-        ("--config=nsvqa_3hops", "did you mean 'nsvqa_3hop'"),
+        ("--config=nsvqa_3hops", "did you mean '3hop'"),
         ("--config=sweep_paper", "jaxvqa reproduce"),
     ],
 )

@@ -12,6 +12,8 @@ from jaxvqa.data.files.scenes import write_scenes
 from jaxvqa.data.images import encode_png
 from jaxvqa.storage.weights import Weights, export_weights, load_weights
 
+pytestmark = pytest.mark.slow
+
 NETWORKS = """
 import jax.numpy as jnp
 import jaxvqa

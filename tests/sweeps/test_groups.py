@@ -41,5 +41,5 @@ def test_no_accuracy_is_drawn_where_the_commonest_answer_nearly_always_wins():
     overridden = {"overrides": {"model.tokenizer": "original"}}
     answers, programs = PLOTS["hops"](gather([record("a", 1, splits=splits, **overridden)])).axes
     drawn = {line.get_label(): list(line.get_ydata()) for line in answers.lines}
-    assert drawn == {"Net": [1], "Commonest answer": [0.15, 0.999]}
+    assert drawn == {"Net": [1], "Majority baseline": [0.15, 0.999]}
     assert list(programs.lines[0].get_ydata()) == [1, 1]

@@ -28,12 +28,13 @@ def test_the_tasks_of_an_array_divide_a_sweep_and_skip_what_is_finished(command,
     assert finished.stat().st_mtime_ns == written
     records = list(map(json.loads, (tmp_path / "runs.jsonl").read_text().splitlines()))
     assert [(r["config"], r["seed"]) for r in records] == [("recursive_1hop", s) for s in (0, 1)]
-    assert "| Recursive | scenes | 1hop | 2 |" in (tmp_path / "table3.md").read_text()
+    assert "| Role tagger | scenes | 1hop | 2 |" in (tmp_path / "table3.md").read_text()
     assert {path.suffix for path in tmp_path.glob("table3.*")} == {".md", ".csv", ".tex"}
     assert (tmp_path / "heat_map.png").read_bytes().startswith(b"\x89PNG")
 
 
 @pytest.mark.parametrize("name", [n for n in shipped_configs() if n.startswith(("sweep", "study"))])
+@pytest.mark.slow
 def test_every_shipped_sweep_names_real_configs_and_keys(name, tmp_path):
     config = load_config(name)
     assert len(plan(config, tmp_path)) == sum(entry["seeds"] for entry in config.runs)
@@ -65,6 +66,7 @@ def test_only_picks_the_runs_of_some_configs(tmp_path):
         plan(load_config("sweep_two_cores", {"only": "typo"}), tmp_path)
 
 
+@pytest.mark.slow
 def test_a_narrower_call_loses_no_run_and_changed_templates_are_refused(command, refusal, tmp_path):
     def templates(text):
         nodes = [{"type": "scene"}, {"type": "filter_count", "inputs": [0], "side_inputs": ["<C>"]}]

@@ -17,6 +17,7 @@ def coordinator():
         return f"--coordinator=127.0.0.1:{probe.getsockname()[1]}"
 
 
+@pytest.mark.slow
 def test_two_processes_of_two_devices_match_one_device(tiny, tmp_path, command):
     flags = [coordinator(), "--num_processes=2", f"--export={tmp_path}/w.safetensors"]
     environment = os.environ | {"JAX_NUM_CPU_DEVICES": "2", "JAX_PLATFORMS": "cpu"}
@@ -41,6 +42,7 @@ def test_two_processes_of_two_devices_match_one_device(tiny, tmp_path, command):
     tiny.assert_matches(folder, tolerance=2e-3)
 
 
+@pytest.mark.slow
 def test_sigterm_stops_a_data_build(tiny, tmp_path):
     flags = [coordinator(), "--num_processes=1", "--process_id=0", f"--data_dir={tmp_path}"]
     with tiny.start(tmp_path / "run", *flags, "--config.data.train_size=1000000") as process:

@@ -12,6 +12,8 @@ from jaxvqa import cli
 from jaxvqa.storage import checkpoints, weights
 from jaxvqa.training import metrics_log
 
+pytestmark = pytest.mark.slow
+
 
 def logged(folder):
     log = folder / "metrics.jsonl"

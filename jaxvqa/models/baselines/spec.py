@@ -60,7 +60,7 @@ class BaselineSpec:
     tokenizer: str  # as the tokenizers library saves it
     image_processor: dict[str, Any] | None
     frozen: dict[str, str] | None = None  # the "source" and "sha256" of towers that are not trained
-    native_positions: int | None = None  # SigLIP pads to so many, however its table is extended
+    native_positions: int | None = None  # SigLIP pads to this length, however its table is extended
 
     @classmethod
     def from_config(cls, model: Mapping[str, Any], questions: Iterable[Question]) -> "BaselineSpec":

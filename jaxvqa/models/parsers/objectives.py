@@ -62,7 +62,7 @@ def _question_mean(rewards: Rewards, carry: Carry) -> tuple[Rewards, Carry]:
 
 
 def _batch_mean(rewards: Rewards, carry: Carry) -> tuple[Rewards, Carry]:
-    """The original's: every sample gets the batch's mean reward, less its moving average."""
+    """The original's: every sample gets the batch's mean reward, minus its moving average."""
     reward = process_mean(float(rewards.mean()))
     baseline = _BASELINE_DECAY * carry.get("baseline", 0.0) + (1 - _BASELINE_DECAY) * reward
     return np.full_like(rewards, reward - baseline), {"baseline": baseline}

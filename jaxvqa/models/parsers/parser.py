@@ -18,7 +18,7 @@ from jaxvqa.symbolic.programs import Tokens, to_flat, to_nodes
 from jaxvqa.symbolic.questions import Example, Prediction
 from jaxvqa.symbolic.scenes import Scene
 
-_WINDOW = 4096  # questions are sorted by length within so many
+_WINDOW = 4096  # questions are sorted by length within a window
 _WORDS_SHOWN = 20
 
 

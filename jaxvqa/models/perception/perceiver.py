@@ -77,7 +77,7 @@ class Perceiver:
             )
 
     def _find(self, pixels: Pixels, name: str) -> _Reading:
-        """The whole image less its margins; or, if that is in doubt, the floor within it."""
+        """The whole image without its margins; or, if that is in doubt, the floor within it."""
         whole = self._read_box(pixels, framing.without_margins(pixels), name)
         if not whole.doubts or not (floors := framing.floors(pixels)):
             return whole

@@ -39,7 +39,7 @@ def compounds(program: Program) -> Iterator[tuple[str, ...]]:
 
 
 def divergence(train: Counter[Hashable], test: Counter[Hashable], alpha: float) -> float | None:
-    """One less the Chernoff coefficient: 0 for equal frequencies, and 1 for nothing in common.
+    """One minus the Chernoff coefficient: 0 for equal frequencies, and 1 for nothing in common.
 
     With a small `alpha`, it matters more whether training has a thing than how often.
     """

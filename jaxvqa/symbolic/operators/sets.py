@@ -110,7 +110,7 @@ class Selection:
         return Selection(self.present, self.changes, self.members & other.members, kinds)
 
     def without(self, other: "Selection") -> "Selection":
-        """The state in which only these objects are left, less all of `other`."""
+        """The state in which only these objects are left, minus all of `other`."""
         self._check_same_state(other)
         changes = _within(self.own_changes(), ALL_KINDS & ~(other.kinds or 0))
         return Selection.everything(self.members & ~other.members, changes)

@@ -21,6 +21,8 @@ from jaxvqa.storage.weights import load_weights
 from tests.models.baselines.test_parity import torch_clip, torch_siglip, torch_vilt
 from tests.models.baselines.test_task import changed, toy
 
+pytestmark = pytest.mark.slow
+
 MAKERS = {"clip": torch_clip, "vilt": torch_vilt, "siglip": torch_siglip}
 
 

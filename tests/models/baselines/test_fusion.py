@@ -60,6 +60,7 @@ def answer():
     return jax.jit(lambda *inputs: bind(params | fixed).answer(*inputs))
 
 
+@pytest.mark.slow
 def test_it_learns_from_answers_to_leave_out_what_the_question_names(answer):
     inputs, answers = removals(np.random.default_rng(1), 500)
     assert np.mean(answer(*inputs).argmax(1) == answers) > 0.95

@@ -31,6 +31,8 @@ from jaxvqa.nn.parameters import params_of
 from jaxvqa.nn.transformer import extend_positions
 from jaxvqa.symbolic.questions import Example, Question
 
+pytestmark = pytest.mark.slow
+
 WORDS = 400
 TOWER = {
     "hidden_size": 32,

@@ -25,6 +25,8 @@ from jaxvqa.storage.weights import Weights
 from jaxvqa.symbolic.programs import Node
 from jaxvqa.symbolic.questions import Example, Question
 
+pytestmark = pytest.mark.slow
+
 
 def toy(count, seed):
     """The answer is the picture's brightest channel, plus 3 if the question says so."""

@@ -125,6 +125,7 @@ def test_the_best_and_the_top_k(count, words):
     assert scored[: len(best)] == expected
 
 
+@pytest.mark.slow
 def test_samples_come_as_often_as_they_should():
     scores, count = random_scores(2.0), 40_000
     every = enumerated(scores)

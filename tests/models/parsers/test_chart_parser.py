@@ -17,6 +17,8 @@ from jaxvqa.models.parsers.chart.objectives import BySize
 from jaxvqa.symbolic.operators.table import INTEGER, OPERATORS, SET, Operator
 from jaxvqa.symbolic.programs import to_nodes
 
+pytestmark = pytest.mark.slow
+
 ROLE_TAGGER = Path(__file__).parents[2] / "released_parser.safetensors"
 COLORS = ("red", "blue", "green", "gray")
 NEW = {

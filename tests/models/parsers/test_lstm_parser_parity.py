@@ -4,6 +4,8 @@ import pytest
 
 from jaxvqa.models.parsers.families import architecture_for
 
+pytestmark = pytest.mark.slow
+
 torch = pytest.importorskip("torch", reason="install the `parity` extra")
 
 WORDS = np.array([[2, 3, 4, 5, 6, 0, 0, 0], [6, 2, 0, 0, 0, 0, 0, 0], [3, 3, 1, 4, 2, 5, 6, 0]])

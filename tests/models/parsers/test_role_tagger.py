@@ -10,7 +10,7 @@ from jaxvqa.models.parsers.role_tagger import automaton, rule
 from jaxvqa.models.parsers.role_tagger.network import RoleTagger
 from jaxvqa.models.parsers.role_tagger.rule import Instruction
 
-ROLES = (automaton.END_ROLE, rule.NOTHING, *steps.OPERATIONS, "red", "cube", "2")
+ROLES = (automaton.END_ROLE, rule.NOTHING, *rule.OPERATIONS, "red", "cube", "2")
 PROGRAMS = {
     "one removal": [Instruction("take", ("red", "cube")), Instruction("count")],
     "two removals": [

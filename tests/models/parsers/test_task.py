@@ -18,6 +18,8 @@ from jaxvqa.runs.train import build_task
 from jaxvqa.symbolic.executor import try_execute
 from jaxvqa.training.devices import Devices
 
+pytestmark = pytest.mark.slow
+
 SMALL = {"data.train_size": 600, "data.val_size": 200, "data.test_size": 20}
 
 

@@ -19,6 +19,8 @@ from jaxvqa.models.perception.scene_encoder import CROP, CROP_REACH, Pyramid, ap
 from jaxvqa.runs.train import train_and_evaluate
 from jaxvqa.symbolic.scenes import Scene, SceneObject
 
+pytestmark = pytest.mark.slow
+
 
 def write_clevr(folder, split, count):
     """A folder laid out as CLEVR's is, without masks."""

@@ -24,7 +24,7 @@ from jaxvqa.symbolic.questions import Prediction
 from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.symbolic.trees import Parse, program_of_trees
 
-_SHORT = (16, 32, 48)  # a question of up to so many words gets the whole chart
+_SHORT = (16, 32, 48)  # a question that fits one of these lengths gets the whole chart
 _CELLS = 1 << 14  # of the chart, in one batch
 _MAX_DERIVATIONS = 1024
 _THREADS = 2  # a CPU runs each batch on one core

@@ -1,4 +1,4 @@
-"""Runs a program as a listener would, who makes the best of a description that does not fit."""
+"""Relaxes a description that fits no object, or several, until the program runs."""
 
 import dataclasses
 from typing import NamedTuple

@@ -23,7 +23,7 @@ def network(words: int, model: Mapping[str, Any], seen: Mapping[str, Any], rngs:
 
 def metadata(model: ConfigDict, counts: Counter[str]) -> dict[str, Any]:
     found = {"operators": all_tokens(model.max_number, model.get("everyday", False))}
-    if model.get("everyday"):  # a typo is read as the commonest word that is near it
+    if model.get("everyday"):  # a typo is read as the most common word that is near it
         return found | {"words": [word for word, n in counts.most_common() if n >= _RARE]}
     return found
 

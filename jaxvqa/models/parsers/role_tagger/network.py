@@ -1,4 +1,4 @@
-"""The role tagger: it learns each word's role, and `symbolic.steps` does the rest."""
+"""The role tagger: it learns each word's role, and `rule.py` does the rest."""
 
 from collections.abc import Sequence
 
@@ -60,7 +60,7 @@ class RoleTagger(nnx.Module):
     def target(self, program: Tokens, words: int) -> np.ndarray:
         parts = rule.steps_of(program)
         if parts is None:
-            raise InputError("the recursive parser cannot express its program; use the LSTM parser")
+            raise InputError("the role tagger cannot express its program; use the chart parser")
         if large := {argument for step in parts for argument in step.arguments} - set(self.roles):
             raise InputError(f"its program holds {min(large)}; raise config.model.max_number")
         if words < sum(len(step.arguments) + 1 for step in parts if step.arguments):

@@ -12,7 +12,7 @@ from jaxvqa.symbolic.programs import Tokens
 from jaxvqa.symbolic.world import ATTRIBUTE_OF
 
 NOTHING = "nothing"
-# `take` removes all that its attributes match, or so many of them if it has a number. `excess`
+# `take` removes all that its attributes match, or that many, if it has a number. `excess`
 # asks by how much those objects outnumber its number.
 TAKE, ADD, COUNT, EXCESS = OPERATIONS = ("take", "add", "count", "excess")
 _ORDER = {value: place for place, value in enumerate(ATTRIBUTE_OF)}
