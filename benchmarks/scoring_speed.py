@@ -3,7 +3,6 @@
 python -m benchmarks.scoring_speed > results/scoring_speed.json
 """
 
-import argparse
 import json
 import random
 import tempfile
@@ -38,9 +37,8 @@ def _write_replies(folder: Path, wording: str, path: Path) -> None:
 def _measure(size: int, folder: Path) -> dict[str, Any]:
     bench, results = folder / f"bench{size}", {}
     flags = ["--splits=test_1hop,test_2hop,test_3hop", f"--config.data.test_size={size // 3}"]
-    if not bench.exists():
-        generate = [*JAXVQA, "generate", "--config=nsvqa_3hop", "--no_images", *flags]
-        measure([*generate, f"--output={bench}"], folder)
+    generate = [*JAXVQA, "generate", "--config=nsvqa_3hop", "--no_images", *flags]
+    measure([*generate, f"--output={bench}"], folder)
     for name, wording in _REPLIES.items():
         _write_replies(bench, wording, path := folder / f"{name}.jsonl")
         verbs = {
@@ -53,15 +51,7 @@ def _measure(size: int, folder: Path) -> dict[str, Any]:
     return results
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--keep", type=Path, help="a folder in which the benchmarks stay")
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = parser.parse_args().keep or Path(scratch)
-        print_record(
-            {str(size): _measure(size, folder) for size in (15_000, 150_000)} | {"seed": 0}
-        )
-
-
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as scratch:
+        timings = {str(size): _measure(size, Path(scratch)) for size in (15_000, 150_000)}
+    print_record(timings | {"seed": 0})

@@ -43,11 +43,12 @@ _MARKUP = re.compile(
 _LABEL = re.compile(r"\b(?:step|hop|object|item|image|option) #?\d+ ?(?:[:.)]|- )|\bstep \d+")
 _LIST_NUMBER = re.compile(r"(?:^ ?|(?<=[.:] ))\(?(\d{1,2})[.)] (?=\S)", re.M)
 _BULLET = re.compile(r"^ ?[-•+] ", re.M)
+_QUOTING = re.compile(r"""(?:['"“]|\b(?:was|is|asks?|asked):? )$""")
 _NEXT_QUESTION = re.compile(r"\n ?(?:question|q|user|human):")
 _PROMPT = re.compile(
     r"\b(?:how many|what|is there|are there)\b[^.?!\n]{0,300}\?"
     r"|(?:^|(?<=[.?] ))(?:please )?(?:answer|respond|reply) (?:the question |only )?"
-    r"(?:with|using|in)\b[^.:\n]{0,100}",
+    r"(?:with|using|in (?:an?|one)|yes or no)\b[^.:\n]{0,100}",
     re.M,
 )
 _REFUSAL = re.compile(
@@ -131,10 +132,9 @@ def _normalise(text: str) -> str:
 
 def _after_prompt(text: str, question: str) -> str:
     """A model that echoes its prompt begins to reply after the question."""
-    before, echo, after = text.partition(question) if question else (text, "", "")
-    quoted = before.endswith(("'", '"', "“")) or (
-        not after.strip(_PUNCTUATION) and "\n" not in before[:-1]
-    )
+    before, echo, after = text.partition(question) if " " in question else (text, "", "")
+    closes_a_short_reply = not after.strip(_PUNCTUATION) and "\n" not in before[:-1]
+    quoted = closes_a_short_reply or _QUOTING.search(before[-40:])
     return after if echo and not quoted else text
 
 

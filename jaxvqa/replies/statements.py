@@ -5,13 +5,14 @@ import re
 from jaxvqa.symbolic.world import VALUE_OF
 
 _CLAUSE_ENDS = re.compile(r"[.,;:?!\n]|\b(?:but|so|because|since|therefore)\b")
-_NEGATION = re.compile(r"\b(?:no|not|none|nothing|neither|different)\b|n't\b")
-_VERB = re.compile(r"\b(?:is|are|do|does|has|have|exists?)(?:n't)?\b|'s\b")
+_NEGATION = re.compile(r"\b(?:no|not|none|nothing|neither|zero|0|different)\b|n't\b")
+_VERB = re.compile(r"\b(?:is|are|do|does|has|have|exists?|contains?|shows?)(?:n't)?\b|'s\b")
 _EMPTY = re.compile(
-    rf"\b(?:in|within) (?:the|this) (?:image|picture|photo|scene)\b|{_VERB.pattern}"
+    rf"\b(?:(?:in|within) )?(?:the|this) (?:image|picture|photo|scene)\b|{_VERB.pattern}"
     r"|\b(?:an?|the|any|some|there|that|which|it|they|i|you|can|see|and|as|from|of|one|indeed|also"
-    r"|visible|present|(?:any|some|no)?things?|objects?|no|not|none|neither)\b"
+    r"|visible|present|(?:any|some|no)?things?|objects?|no|not|none|neither|zero|0)\b"
 )
+_THERE_IS = re.compile(r" ?there(?: is| are|'s) ")
 _SAME_MEANING = VALUE_OF | {"different": "same", "nor": "or", "remain": "left", "remaining": "left"}
 
 
@@ -36,6 +37,8 @@ def yes_or_no(text: str, question: str) -> str | None:
             r" ?(?:there|it|they) (?:is|are|do|does)(?:n't| not)?(?: any| none)?", clause
         ):
             denials = len(_NEGATION.findall(clause))
+        elif _THERE_IS.match(clause) and _describes_further(clause, asked):
+            denials = 0
         else:
             continue
         return "no" if denials % 2 else "yes"
@@ -47,3 +50,9 @@ def _restates(said: list[str], asked: list[str]) -> bool:
     if "same" in asked and "than" not in asked:
         return set(asked) <= set(said)
     return bool(asked) and said[-len(asked) :] == asked
+
+
+def _describes_further(clause: str, asked: str) -> bool:
+    """A red cube exists if "there are two red cubes on the left"."""
+    said, wanted = (f" {' '.join(content_words(each))} " for each in (clause, asked))
+    return "there" in asked.split() and wanted in said and not _NEGATION.search(clause)

@@ -105,17 +105,11 @@ def evaluate(
 
 
 def _line(example: Example, prediction: Prediction, split: str | None) -> str:
-    optional: dict[str, Any] = {
-        "program": prediction.program,
-        "error": prediction.error,
-        "split": split,
-    }
-    # With these, `score` can tell that the line is about another benchmark's question.
-    optional |= {"question": example.question.text, "ground_truth": example.question.answer}
-    record: dict[str, Any] = {
-        "question_index": example.question.question_index,
-        "answer": prediction.answer,
-    }
+    question = example.question
+    record = dict[str, Any](question_index=question.question_index, answer=prediction.answer)
+    optional: dict[str, Any] = {"program": prediction.program, "error": prediction.error}
+    # With the last two, `score` can tell that the line is about another benchmark's question.
+    optional |= {"split": split, "question": question.text, "ground_truth": question.answer}
     if prediction.confidence is not None:
         record |= {"confidence": prediction.confidence, "doubtful": prediction.doubtful}
         optional["doubts"] = prediction.doubts or None

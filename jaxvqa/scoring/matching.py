@@ -108,21 +108,21 @@ def match(key: AnswerKey, file: PredictionFile, items: Items, id_column: str | N
         if (column := column_name(id_column)) not in file.columns:
             hint = did_you_mean(column, file.columns)
             raise InputError(f"no column {id_column!r}{hint} in: {', '.join(file.columns[:12])}")
-        return _only(list(_readings(key, column, _ids(items, column))), items, key)
+        return _only(list(_matchings(key, column, _ids(items, column))), items, key)
     familiar = all_present(ID_COLUMNS, file.columns)
     shared = [
         column
         for column in file.columns
         if column in key.id_fields and column != file.answer_column and UNNAMED not in column
     ]
-    readings = [r for c in {*familiar, *shared} for r in _readings(key, c, _ids(items, c))]
-    readings.sort(key=lambda reading: [*familiar, *shared].index(reading.column or ""))
-    alike = [r for r in readings if r.column in shared and _is_join(r)]
+    columns = dict.fromkeys([*familiar, *shared])
+    matchings = [m for column in columns for m in _matchings(key, column, _ids(items, column))]
+    alike = [m for m in matchings if m.column in shared and _is_join(m)]
     if alike or familiar:
-        return _only(alike or [r for r in readings if r.column in familiar], items, key)
+        return _only(alike or [m for m in matchings if m.column in familiar], items, key)
     if any(item.id is not None for item in file.items):
         ids = [item.id if item.id is not None else "" for item in items]
-        return _only(list(_readings(key, file.id_column, ids)), items, key)
+        return _only(list(_matchings(key, file.id_column, ids)), items, key)
     matching = _in_order(key, items)
     _check_order(key, file, matching)
     return matching
@@ -142,7 +142,7 @@ def _is_join(matching: Matching) -> bool:
     return placed > (0 if matching.column in ID_COLUMNS else len(matching.ids) / 2)
 
 
-def _readings(key: AnswerKey, column: str | None, ids: list[Id]) -> Iterator[Matching]:
+def _matchings(key: AnswerKey, column: str | None, ids: list[Id]) -> Iterator[Matching]:
     """What a column's values could be: one of the questions' ids, or positions."""
     fields, count = key.id_fields, len(key.questions)
     positions: dict[Id, int] = {at: at for at in range(count)}
@@ -164,17 +164,17 @@ def _is_image(column: str) -> bool:
     return column in IMAGE_COLUMNS or column.startswith("image")
 
 
-def _only(readings: list[Matching], items: Items, key: AnswerKey) -> Matching:
-    """The reading that places the most predictions, unless another places as many elsewhere."""
-    most = max((sum(_found(reading)) for reading in readings), default=0)
+def _only(matchings: list[Matching], items: Items, key: AnswerKey) -> Matching:
+    """The matching that places the most predictions, unless another places as many elsewhere."""
+    most = max((sum(_found(matching)) for matching in matchings), default=0)
     if not most:
-        ids = f", such as {readings[0].ids[0]!r}," if readings else ""
+        ids = f", such as {matchings[0].ids[0]!r}," if matchings else ""
         raise InputError(
             f"no id{ids} is a question's; if they are in order, pass --id_column=order"
         )
-    first, *others = (reading for reading in readings if sum(_found(reading)) == most)
+    first, *others = (matching for matching in matchings if sum(_found(matching)) == most)
     if rival := next((each for each in others if each.positions != first.positions), None):
-        names = " and ".join(dict.fromkeys(repr(r.column or "the ids") for r in (first, rival)))
+        names = " and ".join(dict.fromkeys(repr(m.column or "the ids") for m in (first, rival)))
         raise InputError(
             f"{names} can be matched with the questions in two ways; name a column that the "
             "questions have too with --id_column, or pass --id_column=order"
@@ -228,7 +228,7 @@ def _suggests_another_order(key: AnswerKey, column: str, matching: Matching) -> 
             return False
     elif distinct < max(2, 0.9 * len(ids)) or not all(map(_looks_like_id, values)):
         return False
-    if placings := [r.positions for r in _readings(key, column, ids) if all(_found(r))]:
+    if placings := [m.positions for m in _matchings(key, column, ids) if all(_found(m))]:
         return any(positions != matching.positions for positions in placings)
     # Nothing in the questions matches, so only "request-1", "request-2" and so on shows the order.
     counters = [re.findall(r"\d{1,18}", str(each))[-1:] for each in ids]

@@ -121,20 +121,8 @@ def _by_hops(groups: Sequence[Group]) -> Table:
 
 
 def _by_split(groups: Sequence[Group]) -> Table:
-    rows = [
-        [
-            " ".join(filter(None, [group.config, group.changes])),
-            split,
-            *(_mean_and_worst(group.values(split, m)) for m in (ANSWERS, EQUIVALENT, PROGRAMS)),
-        ]
-        for group in groups
-        if group.input == "scenes"
-        for split in group.records[0]["splits"]
-    ]
-    return Table(["Config", "Split", "Answers", "Programs, equivalent", "Programs, exact"], rows)
-
-
-def _answers_by_config(groups: Sequence[Group]) -> Table:
+    """Answer accuracy, with a column for each parser's config."""
+    groups = [group for group in groups if group.input == "scenes"]
     splits = dict.fromkeys(split for group in groups for split in group.records[0]["splits"])
     rows = [[split, *(_mean_and_worst(g.values(split)) for g in groups)] for split in splits]
     return Table(["Split", *(f"{g.config} {g.changes}".strip() for g in groups)], rows)
@@ -206,7 +194,6 @@ TABLES: dict[str, Callable[[Sequence[Group]], Table]] = {
     "other_hops": _other_hops,
     "by_hops": _by_hops,
     "by_split": _by_split,
-    "answers_by_config": _answers_by_config,
     "held_out": _held_out,
     "every_split": _every_split,
     "shots": _study("data.shots", CUBE_SPLITS),

@@ -66,6 +66,7 @@ NUMBERS = {
     f"{HOPS}\nAnswer with a single word or number.\n5": 5,
     f"{HOPS}\nAnswer with a single word or number.": None,
     f"5\n{HOPS}": 5,
+    f"The answer is 5.\nThe question was: {HOPS} I counted them.": 5,
     # The answer first.
     "5. There were 7 objects and 2 were removed.": 5,
     "1. Only the cylinder survives the 2 removals.": 1,
@@ -150,6 +151,10 @@ OTHERS = [
     ("There is a red ball and a blue cube.", "yes/no", "Is there a red cube?", None),
     ("There may be a red cube.", "yes/no", "Is there a red cube?", None),
     ("There is no large red cube.", "yes/no", "Is there a red cube?", None),
+    ("The image does not contain a red cube.", "yes/no", "Is there a red cube?", "no"),
+    ("There are two red cubes on the left.", "yes/no", "Are there any red cubes?", "yes"),
+    ("There are zero red cubes.", "yes/no", "Are there any red cubes?", "no"),
+    ("Is there a red cube? Answer yes or no. No", "yes/no", "Is there a red cube?", "no"),
     ("There isn't.", "yes/no", "Is there a red cube?", "no"),
     ("There is a cube that is not red.", "yes/no", "Is there a cube that is not red?", "yes"),
     ("The ball and the cube are different colors.", "yes/no", SAME, "no"),

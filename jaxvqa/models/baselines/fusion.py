@@ -119,9 +119,8 @@ class FusionClassifier(TowerClassifier):
         rngs: nnx.Rngs,
     ) -> None:
         self.backbone = backbone
-        self.head = CountingHead(
-            Fusion(backbone, width, layers, components, rngs), width, answers, rngs
-        )
+        fusion = Fusion(backbone, width, layers, components, rngs)
+        self.head = CountingHead(fusion, width, answers, rngs)
 
     def calibrate(self, features: Features, lengths: Int[Array, " batch"]) -> None:
         """Sets the whitening from a sample, before training."""

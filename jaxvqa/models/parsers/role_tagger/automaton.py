@@ -1,7 +1,7 @@
 """Every way to give words roles that yields a given program, as a finite automaton.
 
 A program does not say which word stands for which part of it, so the role tagger learns from
-the total probability of all these readings.
+the total probability of all these taggings.
 """
 
 from collections.abc import Iterator, Sequence

@@ -15,7 +15,7 @@ from jaxvqa.models.parsers.role_tagger import automaton, rule
 from jaxvqa.symbolic.programs import Tokens
 
 _END, _NOTHING = 0, 1
-# The log-probability that a reading loses for each word that names an operation. Of two readings
+# The log-probability that a tagging loses for each word that names an operation. Of two taggings
 # that give the same program, the one that leaves more words out of it is preferred.
 _OPERATION_COST = 0.1
 
