@@ -35,7 +35,7 @@ _EVERYDAY = {
     "authors_*": "The paper's authors' own",
     "*0hop*": "Fifty hops, in two wordings; and mixed chains of ten",
 }
-_PLOTS = {"hops": "runs"} | {name: f"study_{name}" for name in ("shots", "programs", "curricula")}
+_PLOTS = {"hops": "runs", "programs": "study_programs"}
 
 
 def _table(records: str, name: str, *models: str) -> Table:

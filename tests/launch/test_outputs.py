@@ -1,6 +1,5 @@
 """No output replaces an input, and a write that fails leaves what was there."""
 
-import resource
 import shutil
 import subprocess
 import sys
@@ -38,11 +37,10 @@ def contents(folder):
 
 
 def jaxvqa_with_room_for(size, words):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
-
-    command = [sys.executable, "-B", "-m", "jaxvqa", *words.split()]
-    return subprocess.run(command, preexec_fn=limit, capture_output=True, text=True)
+    script = "import resource, sys; from jaxvqa.cli import main\n"
+    script += f"resource.setrlimit(resource.RLIMIT_FSIZE, ({size}, {size})); sys.exit(main())"
+    command = [sys.executable, "-B", "-c", script, *words.split()]
+    return subprocess.run(command, capture_output=True, text=True)
 
 
 @pytest.mark.parametrize(
