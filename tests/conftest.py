@@ -18,6 +18,8 @@ _CACHE = tempfile.TemporaryDirectory(prefix="jaxvqa-tests-")
 os.environ["JAXVQA_CACHE"] = _CACHE.name
 # Two workers and their subprocesses would each claim three quarters of a GPU's memory.
 os.environ.update(JAX_PLATFORMS="cpu", CUDA_VISIBLE_DEVICES="")
+# Most tests spend longer on compiling than on running.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1")
 cli.set_process_defaults()
 
 

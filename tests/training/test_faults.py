@@ -108,13 +108,13 @@ def test_another_config_is_refused_with_the_difference(tiny, refusal):
 @pytest.mark.parametrize("damage", ["cut", "flipped", "deleted"])
 def test_a_damaged_checkpoint_is_named(tiny, tmp_path, refusal, damage):
     folder = shutil.copytree(tiny.reference, tmp_path / "copy")
-    files = (path for path in (folder / "checkpoints/60/params").rglob("*") if path.is_file())
-    largest = max(files, key=lambda path: path.stat().st_size)
-    data, middle = largest.read_bytes(), largest.stat().st_size // 2
-    largest.unlink()
-    if damage != "deleted":
-        flipped = bytes(byte ^ 0xFF for byte in data[middle:])
-        largest.write_bytes(data[:middle] + flipped * (damage == "flipped"))
+    # Which of Orbax's data files hold the arrays, and where, varies from save to save.
+    for path in list((folder / "checkpoints/60/params").rglob("d/*")):
+        data, middle = path.read_bytes(), path.stat().st_size // 2
+        path.unlink()
+        if damage != "deleted":
+            flipped = bytes(byte ^ 0xFF for byte in data[middle:])
+            path.write_bytes(data[:middle] + flipped * (damage == "flipped"))
     assert "checkpoints/60: the checkpoint is damaged" in refusal("evaluate", f"--workdir={folder}")
 
 
