@@ -17,7 +17,8 @@ from jaxvqa.evaluation.shortcuts import SHORTCUTS
 
 def accuracy_figure(result: Result) -> Figure:
     splits, models = result["splits"], result["models"]
-    figure, [[axes]] = panels(1, 1, max(5.5, len(splits) * (1 + 0.12 * len(models))), 3.2)
+    room = max(1 + 0.12 * len(models), 0.085 * max(map(len, splits)))  # inches for each split
+    figure, [[axes]] = panels(1, 1, max(5.5, len(splits) * room), 3.2)
     offsets = np.linspace(-0.36, 0.36, len(models) + 2)[1:-1]
     for number, (name, model) in enumerate(models.items()):
         places = [splits.index(split) + offsets[number] for split in model["splits"]]
@@ -47,7 +48,8 @@ def diagnosis_figure(result: Result) -> Figure:
         if (shares := np.array([causes.get(name, 0) for causes in rows.values()])).any():
             axes.barh(places, shares, 0.65, filled, color=style_of(number)["color"], label=words)
             filled = filled + shares
-    axes.barh(places, 1 - filled, 0.65, filled, color="0.88", label="No cause stands out")
+    if rows:
+        axes.barh(places, 1 - filled, 0.65, filled, color="0.88", label="No cause stands out")
     axes.set_yticks(places, map(literal, rows))
     axes.set(xlim=(0, 1), xlabel="Share of wrong answers", title="" if rows else "None to diagnose")
     axes.invert_yaxis()
