@@ -16,21 +16,23 @@ import numpy as np
 from data_pipelines import load_splits
 from jaxvqa import Classifier, Example, Question, cli, load_config
 from jaxvqa.config import folder_name
-from jaxvqa.symbolic.world import ATTRIBUTES
+from jaxvqa.symbolic.clevr import CLEVR
 
 _IMAGES = 200
 _MODELS = ("clip_small_", "vilt_small_", "siglip:", "siglip_fusion:")
 _DESCRIPTIONS: dict[str, list[tuple]] = {
-    "color": [(color,) for color in ATTRIBUTES["color"]],
-    "shape": [(shape,) for shape in ATTRIBUTES["shape"]],
-    "color and shape": list(itertools.product(ATTRIBUTES["color"], ATTRIBUTES["shape"])),
+    "color": [(color,) for color in CLEVR.attributes["color"]],
+    "shape": [(shape,) for shape in CLEVR.attributes["shape"]],
+    "color and shape": list(
+        itertools.product(CLEVR.attributes["color"], CLEVR.attributes["shape"])
+    ),
 }
 
 
 def _asked_to_remove(example: Example, values: tuple[str, ...]) -> tuple[Example, int]:
     """The example with another question, and how many objects that removes."""
     assert example.scene is not None
-    named = " ".join(values) + ("s" if values[-1] in ATTRIBUTES["shape"] else " things")
+    named = " ".join(values) + ("s" if values[-1] in CLEVR.attributes["shape"] else " things")
     question = Question(f"Remove all {named}. How many objects are left?", image_index=0)
     matches = sum(set(values) <= {item.color, item.shape} for item in example.scene.objects)
     return dataclasses.replace(example, question=question), matches

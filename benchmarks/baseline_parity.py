@@ -28,7 +28,7 @@ from data_pipelines import SceneSampler, picture
 from jaxvqa.models.baselines import clip, siglip, vilt
 from jaxvqa.nn.hub_weights import TensorNames, load_tensors
 from jaxvqa.nn.transformer import Inputs
-from jaxvqa.symbolic.world import ATTRIBUTE_OF
+from jaxvqa.symbolic.clevr import CLEVR
 
 TOLERANCE = 1e-4
 ANSWERS = 11
@@ -54,7 +54,7 @@ def randomise(model: torch.nn.Module) -> torch.nn.Module:
 def save_checkpoint(model: Any, folder: Path) -> None:
     """The model, with an image processor and a small tokenizer of the kinds that it comes with."""
     text = "Remove all things, and objects. How many are left? " + " ".join(
-        f"{word} {word}s" for word in ATTRIBUTE_OF
+        f"{word} {word}s" for word in CLEVR.attribute_of
     )
     if model.config.model_type == "clip":
         side = model.config.vision_config.image_size

@@ -8,6 +8,7 @@
 import itertools
 import random
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,19 +16,23 @@ import data_pipelines
 import jaxvqa
 from data_pipelines.questions.instantiation import Rejected, Rules, instantiate
 from data_pipelines.questions.templates import Template, outline, read_templates
+from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.executor import as_answer
+from jaxvqa.symbolic.operators.definition import BOOLEAN, INTEGER
 from jaxvqa.symbolic.operators.sets import indices
-from jaxvqa.symbolic.operators.table import BOOLEAN, INTEGER, OPERATORS
-from jaxvqa.symbolic.programs import Program
+from jaxvqa.symbolic.programs import Program, operator_of
 from jaxvqa.symbolic.questions import Answer
-from jaxvqa.symbolic.world import ATTRIBUTES
 
 TESTS = (
     *("and_sim_loc", "chain_loc_sim", "chain_sim_loc", "compare_sim", "compare_sim_loc"),
     *("or_sim", "or_sim_loc"),
 )
 QUESTIONS = 500  # in each test
-_ANSWERS: dict[str, tuple[Answer, ...]] = {INTEGER: (1, 2, 3), BOOLEAN: ("yes", "no"), **ATTRIBUTES}
+_ANSWERS: dict[str, Sequence[Answer]] = {
+    INTEGER: (1, 2, 3),
+    BOOLEAN: ("yes", "no"),
+    **CLEVR.attributes,
+}
 _TRIES_PER_SCENE = 40
 
 
@@ -42,7 +47,7 @@ def _test(path: Path, count: int) -> list[jaxvqa.Example]:
     given: Counter[tuple[str, Answer]] = Counter()
     examples = []
     for index, template in zip(range(count), itertools.cycle(read_templates(path))):
-        answers = _ANSWERS[OPERATORS[outline(template)[-1].operator].output]
+        answers = _ANSWERS[operator_of(outline(template)[-1].operator).output]
         fewest = min(given[template.name, answer] for answer in answers)
         due = [answer for answer in answers if given[template.name, answer] == fewest]
         attempts = (
@@ -87,11 +92,11 @@ def _answer_without(link: int, program: Program, scene: jaxvqa.Scene, rng: rando
     for position, node in enumerate(program):
         inputs = [outputs[source] for source in node.inputs]
         if position == link:
-            outputs.append(OPERATORS["scene"].apply(scene))
+            outputs.append(operator_of("scene").apply(scene))
         elif node.operator == "unique":
             if not inputs[0].members:
                 return "nothing"
             outputs.append(inputs[0].among(1 << rng.choice(list(indices(inputs[0].members)))))
         else:
-            outputs.append(OPERATORS[node.operator].apply(scene, *inputs, *node.values))
-    return as_answer(outputs[-1])
+            outputs.append(operator_of(node.operator).apply(scene, *inputs, *node.values))
+    return as_answer(outputs[-1], CLEVR)

@@ -11,7 +11,8 @@ from typing import Any
 
 from benchmarks.commands import JAXVQA, measure, print_record
 from jaxvqa.configs.base import STRUCTURAL_SPLITS
-from jaxvqa.symbolic.operators.table import BOOLEAN, OPERATORS
+from jaxvqa.symbolic.operators.definition import BOOLEAN
+from jaxvqa.symbolic.programs import operator_of
 
 _HARD = ["--config.data.balanced=True", "--config.data.strict=True"]
 
@@ -31,7 +32,7 @@ def _questions(folder: Path, size: int, *flags: str) -> dict[str, Any]:
         folder, "--config=nsvqa_clevr", "--splits=train", f"--config.data.train_size={size}", *flags
     )
     found = _audit(folder, "train")
-    binary = [v for k, v in found["majority_of_type"].items() if OPERATORS[k].output == BOOLEAN]
+    binary = [v for k, v in found["majority_of_type"].items() if operator_of(k).output == BOOLEAN]
     return {
         "seconds": seconds,
         "commonest_yes_or_no": max(binary),

@@ -3,9 +3,9 @@
 import random
 from typing import Any
 
-from jaxvqa.symbolic.world import ATTRIBUTES
+from jaxvqa.symbolic.clevr import CLEVR
 
-_KINDS = dict(zip("ZCMS", ATTRIBUTES, strict=True))
+_KINDS = dict(zip("ZCMS", CLEVR.attributes, strict=True))
 
 
 def nested_template(depth: int, rng: random.Random) -> dict[str, Any]:
@@ -28,11 +28,11 @@ def nested_template(depth: int, rng: random.Random) -> dict[str, Any]:
             link = f"[that is] {relation}"
             add("relate_filter_unique", relation, *names(level))
         else:
-            link = f"that is the same {(shared := rng.choice(list(ATTRIBUTES)))} as"
+            link = f"that is the same {(shared := rng.choice(list(CLEVR.attributes)))} as"
             add(f"same_{shared}")
             add("filter_unique", *names(level))
         phrase = f"the {' '.join(names(level))} {link} {phrase}"
-    add(f"query_{(asked := rng.choice(list(ATTRIBUTES)))}")
+    add(f"query_{(asked := rng.choice(list(CLEVR.attributes)))}")
     hidden = next(name for name in names(depth) if types[name] == asked)
     return {
         "text": [

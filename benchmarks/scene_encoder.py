@@ -38,14 +38,14 @@ from jaxvqa.models.perception.perceiver import Perceiver
 from jaxvqa.runs.train import hardware, versions
 from jaxvqa.storage.files import file_digest, write_json
 from jaxvqa.storage.weights import PRETRAINED
+from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.scenes import Scene
-from jaxvqa.symbolic.world import ATTRIBUTES
 
 QUESTIONS = 1000
 OTHER_SHAPE_SCENES = 300
 QUESTION_RULES = {
     "3hop": Rules(("color", "shape")),
-    "3hop_strict_all_attributes": Rules(tuple(ATTRIBUTES), strict=True),
+    "3hop_strict_all_attributes": Rules(tuple(CLEVR.attributes), strict=True),
 }
 
 

@@ -3,23 +3,18 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ml_collections import ConfigDict
+from ml_collections import ConfigDict, FieldReference
 
 from jaxvqa.errors import check_choice
+from jaxvqa.symbolic.clevr import CLEVR, COGENT_B, ISOLATED, PAPER_PAIR
 
 PAPER_SPLITS = ("1hop", "2hop", "3hop", "no_red_cubes")
-RED_CUBES = (("red", "cube"),)
-ALL_ATTRIBUTES = ("size", "color", "material", "shape")
+RED_CUBES = (PAPER_PAIR,)
+PAPER_ATTRIBUTES, ALL_ATTRIBUTES = ("color", "shape"), tuple(CLEVR.attributes)
 
-
-# CLEVR-CoGenT's condition A lacks these, and in its condition B cubes and cylinders are only these.
-_COGENT_B = (
-    *(f"{color} cube" for color in ("red", "green", "purple", "cyan")),
-    *(f"{color} cylinder" for color in ("gray", "blue", "brown", "yellow")),
-)
-_HOPS: dict[str, Any] = {"hops": (1, 2, 3), "attributes": ("color", "shape")}
+_HOPS: dict[str, Any] = {"hops": (1, 2, 3), "attributes": PAPER_ATTRIBUTES}
 STRUCTURAL_SPLITS: dict[str, dict[str, Any]] = {
-    "isolated": _HOPS | {"family": "removal", "held_out": ("cyan & hop > hop",)},
+    "isolated": _HOPS | {"family": "removal", "held_out": (f"{ISOLATED} & hop > hop",)},
     "order": _HOPS
     | {"family": "mixed", "held_out": ("add_objects > subtraction_set",), "order_matters": True}
     # If every addition had to matter, none could be undone, and training's order never would.
@@ -28,7 +23,13 @@ STRUCTURAL_SPLITS: dict[str, dict[str, Any]] = {
     "depth": {"depths": (0, 1, 2, 3, 4, 5), "held_out": ("link > link > link",)},
     "nesting": {"held_out": ("union|intersect|equal_*|less_than|greater_than > same_*",)},
     "divergent": {"divergent": True},
-    "cogent": {"held_out": _COGENT_B, "held_out_of": "palette"},
+    "cogent": {"held_out": tuple(map(" ".join, COGENT_B)), "held_out_of": "palette"},
+}
+# CLEVR's five types of question, with nothing held out.
+WHOLE_SETS: dict[str, dict[str, Any]] = {
+    "clevr": {},
+    "clevr_varied": {"family": "clevr_varied", "balanced": False},
+    "super_clevr": {"family": "clevr_varied", "balanced": False, "world": "super_clevr"},
 }
 
 
@@ -62,14 +63,15 @@ def is_like_the_papers(split: str) -> bool:
 
 
 def split_data(split: str) -> ConfigDict:
-    """One of the paper's splits, one of `STRUCTURAL_SPLITS`, or "clevr"."""
+    """One of the paper's splits, of `STRUCTURAL_SPLITS` or of `WHOLE_SETS`."""
     if is_like_the_papers(split):
         return paper_data(split)
-    check_choice("split", split, [*PAPER_SPLITS, *STRUCTURAL_SPLITS, "clevr"])
+    check_choice("split", split, [*PAPER_SPLITS, *STRUCTURAL_SPLITS, *WHOLE_SETS])
     data = paper_data("1hop")
     data.update(family="clevr", attributes=ALL_ATTRIBUTES, balanced=True, val_size=1000)
-    if split != "clevr":
-        data.update({"strict": True} | STRUCTURAL_SPLITS[split])
+    data.update(
+        WHOLE_SETS[split] if split in WHOLE_SETS else {"strict": True} | STRUCTURAL_SPLITS[split]
+    )
     return data
 
 
@@ -79,6 +81,7 @@ def paper_data(split: str) -> ConfigDict:
     return ConfigDict(
         {
             "seed": 0,
+            "world": FieldReference(CLEVR.name, object),  # a name, a file or a `World`
             "train_size": 10_000,
             "val_size": 5_000,
             "test_size": 1_000,
@@ -87,7 +90,7 @@ def paper_data(split: str) -> ConfigDict:
             "hops": (1 if held_out else int(split.removesuffix("hop")),),
             "test_hops": (1, 2, 3),
             "strict_test_hops": (),
-            "attributes": ("color", "shape"),
+            "attributes": PAPER_ATTRIBUTES,
             "synonyms": True,
             "strict": False,
             "held_out": RED_CUBES if held_out else (),

@@ -7,6 +7,7 @@
 | mixed | 1,000 single operations; tested on chains of up to ten |
 | isolated, order, relational, depth, nesting, divergent, cogent | all of such a split's programs |
 | clevr | CLEVR's five types of question; or its own templates, if `data.templates` names them |
+| clevr_varied, super_clevr | those types in many wordings, with the world's own templates |
 | clevr_answers | 100 of those with programs, and the rest with answers alone |
 | everyday | the everyday grammar; this is the shipped parser |
 """
@@ -17,6 +18,7 @@ from jaxvqa.configs.base import (
     ALL_ATTRIBUTES,
     PAPER_SPLITS,
     STRUCTURAL_SPLITS,
+    WHOLE_SETS,
     large_scene_data,
     paper_data,
     split_data,
@@ -25,7 +27,7 @@ from jaxvqa.configs.parser_base import chart
 from jaxvqa.errors import check_choice
 
 _LARGE = {"large_scenes": "removal", "question_first": "question_first", "mixed": "mixed"}
-_OTHERS = ("clevr", "clevr_answers", "everyday")
+_OTHERS = (*WHOLE_SETS, "clevr_answers", "everyday")
 
 
 def get_config(split: str = "1hop") -> ConfigDict:
@@ -44,6 +46,9 @@ def get_config(split: str = "1hop") -> ConfigDict:
         config.supervised.update(programs=10_000, steps=400)
         if config.data.family == "clevr":
             config.model.gap_cost, config.supervised.steps = 0.5, 1000
+        if config.data.family == "clevr_varied":
+            config.model.gap_cost, config.data.train_size = 0.5, 30_000
+            config.supervised.update(programs=30_000, steps=2500)
         config.model.max_number = 10 if config.data.family == "mixed" else 0
     if split == "mixed":
         config.data.update(test_hops=(1, 2, 3, 5, 10), strict_test_hops=())

@@ -60,6 +60,7 @@ def chart(data: ConfigDict) -> ConfigDict:
     config.stop_early = False
     sizes = {"width": 64, "layers": 2, "reach": 2, "dropout": 0.1}
     config.model = ConfigDict({"name": "chart", "max_number": 0, "gap_cost": 1.5, **sizes})
+    config.model.world_words = True
     config.supervised.update(steps=220, batch_size=16, learning_rate=0.01, validate_every=500)
     config.supervised.update(decay=True, settle_steps=100, scope_shares=(0.2, 0.3, 0.5))
     config.reinforce.update(steps=0, learning_rate=3e-3, validate_every=500, decay=True)

@@ -1,12 +1,15 @@
 """The data that an experiment's config asks for."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ml_collections import ConfigDict
 
+from data_pipelines.export.scenes import SceneFiles, divide_scenes, items_about
 from data_pipelines.records import drafting
 from data_pipelines.scene_sampler import CLEVR_MAX_OBJECTS
+from data_pipelines.scenes.sources import check_drawable
 from data_pipelines.splits.definition import define_splits
 from data_pipelines.splits.generation import check_satisfiable, generate, with_progress
 from data_pipelines.splits.split import Split
@@ -16,18 +19,24 @@ from jaxvqa.data.user_files import read_examples, split_by_scene
 from jaxvqa.errors import InputError
 from jaxvqa.models.registry import MODEL_FAMILIES, family_of
 from jaxvqa.storage.files import PathLike, cache_folder, file_digest
+from jaxvqa.symbolic.clevr import looks_like_clevr
+from jaxvqa.symbolic.questions import Example
 from jaxvqa.symbolic.scenes import Scene
+from jaxvqa.worlds.loading import is_shipped_or_data, world_of
 
 CLEVR_IMAGE_SIZE = (480, 320)
 
 
 def use_files(
-    config: ConfigDict, questions: Path, scenes: Path | None, images: Path | None
+    config: ConfigDict, questions: Path | None, scenes: Path | None, images: Path | None
 ) -> None:
-    """Makes the config learn from a user's files, and notice if they change."""
+    """Makes the config learn from a user's files, and notice if they change.
+
+    Without `questions`, those that the config defines are asked about the scenes.
+    """
     family = family_of(config)
-    if not questions or family.data != "questions":
-        raise InputError("--scenes and --images go with --questions, for a parser or a baseline")
+    if not (questions or scenes) or family.data != "questions":
+        raise InputError("--images goes with --questions or --scenes, for a parser or a baseline")
     if family.reads == "annotated scenes" and not scenes:
         raise InputError("a parser learns from annotated scenes; pass --scenes")
     paths = {"questions": questions, "scenes": scenes, "images": images}
@@ -53,18 +62,41 @@ def load_splits(
         return {name: generate(split, data_dir) for name, split in pictured_tests(config).items()}
     if files := config.get("files"):
         if files.sha256 != _digests(files):
-            raise InputError(f"{files.questions} or its scenes have changed since training")
-        splits = split_by_scene(read_examples(files.questions, files.scenes, files.images))
+            named = f"{files.questions} or its scenes" if files.questions else "the scenes"
+            raise InputError(f"{named} have changed since training")
+        if not files.questions:
+            return _about_scenes(config.data, files, prefix)
+        examples = read_examples(files.questions, files.scenes, files.images, world_of(config))
+        splits = split_by_scene(examples)
         return {name: data for name, data in splits.items() if name.startswith(prefix)}
     defined = define_splits(config.data)  # refuses a bad definition before TensorFlow's slow import
     wanted = {name: split for name, split in defined.items() if name.startswith(prefix)}
     check_satisfiable(wanted)
-    if config.data.in_memory:
+    # No name for shards could tell that a world's own code has changed.
+    if config.data.in_memory or not is_shipped_or_data(world_of(config)):
         return {name: ExampleList(with_progress(s, data_dir, name)) for name, s in wanted.items()}
     with drafting(wanted.values(), data_dir) as drafts:
         from data_pipelines import shards
 
         return shards.load_shards(config.data, data_dir, prefix, drafts)
+
+
+def _about_scenes(data: ConfigDict, files: ConfigDict, prefix: str) -> dict[str, ExampleList]:
+    """The examples that `generate --scenes` would write."""
+    splits = define_splits(data)
+    shares = divide_scenes(Path(files.scenes), splits, undivided=False)
+
+    def examples(name: str, split: Split) -> Iterator[Example]:
+        if split.scenes.image_size and not files.images:
+            check_drawable(split.world)
+        seen: dict[int, SceneFiles] = {}
+        for question, found in items_about(
+            split, shares[name], files.images and Path(files.images)
+        ):
+            scene, image, _ = seen.setdefault(question.image_index, found)  # type: ignore[arg-type]
+            yield Example(question, scene, image)
+
+    return {k: ExampleList(examples(k, s)) for k, s in splits.items() if k.startswith(prefix)}
 
 
 def pictured_tests(config: ConfigDict) -> dict[str, Split]:
@@ -76,8 +108,9 @@ def pictured_tests(config: ConfigDict) -> dict[str, Split]:
 
 
 def picture(scene: Scene) -> Pixels | None:
-    """A render of the scene, if it has positions and fits in CLEVR's frame."""
-    if len(scene.objects) > CLEVR_MAX_OBJECTS or any(o.position is None for o in scene.objects):
+    """A render of the scene, if it has CLEVR's objects and positions, and fits in its frame."""
+    whole = looks_like_clevr(scene.world) and all(o.position and all(o.kind) for o in scene.objects)
+    if len(scene.objects) > CLEVR_MAX_OBJECTS or not whole:
         return None
     from data_pipelines.renderer import RenderSettings, render
 

@@ -14,6 +14,7 @@ from jaxvqa.data.files.questions import question_from_json, question_to_json
 from jaxvqa.data.files.scenes import scene_from_json, scene_to_json
 from jaxvqa.storage.files import write_text
 from jaxvqa.symbolic.questions import Example
+from jaxvqa.symbolic.world import World
 
 Record = dict[str, bytes]
 _WORTH_DRAFTING = range(1000, 20_001)  # questions; a larger split would not be ready in time
@@ -28,9 +29,10 @@ def to_record(example: Example) -> Record:
     }
 
 
-def from_record(record: Record) -> Example:
-    question = question_from_json(json.loads(record["question"]))
-    return Example(question, scene_from_json(json.loads(record["scene"])), record["image"] or None)
+def from_record(record: Record, world: World) -> Example:
+    question = question_from_json(json.loads(record["question"]), world=world)
+    scene = scene_from_json(json.loads(record["scene"]), world)
+    return Example(question, scene, record["image"] or None)
 
 
 def shard_folder(split: Split, data_dir: Path) -> Path:

@@ -1,15 +1,19 @@
-"""Seeded scenes that follow CLEVR's placement rules."""
+"""Seeded scenes of any world, which follow CLEVR's placement rules."""
 
 import dataclasses
 import functools
+import itertools
 import math
 import random
 from bisect import bisect
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from jaxvqa.errors import InputError
-from jaxvqa.symbolic.scenes import DIRECTIONS, RADIUS, Scene, SceneObject, Vector
-from jaxvqa.symbolic.world import ATTRIBUTE_OF, KINDS, Kind
+from jaxvqa.symbolic.clevr import CLEVR
+from jaxvqa.symbolic.imagining import imagined
+from jaxvqa.symbolic.scenes import DIRECTIONS, Scene, Vector, radii
+from jaxvqa.symbolic.world import Kind, World, value_of
 
 MAX_SAMPLED_OBJECTS = 500
 CLEVR_MAX_OBJECTS = 10
@@ -18,8 +22,10 @@ _MIN_GAP = 0.25
 _MARGIN = 0.4
 _TRIES_PER_OBJECT = 50
 _TRIES_PER_SCENE = 1000
+_MOST_LISTED = 4096  # kinds; a world with more is drawn from one attribute at a time
+_PALETTE = 4  # values of each attribute in a scene of such a world, so that objects share some
 
-Combination = tuple[str, ...]  # attribute values that occur together, such as ("red", "cube")
+Combination = tuple[str, ...]  # terms that occur together, such as ("red", "cube")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,7 +42,8 @@ class SceneSampler:
     max_objects: int = CLEVR_MAX_OBJECTS
     excluded: tuple[Combination, ...] = ()
     required: tuple[Combination, ...] = ()
-    even_shapes: bool = False  # shapes stay equally common, however many colours each has left
+    even_shapes: bool = False  # nouns stay equally common, however many kinds each has left
+    world: World = CLEVR
 
     def __post_init__(self) -> None:
         if not 1 <= self.min_objects <= self.max_objects <= MAX_SAMPLED_OBJECTS:
@@ -45,52 +52,101 @@ class SceneSampler:
                 f"not {self.min_objects} and {self.max_objects}"
             )
         for combination in self.excluded + self.required:
-            if unknown := set(combination) - ATTRIBUTE_OF.keys():
+            if unknown := set(combination) - self.world.attribute_of.keys():
                 raise InputError(f"{min(unknown)!r} is not an attribute value")
 
     def sample(self, index: int, layout: int = 0) -> Scene:
         """Scene `index`. Another `layout` has the same objects in other places."""
-        kinds = self._kinds(random.Random(f"{self.seed}/{self.partition}/{index}"))
+        world, draw = self.world, self._listed if _is_small(self.world) else self._factored
+        kinds = draw(random.Random(f"{self.seed}/{self.partition}/{index}"))
         rng = random.Random(f"{self.seed}/{self.partition}/{index}/layout {layout}")
-        positions = _place([RADIUS[kind[0]] for kind in kinds], rng)
-        objects = tuple(
-            SceneObject(size, color, material, shape, position, rotation=360 * rng.random())
-            for (size, color, material, shape), position in zip(kinds, positions, strict=True)
+        positions, name = (
+            _place(_radii(kinds, world), rng),
+            f"CLEVR_{self.partition}_{index:06d}.png",
         )
-        return Scene(objects, index, f"CLEVR_{self.partition}_{index:06d}.png", self.partition)
+        about = {"image_index": index, "image_filename": name, "split": self.partition}
+        return imagined(world, kinds, positions, rng, **about)
 
     def admits(self, scene: Scene) -> bool:
         """Whether a scene from elsewhere has objects that this sampler could have drawn."""
 
         def contains(combinations: Sequence[Combination]) -> bool:
-            return any(set(c).issubset(item.kind) for c in combinations for item in scene.objects)
+            return any(_matches(kind, combinations, self.world) for kind in scene.kinds)
 
         return (
             self.min_objects <= len(scene.objects) <= self.max_objects
-            and not contains(self.excluded)
+            and not (self.excluded and contains(self.excluded))
             and (not self.required or contains(self.required))
         )
 
-    def _kinds(self, rng: random.Random) -> list[Kind]:
-        allowed = _matching(self.excluded, False) if self.excluded else KINDS
-        if not allowed:
+    def _listed(self, rng: random.Random) -> list[Kind]:
+        if not (allowed := _matching(self.excluded, False, self.world)):
             raise InputError("the combinations held out of scenes leave no kind of object")
-        weights = _even_weights(self.excluded) if self.even_shapes and self.excluded else None
+        even = self.even_shapes and self.excluded
+        weights = _even_weights(self.excluded, self.world) if even else None
         kinds = rng.choices(allowed, weights, k=rng.randint(self.min_objects, self.max_objects))
-        if self.required and set(kinds).isdisjoint(wanted := _matching(self.required, True)):
+        wanted = _matching(self.required, True, self.world) if self.required else []
+        if wanted and set(kinds).isdisjoint(wanted):
             kinds[rng.randrange(len(kinds))] = rng.choice(wanted)
         return kinds
 
+    def _factored(self, rng: random.Random) -> list[Kind]:
+        world, count = self.world, rng.randint(self.min_objects, self.max_objects)
+        most = max(_PALETTE, count // 3)
+        columns = [
+            rng.choices(terms if len(terms) <= most else rng.choices(terms, k=most), k=count)
+            for terms in world.value_terms.values()
+        ]
+        kinds: list[Kind] = list(zip(*columns, strict=True))
+        for index, kind in enumerate(kinds) if self.excluded else ():
+            if _matches(kind, self.excluded, world):
+                kinds[index] = self._having(kind[-1:] if self.even_shapes else (), rng)
+        if self.required and not any(_matches(kind, self.required, world) for kind in kinds):
+            kinds[rng.randrange(count)] = self._having(rng.choice(self.required), rng)
+        return kinds
 
-@functools.cache
-def _matching(combinations: tuple[Combination, ...], wanted: bool) -> list[Kind]:
-    return [k for k in KINDS if any(set(c).issubset(k) for c in combinations) == wanted]
+    def _having(self, wanted: Combination, rng: random.Random) -> Kind:
+        """A kind with those terms that is not excluded."""
+        world = self.world
+        options = [
+            [term for term in terms if not set(wanted).isdisjoint(world.implied[term])] or terms
+            for terms in world.value_terms.values()
+        ]
+        for _ in range(_TRIES_PER_SCENE):
+            if not _matches(kind := tuple(map(rng.choice, options)), self.excluded, world):
+                return kind
+        raise InputError("the combinations held out of scenes leave no kind of object")
 
 
-@functools.cache
-def _even_weights(excluded: tuple[Combination, ...]) -> list[float]:
-    shapes = [shape for *_, shape in _matching(excluded, False)]
-    return [1 / shapes.count(shape) for shape in shapes]
+@functools.lru_cache(maxsize=32)
+def _is_small(world: World) -> bool:
+    return math.prod(map(len, world.attributes.values())) <= _MOST_LISTED
+
+
+def _matches(kind: Kind, combinations: Iterable[Combination], world: World) -> bool:
+    terms = {each for term in kind if term for each in world.implied[term]}
+    return any(map(terms.issuperset, combinations))
+
+
+@functools.lru_cache(maxsize=64)
+def _matching(combinations: tuple[Combination, ...], wanted: bool, world: World) -> list[Kind]:
+    kinds = itertools.product(*world.value_terms.values())
+    return [kind for kind in kinds if _matches(kind, combinations, world) == wanted]
+
+
+@functools.lru_cache(maxsize=64)
+def _even_weights(excluded: tuple[Combination, ...], world: World) -> list[float]:
+    nouns = [noun for *_, noun in _matching(excluded, False, world)]
+    counts = Counter(nouns)
+    return [1 / counts[noun] for noun in nouns]
+
+
+def _radii(kinds: Sequence[Kind], world: World) -> list[float]:
+    radius, names = radii(world), list(world.attributes)
+    if "size" not in names:
+        return [radius[None]] * len(kinds)
+    column = names.index("size")
+    return [radius[value_of(kind[column])] for kind in kinds]
 
 
 def _place(radii: Sequence[float], rng: random.Random) -> list[Vector]:

@@ -1,7 +1,6 @@
 """TFDS shards for a split, and the tf.data streams that read them."""
 
 import contextlib
-import dataclasses
 import functools
 import itertools
 import math
@@ -19,11 +18,13 @@ from data_pipelines.records import Record, drafted, from_record, shard_folder, t
 from data_pipelines.splits.definition import define_splits
 from data_pipelines.splits.generation import with_progress
 from data_pipelines.splits.split import Split
+from jaxvqa.config import as_json
 from jaxvqa.data.datasets import Indexed, chunks
 from jaxvqa.errors import InputError, os_errors
 from jaxvqa.storage.files import atomic_path, read_json, write_json
 from jaxvqa.storage.formats import FORMAT_VERSION, check_format
 from jaxvqa.symbolic.questions import Example
+from jaxvqa.worlds.loading import stored_world
 
 # A batch takes equal parts from up to this many contiguous streams. Each process reads only its
 # own streams, and the batch is the same however many processes there are.
@@ -90,7 +91,8 @@ def build_shards(
             shards = Path(builder.data_dir).relative_to(temporary)
             manifest = {
                 "format": FORMAT_VERSION,
-                "split": dataclasses.asdict(split),
+                "split": as_json(split),
+                "world": split.world.to_json(),
                 "shards": str(shards),
                 "bytes": {
                     path.name: path.stat().st_size for path in (temporary / shards).iterdir()
@@ -107,6 +109,7 @@ class Shards(Indexed):
         self._folder = folder
         manifest = read_json(folder / _MANIFEST)
         check_format(manifest.get("format"), folder)
+        self.world = stored_world(manifest.get("world"))
         for name, size in manifest["bytes"].items():
             path = folder / manifest["shards"] / name
             if not path.is_file() or path.stat().st_size != size:
@@ -128,7 +131,8 @@ class Shards(Indexed):
         except tf.errors.DataLossError as error:
             raise self._damaged("a record fails its checksum") from error
         features = tf.train.Example.FromString(record).features.feature
-        return from_record({name: features[name].bytes_list.value[0] for name in features})
+        fields = {name: features[name].bytes_list.value[0] for name in features}
+        return from_record(fields, self.world)
 
     def __reduce__(self) -> tuple[type, tuple[Path]]:
         return Shards, (self._folder,)
@@ -189,7 +193,7 @@ class Shards(Indexed):
         try:
             for block in records.batch(32).as_numpy_iterator():
                 for values in zip(*block.values(), strict=True):
-                    yield from_record(dict(zip(block, values, strict=True)))
+                    yield from_record(dict(zip(block, values, strict=True)), self.world)
         except tf.errors.DataLossError as error:
             raise self._damaged("a record fails its checksum") from error
 

@@ -23,10 +23,13 @@ from .sweeps.reproduction import reproduce as reproduce
 from .symbolic.errors import ProgramError as ProgramError
 from .symbolic.executor import execute as execute
 from .symbolic.executor import trace as trace
+from .symbolic.operators.definition import Operator as Operator
 from .symbolic.questions import Example as Example
 from .symbolic.questions import Prediction as Prediction
 from .symbolic.questions import Question as Question
 from .symbolic.scenes import Scene as Scene
 from .symbolic.scenes import SceneObject as SceneObject
+from .symbolic.world import World as World
+from .worlds.loading import load_world as load_world
 
 __version__: str

@@ -52,6 +52,15 @@ def add_config_flag(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_world_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--world",
+        metavar="NAME|FILE|infer",
+        help="clevr, super_clevr, a JSON or Python file, or infer to read it off the scenes "
+        "(default: the benchmark's or the model's own, or else CLEVR's)",
+    )
+
+
 def add_data_dir_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--data_dir",
@@ -147,6 +156,8 @@ def _check_paths(args: argparse.Namespace) -> None:
     outputs = {key: Path(value) for key, value in vars(args).items() if type(value) is OutputFile}
     given = [value for key, value in vars(args).items() if key not in (*outputs, "data_dir")]
     inputs = [value for value in given if isinstance(value, Path)]
+    if Path(world := vars(args).get("world") or "").is_file():
+        inputs.append(Path(world))
     check_outputs(outputs.values(), [*inputs, Path(jaxvqa.__file__).parent])
     vars(args).update(outputs)
 

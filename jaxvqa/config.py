@@ -2,6 +2,8 @@
 
 import ast
 import contextlib
+import dataclasses
+import importlib
 import importlib.resources
 import json
 import os
@@ -37,7 +39,15 @@ def load_config(
     with running(path) as (names, _):
         config = names["get_config"](*arguments)
         config.unlock().name = config_name
-    for key, value in (overrides or {}).items():
+    overrides = dict(overrides or {})
+    if "world" in config.get("data", {}):
+        worlds = importlib.import_module("jaxvqa.configs.world_base")
+        worlds.set_world(config.data, overrides.pop("data.world", config.data.world), overrides)
+    elif "data.world" in overrides:
+        raise InputError(
+            f"the config {config_name} takes no world; a scene encoder is CLEVR's alone"
+        )
+    for key, value in overrides.items():
         _override(config, key, value)
     return config.lock()
 
@@ -91,12 +101,17 @@ def _beside(folder: Path) -> dict[str, ModuleType]:
 
 
 def as_json(value: Any) -> Any:
-    """The value as it reads back from a file: lists for tuples, and a class by its name."""
+    """The value as it reads back from a file: lists for tuples, a class or a world by its name,
+    and any other record by its fields.
+    """
 
-    def named(item: Any) -> str:
-        if not isinstance(item, type):
+    def named(item: Any) -> Any:
+        if isinstance(item, type):
+            return item.__name__
+        if not dataclasses.is_dataclass(item):
             raise InputError(f"a config holds text, numbers, tuples and a network, not {item!r}")
-        return item.__name__
+        fields = {field.name: getattr(item, field.name) for field in dataclasses.fields(item)}
+        return fields.get("name", fields)
 
     return json.loads(json.dumps(value, default=named))
 

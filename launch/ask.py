@@ -11,6 +11,7 @@ from typing import Any
 
 import jaxvqa
 from jaxvqa import cli
+from jaxvqa.data.chosen_world import chosen_world
 from jaxvqa.data.files.scenes import read_scenes
 from jaxvqa.errors import InputError
 from jaxvqa.storage.files import atomic_path, read_bytes
@@ -19,6 +20,8 @@ from jaxvqa.symbolic import executor
 from jaxvqa.symbolic.questions import Example, Question
 from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.symbolic.trees import draw_trees, program_of_trees
+from jaxvqa.symbolic.world import World
+from jaxvqa.worlds.loading import stored_world, with_code
 
 Result = dict[str, Any]
 
@@ -26,9 +29,10 @@ Result = dict[str, Any]
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("question", nargs="?", help="without one, each line of input is answered")
     cli.add_model_flags(parser)
+    cli.add_world_flag(parser)
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--image", type=Path, help="a picture of a CLEVR scene")
-    source.add_argument("--scenes", type=Path, help="a CLEVR scenes file")
+    source.add_argument("--scenes", type=Path, help="a file of scenes")
     parser.add_argument("--image_index", type=int, help="which scene of --scenes")
     parser.add_argument(
         "--picture", type=cli.OutputFile, help="draw the objects and each step in this PNG"
@@ -78,14 +82,20 @@ def _from_pixels(args: argparse.Namespace, weights: Weights) -> Callable[[str], 
 
 def _by_program(args: argparse.Namespace, weights: Weights) -> Callable[[str], Result]:
     from jaxvqa.data.images import read_image
+    from jaxvqa.models.perception.cached_perceiver import check_perceivable
     from jaxvqa.runs.evaluate import predictor
 
     predict = predictor(weights, args.code)
+    own = stored_world(weights.config.get("world"))
+    world = chosen_world(args.world, [args.scenes], model=own) or own
+    with_code(own, world)
     image = read_image(args.image) if args.image else None
     if image is None:
-        scene = _annotated_scene(args.scenes, args.image_index)
+        scene = _annotated_scene(args.scenes, args.image_index, world)
     else:
+        check_perceivable(world)
         (scene,) = jaxvqa.Perceiver.load(args.encoder).perceive([image])
+        scene = dataclasses.replace(scene, world=world)
 
     def answer(text: str) -> Result:
         (prediction,) = predict([Example(Question(text, 0), scene)])
@@ -99,7 +109,7 @@ def _by_program(args: argparse.Namespace, weights: Weights) -> Callable[[str], R
             "doubts": doubts,
             "program": program,
             "input": "annotated scene" if image is None else "pixels",
-            "objects": [str(item) for item in scene.objects],
+            "objects": list(scene.names),
             "hops": [dataclasses.asdict(step.hop) for step in steps if step.hop],
             "steps": [dataclasses.asdict(step) for step in steps],
         }
@@ -108,7 +118,9 @@ def _by_program(args: argparse.Namespace, weights: Weights) -> Callable[[str], R
         if prediction.parse:
             result["tree"] = prediction.parse.to_json()
         if args.probability:
-            said = program_of_trees(prediction.parse.clauses) if prediction.parse else program
+            said = (
+                program_of_trees(prediction.parse.clauses, world) if prediction.parse else program
+            )
             result["probability"] = jaxvqa.Parser.from_weights(weights).probability(text, said)
         if args.picture:
             with atomic_path(args.picture) as temporary:
@@ -118,8 +130,8 @@ def _by_program(args: argparse.Namespace, weights: Weights) -> Callable[[str], R
     return answer
 
 
-def _annotated_scene(path: Path, index: int | None) -> Scene:
-    scenes = read_scenes(path)
+def _annotated_scene(path: Path, index: int | None, world: World) -> Scene:
+    scenes = read_scenes(path, world)
     if index is None and len(scenes) == 1:
         (index,) = scenes
     if index not in scenes:
@@ -152,6 +164,8 @@ def _workings(result: Result) -> list[str]:
         if hop := step["hop"]:
             names.update(hop["repainted"])
             lines.append(f"{hop['description']}: {listed(hop['remaining'], hop['open_changes'])}")
+        elif step["value"] is not None:
+            lines.append(f"{step['description']}: {step['value']}")
         else:
             lines.append(f"{step['description']}: {listed(step['objects'], step['open_changes'])}")
     return lines

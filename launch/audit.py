@@ -9,8 +9,10 @@ from jaxvqa import cli
 from jaxvqa.audit.findings import VERDICTS, SplitFiles, audit_files
 from jaxvqa.audit.leaks import HeldOut
 from jaxvqa.data.benchmarks import exported_split
+from jaxvqa.data.chosen_world import chosen_world
 from jaxvqa.errors import InputError, first_few
 from jaxvqa.evaluation.tables import Table
+from jaxvqa.symbolic.clevr import CLEVR
 
 _SHOWN = 20
 _COLUMNS = {
@@ -28,6 +30,7 @@ _COLUMNS = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--questions", type=Path, required=True, help="a CLEVR questions file")
     parser.add_argument("--scenes", type=Path, required=True, help="the scenes of --questions")
+    cli.add_world_flag(parser)
     parser.add_argument("--train_questions", type=Path, help="a training split to check for leaks")
     parser.add_argument(
         "--train_scenes",
@@ -38,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--held_out",
         action="append",
         metavar="PATTERN",
-        help='what training must lack, such as "red cube" or "union > same_*"; may be repeated',
+        help='what training must lack, as a pattern like "union > same_*"; may be repeated',
     )
     parser.add_argument(
         "--held_out_of",
@@ -60,8 +63,10 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
             if not held_out:
                 held_out, of = folder.held_out
         training = SplitFiles(args.train_questions, args.train_scenes or scenes)
-    wanted = HeldOut.parse(held_out, of) if held_out else None
-    result = audit_files(SplitFiles(args.questions, args.scenes), training, wanted)
+    files = [args.scenes, args.train_scenes], [args.questions, args.train_questions]
+    world = chosen_world(args.world, *files) or CLEVR
+    wanted = HeldOut.parse(held_out, of, world) if held_out else None
+    result = audit_files(SplitFiles(args.questions, args.scenes), training, wanted, world)
     return result | {"held_out": held_out or []}
 
 

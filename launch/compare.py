@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--output", type=Path, help="a folder for tables, figures and a report")
     cli.add_reading_flags(parser)
+    cli.add_world_flag(parser)
     ours = parser.add_argument_group("checkpoints")
     ours.add_argument("--shipped", action="store_true", help="add the shipped parser")
     ours.add_argument("--pixels", action="store_true", help="have parsers answer from the images")
@@ -30,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> dict[str, Any]:
     field = compared_models([*args.models, SHIPPED_PARSER] if args.shipped else args.models)
     models = {"shipped parser" if e.path == SHIPPED_PARSER else e.name: e.path for e in field}
-    keys = ("answer_column", "id_column", "split", "strict", "pixels", "encoder", "code")
+    keys = ("answer_column", "id_column", "split", "strict", "pixels", "encoder", "code", "world")
     options = {key: vars(args)[key] for key in keys}
     return jaxvqa.compare(args.benchmark, models, args.output, **options)
 

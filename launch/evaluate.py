@@ -8,14 +8,18 @@ from typing import Any
 
 import jaxvqa
 from jaxvqa import cli
+from jaxvqa.data.chosen_world import chosen_world
+from jaxvqa.data.user_files import UserFiles
 from jaxvqa.errors import InputError
 from jaxvqa.evaluation.summary import describe_splits
+from jaxvqa.symbolic.clevr import CLEVR
 
 _HUB_OPTIONS = ("revision", "prompt", "max_new_tokens", "processor_options")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     cli.add_model_flags(parser)
+    cli.add_world_flag(parser)
     asked = parser.add_mutually_exclusive_group()
     asked.add_argument("--benchmark", type=Path, help="a folder that `generate` wrote")
     asked.add_argument("--questions", type=Path, help="a file of questions")
@@ -58,8 +62,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
     data = args.benchmark or functools.partial(data_pipelines.load_splits, data_dir=args.data_dir)
     if args.questions:
-        data = jaxvqa.read_examples(args.questions, args.scenes, args.images)
-    keys = ("split", "code", "encoder", "predictions", "report")
+        data = UserFiles(args.questions, args.scenes, args.images)
+    keys = ("split", "code", "encoder", "predictions", "report", "world")
     options = {key: vars(args)[key] for key in keys}
     pixels = bool(args.images or args.pixels)
     return jaxvqa.evaluate(
@@ -80,8 +84,9 @@ def _run_hub_model(args: argparse.Namespace, options: dict[str, Any]) -> dict[st
         return jaxvqa.evaluate_hub_model(model, args.benchmark, path, args.split)
     if not args.images:
         raise InputError("--hub_model needs a --benchmark, or --questions and --images")
-    read = functools.partial(jaxvqa.read_examples, args.questions, images=args.images)
-    return hub.run(model, {"questions": read}, path)
+    world = chosen_world(args.world, questions=[args.questions]) or CLEVR
+    read = functools.partial(jaxvqa.read_examples, args.questions, images=args.images, world=world)
+    return hub.run(model, {"questions": read}, path, world)
 
 
 def describe(result: dict[str, Any]) -> str:

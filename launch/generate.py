@@ -11,12 +11,14 @@ from data_pipelines.export.card import summary_table
 from data_pipelines.loading import CLEVR_IMAGE_SIZE
 from jaxvqa import cli
 from jaxvqa.config import load_config
+from jaxvqa.data.chosen_world import with_chosen_world
 from jaxvqa.errors import InputError
-from jaxvqa.symbolic.world import ATTRIBUTES
+from jaxvqa.worlds.loading import world_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     cli.add_config_flag(parser)
+    cli.add_world_flag(parser)
     parser.add_argument("--output", type=Path, required=True, help="a new or empty folder")
     parser.add_argument("--format", choices=FORMATS, default="clevr", help="(default: %(default)s)")
     parser.add_argument(
@@ -25,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help='comma-separated names; "test" is every test split (default: all)',
     )
     parser.add_argument("--templates", help="a file or folder of CLEVR question templates")
-    parser.add_argument("--scenes", type=Path, help="ask about the scenes of this CLEVR file")
+    parser.add_argument("--scenes", type=Path, help="ask about the scenes of this file")
     parser.add_argument(
         "--undivided",
         action="store_true",
@@ -40,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> dict[str, Any]:
     if (args.images or args.undivided) and not args.scenes:
         raise InputError("--images needs the --scenes that they show, and so does --undivided")
-    config = load_config(args.config, args.overrides)
+    config = load_config(args.config, with_chosen_world(args.overrides, args.world, args.scenes))
     splits = args.splits.replace(",", " ").split()
     benchmark = Benchmark(
         config.name,
@@ -73,7 +75,7 @@ def _data(config: ConfigDict, args: argparse.Namespace) -> ConfigDict:
         data.templates = args.templates
         # The paper's configs allow colour and shape only, which would mute half of a template.
         if "data.attributes" not in args.overrides:
-            data.attributes = tuple(ATTRIBUTES)
+            data.attributes = tuple(world_of(config).attributes)
     return data
 
 

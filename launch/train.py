@@ -11,11 +11,14 @@ from jaxvqa.evaluation.summary import describe_splits
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     cli.add_config_flag(parser)
+    cli.add_world_flag(parser)
     parser.add_argument("--workdir", type=Path, help="where the run goes (default: workdirs/NAME)")
     cli.add_data_dir_flag(parser)
     parser.add_argument("--questions", type=Path, help="learn from this CLEVR questions file")
-    parser.add_argument("--scenes", type=Path, help="the scenes of --questions")
-    parser.add_argument("--images", type=Path, help="the images of --questions, for a baseline")
+    parser.add_argument(
+        "--scenes", type=Path, help="the scenes of --questions, or for the config to ask about"
+    )
+    parser.add_argument("--images", type=Path, help="the images of those, for a baseline")
     parser.add_argument(
         "--export", type=cli.OutputFile, help="also write the weights to a safetensors file"
     )
@@ -33,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> dict[str, Any]:
     from data_pipelines.loading import load_splits, use_files
     from jaxvqa.config import find_config, folder_name, load_config
+    from jaxvqa.data.chosen_world import with_chosen_world
     from jaxvqa.runs.provenance import input_paths
     from jaxvqa.runs.train import check, check_workdir, train_and_evaluate
     from jaxvqa.storage.outputs import check_outputs
@@ -41,7 +45,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
     if args.distributed or args.coordinator:  # before a user's config can start JAX
         devices.join(args.coordinator, args.num_processes, args.process_id)
-    config = load_config(args.config, args.overrides)
+    overrides = with_chosen_world(args.overrides, args.world, args.scenes, args.questions)
+    config = load_config(args.config, overrides)
     if "task" not in config:
         raise InputError(f"{args.config} is not an experiment; run a sweep with `jaxvqa reproduce`")
     if args.questions or args.scenes or args.images:

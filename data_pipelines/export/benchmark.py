@@ -18,12 +18,17 @@ from data_pipelines.export.harnesses import write_lmms_task, write_vlmevalkit_ta
 from data_pipelines.export.layout import Layout
 from data_pipelines.export.scenes import divide_scenes, items_about, split_items
 from data_pipelines.questions.templates import read_templates, template_files
+from data_pipelines.scenes.sources import check_drawable
 from data_pipelines.splits.definition import define_splits
 from data_pipelines.splits.generation import check_satisfiable
 from data_pipelines.splits.split import EVERYDAY, GENERATOR_VERSION, Split
+from jaxvqa.config import as_json
+from jaxvqa.data.benchmarks import WORLD_FILE
 from jaxvqa.errors import InputError, did_you_mean, os_errors
 from jaxvqa.storage.files import atomic_path, file_digest, write_json, write_text
 from jaxvqa.storage.formats import FORMAT_VERSION
+from jaxvqa.symbolic.clevr import CLEVR
+from jaxvqa.worlds.loading import world_of
 
 FORMATS = ("clevr", "parquet")
 _QUESTIONS_PER_SCENE = 10  # as in CLEVR
@@ -47,6 +52,9 @@ def export(benchmark: Benchmark, output: Path, data_dir: Path) -> dict[str, Any]
     output = output.resolve()
     _check_output(output)
     splits = _chosen(define_splits(benchmark.data), benchmark.splits)
+    world = world_of({"data": benchmark.data})
+    if benchmark.data.image_size and not benchmark.images:
+        check_drawable(world)
     given = divide_scenes(benchmark.scenes, splits, benchmark.undivided) if benchmark.scenes else {}
     manifest = _provenance(benchmark, splits)
     if not given:
@@ -54,7 +62,7 @@ def export(benchmark: Benchmark, output: Path, data_dir: Path) -> dict[str, Any]
     info = {key: manifest[key] for key in ("generator", "version", "name", "seed")}
     with atomic_path(output) as root:
         for name, split in splits.items():
-            layout = Layout(root, name)
+            layout = Layout(root, name, world)
             if given:
                 items = items_about(split, given[name], benchmark.images)
             else:
@@ -69,6 +77,8 @@ def export(benchmark: Benchmark, output: Path, data_dir: Path) -> dict[str, Any]
                 raise InputError(f"split {name}: {error}{hint}") from None
             _warn_if_crowded(name, summary)
             _convert(layout, manifest["name"], benchmark.format)
+        if world is not CLEVR:
+            write_json(root / WORLD_FILE, world.to_json())
         write_text(root / "README.md", dataset_card(root, manifest))
         files = sorted(path for path in root.rglob("*") if path.is_file())
         manifest["files"] = {path.relative_to(root).as_posix(): file_digest(path) for path in files}
@@ -109,7 +119,7 @@ def _provenance(benchmark: Benchmark, splits: dict[str, Split]) -> dict[str, Any
     else:
         inputs = [path for split in splits.values() for path in split.scenes.files()]
     for templates in dict.fromkeys(split.templates for split in splits.values() if split.templates):
-        read_templates(templates)  # A fault in them is no fault of the first split.
+        read_templates(templates, world_of({"data": data}))  # their fault is not the first split's
         inputs += template_files(templates)
     return {
         "format": FORMAT_VERSION,
@@ -120,7 +130,7 @@ def _provenance(benchmark: Benchmark, splits: dict[str, Split]) -> dict[str, Any
         "name": re.sub(r"\W+", "_", benchmark.name, flags=re.ASCII),
         "layout": benchmark.format,
         "seed": data.seed,
-        "data": data.to_dict(),
+        "data": as_json(data.to_dict()),
         "inputs": {str(path): file_digest(path) for path in inputs},
         "splits": {},
     }

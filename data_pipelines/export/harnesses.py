@@ -17,7 +17,8 @@ _LARGE_TABLE = 10**9  # bytes, a little under VLMEvalKit's limit
 # The reply reader is copied under a private name, so that an installed jaxvqa cannot hide it.
 _BUNDLE = "_jaxvqa_reader"
 _BUNDLED = [f"replies/{name}.py" for name in ("free_text", "mentions", "prose", "statements")]
-_BUNDLED += ["symbolic/world.py"]
+_BUNDLED += [f"symbolic/{name}.py" for name in ("world", "clevr", "declarations")]
+_BUNDLED += ["symbolic/operators/definition.py", "errors.py"]
 _TASK = """\
 task: {task}
 tag: {benchmark}

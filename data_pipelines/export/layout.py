@@ -17,6 +17,7 @@ from jaxvqa.data.images import mask_boxes
 from jaxvqa.errors import InputError
 from jaxvqa.storage.json_records import record_writer
 from jaxvqa.symbolic.questions import Answer, Question
+from jaxvqa.symbolic.world import World
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Layout:
 
     root: Path
     name: str
+    world: World
 
     @property
     def questions_file(self) -> Path:
@@ -41,7 +43,7 @@ class Layout:
         return {kind: folder for kind, folder in folders.items() if folder.is_dir()}
 
     def questions(self) -> Iterator[Question]:
-        return stream_questions(self.questions_file)
+        return stream_questions(self.questions_file, self.world)
 
     def picture(self, kind: str, question: Question) -> bytes:
         return (self._folder(kind) / str(question.image_filename)).read_bytes()

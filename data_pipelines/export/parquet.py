@@ -13,6 +13,7 @@ from data_pipelines.export.layout import Layout
 from jaxvqa.data.datasets import chunks
 from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.questions import Question
+from jaxvqa.symbolic.world import World
 
 # Answers are text, as in CLEVR's release, since one split may hold numbers and words.
 _COLUMNS = {
@@ -35,7 +36,8 @@ def write_parquet(layout: Layout) -> list[Path]:
     pictures = list(layout.pictures)
     schema = _schema(pictures)
     rows = (
-        to_row(question) | {kind: _picture(layout, kind, question) for kind in pictures}
+        to_row(question, layout.world)
+        | {kind: _picture(layout, kind, question) for kind in pictures}
         for question in layout.questions()
     )
     groups = chunks(rows, _ROWS_WITH_PICTURES if pictures else _ROWS_WITHOUT)
@@ -49,14 +51,14 @@ def write_parquet(layout: Layout) -> list[Path]:
     return paths
 
 
-def to_row(question: Question) -> dict[str, Any]:
+def to_row(question: Question, world: World) -> dict[str, Any]:
     return {
         "question_index": question.question_index,
         "question": question.text,
         "answer": str(question.answer),
         "hops": question.hops,
         "template": question.template,
-        "program": question.program and " ".join(programs.to_flat(question.program)),
+        "program": question.program and " ".join(programs.to_flat(question.program, world)),
         "image_index": question.image_index,
         "image_filename": question.image_filename,
     }

@@ -91,7 +91,8 @@ def divide_scenes(
     alone, so no two runs, whatever their configs and seeds, put one scene on both sides.
     """
     samplers = {name: split.scenes.sampler for name, split in splits.items()}
-    scenes = [scene for _, scene in sorted(read_scenes(path).items())]
+    (world,) = {sampler.world for sampler in samplers.values()}
+    scenes = [scene for _, scene in sorted(read_scenes(path, world).items())]
     if unused := sum(not any(s.admits(scene) for s in samplers.values()) for scene in scenes):
         warnings.warn(
             f"{path}: {unused} of {len(scenes)} scenes are left out by the config's "

@@ -4,13 +4,14 @@ A link leads from one object to others: "left of the cube", or "the same color a
 """
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from data_pipelines.questions.templates import Constraint, Template
+from data_pipelines.questions.templates import RELATION, Constraint, Template
+from jaxvqa.symbolic.declarations import spaced
 from jaxvqa.symbolic.programs import Node
-from jaxvqa.symbolic.world import ATTRIBUTES
+from jaxvqa.symbolic.world import World
 
-_LETTERS = dict(zip(ATTRIBUTES, "ZCMS", strict=True))
 _WORDINGS = 6  # of each template
 _SHARES = ("the same {} as", "of the same {} as", "identical in {} to")
 _FRAMES = {
@@ -30,13 +31,35 @@ _FRAMES = {
     "less_than": ("Are there fewer {0} than {1}?", "Does the picture show fewer {0} than {1}?"),
 }
 
-Words = Callable[[], str]  # words a phrase anew at each call
-Phrase = tuple[int, Words]  # the node that gives it, and its words
+
+class Link(NamedTuple):
+    place: int  # of the node that gives it
+    anchor: "Phrase"
+    shared: str | None = None  # an attribute
+    relation: str | None = None  # or else the parameter of a relation
+
+
+class Phrase(NamedTuple):
+    place: int
+    noun: str  # its parameters
+    is_plural: bool
+    links: tuple[Link, ...] = ()
+
+
+class Asked(NamedTuple):
+    """A question before it is worded."""
+
+    kind: str  # a key of `_FRAMES`, or "or"
+    attribute: str
+    phrases: Sequence[Phrase]  # for "or", a third may describe what is counted
+
+
+Wording = Callable[[Asked, random.Random], str]
 
 
 class _Builder:
-    def __init__(self, rng: random.Random) -> None:
-        self.rng, self.nodes = rng, [Node("scene")]
+    def __init__(self, rng: random.Random, world: World) -> None:
+        self.rng, self.world, self.nodes = rng, world, [Node("scene")]
         self.parameters: dict[str, str] = {}
         self.constraints: list[Constraint] = []
 
@@ -44,51 +67,63 @@ class _Builder:
         self.nodes.append(Node(operator, inputs, values))
         return len(self.nodes) - 1
 
-    def link(self, depth: int, hidden: set[str]) -> Phrase:
+    def link(self, depth: int, hidden: set[str]) -> Link:
         """What follows "is". An attribute that it shares joins those which must not be named."""
-        shared = None
-        if self.rng.random() < 0.4:
-            shared = self.rng.choice([each for each in ATTRIBUTES if each not in hidden])
+        shared, free = None, [each for each in self.world.attributes if each not in hidden]
+        if (self.rng.random() < 0.4 and free) or not self.world.relations:
+            shared = self.rng.choice(free or list(self.world.attributes))
             hidden.add(shared)
-        anchor, words = self.described("filter_unique", depth - 1, {shared} if shared else set())
+        anchor = self.described("filter_unique", depth - 1, {shared} if shared else set())
         if shared:
-            place = self.node(f"same_{shared}", anchor)
-            return place, lambda: f"{self.rng.choice(_SHARES).format(shared)} the {words()}"
-        self.parameters[relation := f"<R{len(self.nodes)}>"] = "relation"
-        return self.node("relate", anchor, values=(relation,)), lambda: f"{relation} the {words()}"
+            return Link(self.node(f"same_{shared}", anchor.place), anchor, shared)
+        self.parameters[relation := f"<R{len(self.nodes)}>"] = RELATION
+        return Link(self.node("relate", anchor.place, values=(relation,)), anchor, None, relation)
 
-    def described(self, operator: str, depth: int, hidden: set[str], both: bool = False) -> Phrase:
+    def described(
+        self, operator: str, depth: int, hidden: set[str], both: bool = False, source: int = 0
+    ) -> Phrase:
         """A noun phrase with links nested so deep; with `both`, a second link beside the first."""
         links = [self.link(depth, hidden)] if depth else []
         if both:
             links.append(self.link(1, hidden))
-            first, second = (self.nodes[place].inputs[0] for place, _ in links)
-            self.constraints.append(Constraint("OUT_NEQ", (first, second)))
-        places = [place for place, _ in links] or [0]
+            self.constraints.append(Constraint("OUT_NEQ", tuple(x.anchor.place for x in links)))
+        places = [link.place for link in links] or [source]
         source = self.node("intersect", *places) if both else places[0]
-        names = {f"<{letter}{len(self.nodes)}>": kind for kind, letter in _LETTERS.items()}
+        names = {
+            f"<A{at}_{len(self.nodes)}>": kind for at, kind in enumerate(self.world.attributes)
+        }
         self.parameters |= names
         self.constraints += [
             Constraint("NULL", (n,)) for n, kind in names.items() if kind in hidden
         ]
-        plural = operator != "filter_unique"
-        relates = [self.nodes[place].operator == "relate" for place, _ in links]
-        noun = ("other " if plural and not all(relates) else "") + " ".join(names)
-        noun, that = (noun + "s", "that are") if plural else (noun, "that is")
-        if both:
+        place = self.node(operator, source, values=tuple(names))
+        return Phrase(place, " ".join(names), operator != "filter_unique", tuple(links))
+
+
+def _plainly(asked: Asked, rng: random.Random) -> str:
+    def link_words(link: Link) -> str:
+        how = link.relation or rng.choice(_SHARES).format(spaced(link.shared or ""))
+        return f"{how} the {words(link.anchor)}"
+
+    def words(phrase: Phrase) -> str:
+        relates = [bool(link.relation) for link in phrase.links]
+        noun = ("other " if phrase.is_plural and not all(relates) else "") + phrase.noun
+        noun, that = (noun + "s", "that are") if phrase.is_plural else (noun, "that is")
+        if len(relates) == 2:
             that += " both"
         elif relates == [True]:
             that = f"[{that}]"
+        return f"{noun} {that} {' and '.join(map(link_words, phrase.links))}" if relates else noun
 
-        def words() -> str:
-            return f"{noun} {that} {' and '.join(each() for _, each in links)}" if links else noun
+    frames = _FRAMES.get(asked.kind, ("How many things are either {0} or {1}?",))
+    article = "the " if asked.kind in ("query", "equal") else ""
+    frame = rng.choice(frames)
+    return frame.format(*(article + words(p) for p in asked.phrases), a=spaced(asked.attribute))
 
-        return self.node(operator, source, values=tuple(names)), words
 
-
-def clevr(depth: int, rng: random.Random) -> Template:
+def clevr(depth: int, rng: random.Random, world: World, wording: Wording = _plainly) -> Template:
     """The five types are equally likely. One phrase nests `depth` links, any other up to 1."""
-    build, attribute = _Builder(rng), rng.choice(list(ATTRIBUTES))
+    build, attribute = _Builder(rng, world), rng.choice(list(world.attributes))
     kind = rng.choice(["count", "exist", "query", "equal", "compare"])
     # Deep questions have one chain of links only, which keeps them short enough to read.
     depths = rng.sample([depth, rng.randint(0, 1) if 0 < depth < 3 else 0], 2)
@@ -96,27 +131,27 @@ def clevr(depth: int, rng: random.Random) -> Template:
     if kind == "compare":
         kind, joiner = rng.choice(["equal_integer", "greater_than", "less_than"]), ""
         phrases = [build.described("filter", each, set()) for each in depths]
-        build.node(kind, *(build.node("count", place) for place, _ in phrases))
+        build.node(kind, *(build.node("count", phrase.place) for phrase in phrases))
     elif kind == "equal":
         phrases, joiner = [build.described("filter_unique", d, {attribute}) for d in depths], ""
-        asked = (build.node(f"query_{attribute}", place) for place, _ in phrases)
-        build.node(f"equal_{attribute}", *asked)
+        queries = (build.node(f"query_{attribute}", phrase.place) for phrase in phrases)
+        build.node(f"equal_{attribute}", *queries)
     elif kind == "query":
         phrases = [build.described("filter_unique", depth, {attribute}, joiner == "and")]
-        build.node(f"query_{attribute}", phrases[0][0])
+        build.node(f"query_{attribute}", phrases[0].place)
     elif joiner == "or":
         phrases = [build.described("filter", each, set()) for each in depths]
-        build.node("count", build.node("union", *(place for place, _ in phrases)))
+        either = build.node("union", *(phrase.place for phrase in phrases))
+        if wording is not _plainly and rng.random() < 0.5:
+            unnamed = world.attributes.keys() - {attribute}
+            phrases.append(build.described("filter", 0, unnamed, source=either))
+        build.node("count", len(build.nodes) - 1)
     else:
         phrases = [build.described(f"filter_{kind}", depth, set(), joiner == "and")]
-    if len(phrases) == 2:
-        build.constraints.append(Constraint("OUT_NEQ", tuple(place for place, _ in phrases)))
-    frames = ("How many things are either {0} or {1}?",) if joiner == "or" else _FRAMES[kind]
-    article = "the " if kind in ("query", "equal") else ""
-    texts = (
-        rng.choice(frames).format(*(article + words() for _, words in phrases), a=attribute)
-        for _ in range(_WORDINGS)
-    )
-    name = " ".join(filter(None, [f"{kind}_{attribute}" if article else kind, joiner]))
-    parts = tuple(texts), tuple(build.nodes), build.parameters, tuple(build.constraints)
-    return Template(f"{name}, depth {depth}", *parts)
+    if len(phrases) > 1:
+        build.constraints.append(Constraint("OUT_NEQ", (phrases[0].place, phrases[1].place)))
+    asked = Asked("or" if joiner == "or" else kind, attribute, phrases)
+    texts = tuple(wording(asked, rng) for _ in range(_WORDINGS))
+    name = f"{kind}_{attribute}" if kind in ("query", "equal") else kind
+    parts = texts, tuple(build.nodes), build.parameters, tuple(build.constraints), world
+    return Template(f"{name} {joiner}".strip() + f", depth {depth}", *parts)

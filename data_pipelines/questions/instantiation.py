@@ -5,36 +5,44 @@ import functools
 import itertools
 import random
 from collections import Counter
+from collections.abc import Collection
+from operator import itemgetter
 from typing import Any
 
 from data_pipelines.questions import wording
 from data_pipelines.questions.balance import Balance
 from data_pipelines.questions.templates import (
     CHOSEN,
-    EXPANDING,
+    NUMBER,
+    RELATION,
     Bindings,
     Constraint,
+    Expansion,
     Template,
+    choices,
     expand,
 )
 from data_pipelines.scene_sampler import Combination
 from jaxvqa.symbolic import executor, programs
 from jaxvqa.symbolic.analysis import ablations
-from jaxvqa.symbolic.analysis.patterns import parse_pattern
+from jaxvqa.symbolic.analysis.patterns import descriptions_in, parse_pattern
+from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.errors import ProgramError
 from jaxvqa.symbolic.operators.sets import Selection, indices
-from jaxvqa.symbolic.operators.table import OPERATORS
+from jaxvqa.symbolic.operators.table import operators_of
 from jaxvqa.symbolic.programs import Node, Program
 from jaxvqa.symbolic.questions import Answer
 from jaxvqa.symbolic.scenes import Scene
-from jaxvqa.symbolic.world import ATTRIBUTES, RELATIONS, Kind
+from jaxvqa.symbolic.world import Kind, World, value_of
 
 # How often a description is drawn blindly and not from the scene, so that it may match nothing.
 # The first rate gives the share of idle hops that CLEVR's own generator has.
 _BLIND = {None: 0.25, "count": 0.3, "exist": 0.6, "unique": 0.0}
 _MAX_NUMBER = 10
 _node = functools.lru_cache(maxsize=1 << 14)(Node)  # a frozen dataclass is slow to make
-_COLUMN = {attribute: column for column, attribute in enumerate(ATTRIBUTES)}
+_MOST_NAMED = 4  # attributes in one description, as in CLEVR
+
+Description = tuple[str, ...]  # a term, or "", for each of some attributes
 
 
 class Rejected(Exception):
@@ -45,7 +53,7 @@ class Rejected(Exception):
 class Rules:
     """What a split asks of its questions, beyond the constraints of their templates."""
 
-    attributes: tuple[str, ...] = tuple(ATTRIBUTES)  # those that a question may mention
+    attributes: tuple[str, ...] = tuple(CLEVR.attributes)  # those that a question may mention
     synonyms: bool = True
     strict: bool = False  # dropping any hop or relation changes the answer, or leaves none
     # Combinations that are mentioned, or patterns that the program matches: none, and at least one.
@@ -73,23 +81,25 @@ def instantiate(
             attempt.add(node)
     except ProgramError as error:
         raise Rejected(f"the need for a single answer ({type(error).__name__})") from None
-    program, answer = tuple(attempt.nodes), executor.as_answer(attempt.outputs[-1])
+    program, answer = tuple(attempt.nodes), executor.as_answer(attempt.outputs[-1], scene.world)
     for constraint in template.constraints:
-        if not _holds(constraint, attempt.bindings, attempt.outputs):
+        if not _holds(constraint, attempt.bindings, attempt.outputs, scene.world):
             raise Rejected(str(constraint))
     if rules.excluded or rules.required:
         phrases = wording.mentions(template, attempt.bindings)
 
         def has(item: Combination | str) -> bool:
             if isinstance(item, str):
-                return parse_pattern(item).matches(program)
+                return parse_pattern(item, scene.world).matches(program)
             return any(phrase.issuperset(item) for phrase in phrases)
 
         if any(map(has, rules.excluded)):
             raise Rejected(f"the rule never to mention {rules.excluded}")
         if rules.required and not any(map(has, rules.required)):
             raise Rejected(f"the rule always to mention {rules.required}")
-    if rules.ordered and executor.try_execute(ablations.reversed_hops(program), scene) in (
+    if rules.ordered and executor.try_execute(
+        ablations.reversed_hops(program, scene.world), scene
+    ) in (
         answer,
         None,
     ):
@@ -113,7 +123,9 @@ class _Attempt:
         self.bindings: Bindings = {
             c.arguments[0]: "" for c in template.constraints if c.type == "NULL"
         }
-        self.kinds = scene.kinds
+        self.kinds, self.world, self.table = scene.kinds, scene.world, operators_of(scene.world)
+        self.categorised = scene.world if scene.world.categories else None  # a key to caches
+        self.nameable: set[str] = set()
         self.nodes: list[Node] = []
         # For each node of the template: its output, and the program's node that gives it.
         self.outputs: list[Any] = []
@@ -130,20 +142,22 @@ class _Attempt:
         keeps = node.operator == "intersect" and not self.related.isdisjoint(node.inputs)
         if node.operator == "relate" or keeps:
             self.related.add(len(self.outputs))
-        if node.operator in EXPANDING:
-            self._bind_description(node, inputs[0])
-        else:
+        if (expansion := self.template.expansions.get(node.operator)) is None:
             self._bind_values(node, inputs)
+        elif expansion.is_own:
+            self._bind_own_description(node, expansion, inputs[0])
+        else:
+            self._bind_description(node, inputs[0])
         for name, values in expand(node, self.template, self.bindings):
             self.nodes.append(_node(name, places, values))
-            inputs = [OPERATORS[name].apply(self.scene, *inputs, *values)]
+            inputs = [self.table[name].apply(self.scene, *inputs, *values)]
             places = (len(self.nodes) - 1,)
         self.outputs.append(inputs[0])
         self.places.append(places[0])
 
     def hops_matter(self, answer: Answer) -> bool:
         program = tuple(self.nodes)
-        if not (hops := programs.hop_positions(program)):
+        if not (hops := programs.hop_positions(program, self.world)):
             return True
         only_removes = len(self.witnesses) == len(hops) and all(self.witnesses)
         if only_removes and program[-1] == Node("count", (hops[-1],)) and _chained(program, hops):
@@ -159,59 +173,99 @@ class _Attempt:
         for name in node.values:
             if name in self.bindings or not (kind := self.template.parameters.get(name)):
                 continue
-            if kind == "number":
+            if node.operator in self.world.operators:
+                self.bindings[name] = self.rng.choice(list(self.table[node.operator].values))
+            elif kind == NUMBER:
                 adds = node.operator == "add_objects"
                 self.bindings[name] = self._number(_MAX_NUMBER if adds else inputs[-1].bounds()[0])
-            elif kind == "relation":
-                self.bindings[name] = self.rng.choice(RELATIONS)
+            elif kind == RELATION or kind in self.rules.attributes:
+                self.bindings[name] = self.rng.choice(choices(self.template, name))
             else:
-                allowed = kind in self.rules.attributes
-                self.bindings[name] = self.rng.choice(ATTRIBUTES[kind]) if allowed else ""
+                self.bindings[name] = ""
 
     def _number(self, most: int) -> str:
         return str(self.rng.randint(1, min(most, _MAX_NUMBER)) if most else 0)
 
     def _bind_description(self, node: Node, source: Selection) -> None:
-        free: dict[int, str] = {}
-        kinds = self.template.parameters
+        free: dict[str, str] = {}
+        kinds, world = self.template.parameters, self.world
         relates = node.operator.startswith("relate_")
         for name in (
-            sorted(node.values, key=lambda n: kinds[n] != "relation") if relates else node.values
+            sorted(node.values, key=lambda n: kinds[n] != RELATION) if relates else node.values
         ):
             kind = kinds[name]
-            if kind == "relation":
-                relation = self.bindings.setdefault(name, self.rng.choice(RELATIONS))
-                source = OPERATORS["relate"].apply(self.scene, source, relation)
+            if kind == RELATION:
+                relation = self.bindings.setdefault(name, self.rng.choice(world.relations))
+                source = self.table["relate"].apply(self.scene, source, relation)
             elif name not in self.bindings and kind in self.rules.attributes:
-                free[_COLUMN[kind]] = name
+                free[kind] = name
             elif value := self.bindings.setdefault(name, ""):
-                source = source.having(self.scene, value)
-        if free:
-            related = relates or node.inputs[0] in self.related
-            needed = self.rules.strict and related
-            description = self._draw(node.operator, source, tuple(sorted(free)), needed)
-            self.bindings |= {name: description[column] for column, name in free.items()}
+                source = source.having(self.scene, world.terms[kind][value])
+        if not free:
+            return
+        named = self._few_of(free) if len(free) > _MOST_NAMED else free
+        columns = tuple([at for at, kind in enumerate(world.attributes) if kind in named])
+        needed = self.rules.strict and (relates or node.inputs[0] in self.related)
+        terms = iter(self._draw(node.operator, source, columns, needed))
+        for kind in world.attributes:
+            if kind in free:
+                term = next(terms) if kind in named else ""
+                self.bindings[free[kind]] = value_of(term) if ":" in term else term
+
+    def _few_of(self, free: Collection[str]) -> set[str]:
+        """The noun, those that the split requires, and some others. One question keeps to them."""
+        if not (self.nameable and self.nameable.issubset(free)):
+            required = descriptions_in(self.rules.required, self.world)
+            terms = self.rng.choice(required) if required else ()
+            first = {self.world.noun, *(self.world.attribute_of[term] for term in terms)}
+            kept, others = first.intersection(free), [kind for kind in free if kind not in first]
+            self.nameable = kept.union(self.rng.sample(others, max(_MOST_NAMED - len(kept), 0)))
+        return self.nameable
+
+    def _bind_own_description(self, node: Node, expansion: Expansion, source: Any) -> None:
+        """Only the world's filters know what they narrow, so values are tried until one leaves
+        something. At least one is named.
+        """
+        kinds, free = self.template.parameters, []
+        for name in node.values:
+            kind, operator = kinds[name], self.table[expansion.filters[kinds[name]]]
+            muted = kind in self.world.attributes and kind not in self.rules.attributes
+            if name not in self.bindings and not muted:
+                free.append((name, operator))
+            if value := self.bindings.setdefault(name, ""):
+                source = operator.apply(self.scene, source, value)
+        for name, operator in self.rng.sample(free, self.rng.randint(min(1, len(free)), len(free))):
+            values = self.rng.sample(list(operator.values), len(operator.values))
+            if (
+                expansion.last is None
+                or "unique" in expansion.last
+                or self.rng.random() > _BLIND[None]
+            ):
+                values = [next((v for v in values if operator.apply(self.scene, source, v)), "")]
+            if not values[0]:
+                raise Rejected(f"the need for something that fits {node.operator}")
+            self.bindings[name], source = values[0], operator.apply(self.scene, source, values[0])
 
     def _draw(
         self, operator: str, source: Selection, columns: tuple[int, ...], needed: bool
-    ) -> Kind:
-        """A value, or "", for each attribute. A bare `filter` names at least one.
+    ) -> Description:
+        """A term, or "", for each of those attributes. A bare `filter` names at least one.
 
         If the relation that gave `source` must be `needed`, something outside it fits too.
         """
-        last, named = EXPANDING[operator], operator == "filter"
+        last, named = self.template.expansions[operator].last, operator == "filter"
         careful = self.rules.strict and len(self.outputs) in self.removing
         if needed and not careful:
             return self._draw_needing(source, columns, named, last)
         if not careful and self.rng.random() < _BLIND[last]:
-            kind = tuple(self.rng.choice(values) for values in ATTRIBUTES.values())
-            descriptions = _descriptions(kind, columns, named)
+            kind = tuple(map(self.rng.choice, self.world.value_terms.values()))
+            descriptions = _descriptions(kind, columns, named, self.categorised)
             return descriptions[0] if named else self.rng.choice(descriptions)
         # As in CLEVR's generator, a hop may name objects that an earlier hop removed.
         if careful:
             return self._draw_strict(list(indices(source.members)), source, columns, needed)
         pool = (1 << len(self.kinds)) - 1 if named else source.members
-        counts = _counted(self.kinds, pool, columns, named)
+        counts = _counted(self.kinds, pool, columns, named, self.categorised)
         options = (
             [d for d, count in counts.items() if count == 1] if last == "unique" else list(counts)
         )
@@ -221,9 +275,11 @@ class _Attempt:
 
     def _draw_needing(
         self, source: Selection, columns: tuple[int, ...], named: bool, last: str | None
-    ) -> Kind:
-        outside = _counted(self.kinds, source.present & ~source.members, columns, named)
-        inside = _counted(self.kinds, source.members, columns, named)
+    ) -> Description:
+        outside, inside = (
+            _counted(self.kinds, objects, columns, named, self.categorised)
+            for objects in (source.present & ~source.members, source.members)
+        )
         if last == "unique":
             options = [each for each in outside if inside.get(each) == 1]
         else:
@@ -235,24 +291,25 @@ class _Attempt:
 
     def _draw_strict(
         self, pool: list[int], source: Selection, columns: tuple[int, ...], related: bool
-    ) -> Kind:
+    ) -> Description:
         """A removal that takes something, leaves every earlier one a witness, and leaves room."""
-        objects = self.scene.objects
+        kinds, said = self.kinds, itemgetter(*columns)
         later = sum(index > len(self.outputs) for index in self.removing)
         left = indices(source.present) if related else pool
-        spare = len({_descriptions(objects[i].kind, columns, True)[0] for i in left}) - later
+        spare = len({said(kinds[i]) for i in left}) - later
         # Without a fair share for each removal, the first would be greedy and the answer zero.
         share = 1 + 2 * (spare - 1) / (later + 3)
         for _ in range(30 if pool else 0):
-            kind = objects[self.rng.choice(pool)].kind
-            description = self.rng.choice(_descriptions(kind, columns, True))
-            matching = (1 << len(objects)) - 1
-            for value in filter(None, description):
-                matching &= self.scene.objects_with[value]
+            options = _descriptions(kinds[self.rng.choice(pool)], columns, True, self.categorised)
+            if not options:
+                continue  # it lacks every attribute that may be named
+            description, matching = self.rng.choice(options), (1 << len(kinds)) - 1
+            for term in filter(None, description):
+                matching &= self.scene.objects_with[term]
             taken = matching & source.members
             saved = [matching & source.present & ~taken] if related else []
             matching &= ~sum(saved)
-            width = len({_descriptions(objects[i].kind, columns, True)[0] for i in indices(taken)})
+            width = len({said(kinds[i]) for i in indices(taken)})
             spared = [each & ~matching for each in self.spared] + saved
             if width <= share and all(spared) and all(each & ~matching for each in self.witnesses):
                 self.spared = spared
@@ -268,21 +325,32 @@ def _chained(program: Program, hops: list[int]) -> bool:
 
 @functools.lru_cache(maxsize=256)
 def _counted(
-    kinds: tuple[Kind, ...], objects: int, columns: tuple[int, ...], named: bool
-) -> Counter[Kind]:
+    kinds: tuple[Kind, ...],
+    objects: int,
+    columns: tuple[int, ...],
+    named: bool,
+    world: World | None,
+) -> Counter[Description]:
     """How many of some objects each description fits. Attempts on one scene keep asking."""
-    each = [_descriptions(kinds[index], columns, named) for index in indices(objects)]
+    each = [_descriptions(kinds[index], columns, named, world) for index in indices(objects)]
     return Counter(itertools.chain.from_iterable(each))
 
 
-@functools.cache
-def _descriptions(kind: Kind, columns: tuple[int, ...], named: bool) -> list[Kind]:
-    """Every way to describe a kind by some of these attributes, the fullest first."""
-    choices = [(value, "") if column in columns else ("",) for column, value in enumerate(kind)]
-    return [description for description in itertools.product(*choices) if any(description) >= named]
+@functools.lru_cache(maxsize=2048)
+def _descriptions(
+    kind: Kind, columns: tuple[int, ...], named: bool, world: World | None
+) -> list[Description]:
+    """Every way to describe a kind by some of these attributes, the fullest first.
+
+    The `world` is needed only for its categories.
+    """
+    terms = [kind[column] for column in columns]
+    options = [((*world.implied[t], "") if world else (t, "")) if t else ("",) for t in terms]
+    descriptions = list(itertools.product(*options))
+    return descriptions[:-1] if named else descriptions
 
 
-def _holds(constraint: Constraint, bindings: Bindings, outputs: list[Any]) -> bool:
+def _holds(constraint: Constraint, bindings: Bindings, outputs: list[Any], world: World) -> bool:
     """A constraint on a parameter or node that does not exist has no effect, as in CLEVR-Math."""
 
     def output(index: Any) -> Any:
@@ -306,7 +374,7 @@ def _holds(constraint: Constraint, bindings: Bindings, outputs: list[Any]) -> bo
         case "OUT_NEQ" if output(first) is not None and output(second) is not None:
             return output(first) != output(second)
         case "CONST_NEQ" if output(first) is not None:
-            return str(executor.as_answer(size(first))) != str(executor.as_answer(second))
+            return len({str(executor.as_answer(each, world)) for each in (size(first), second)}) > 1
         case "CONST_LEQ" if isinstance(size(first), int):
             return size(first) <= second
         case "CONST_GT" if isinstance(size(first), int):  # despite its name, "at least"

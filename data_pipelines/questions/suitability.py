@@ -8,17 +8,22 @@ from data_pipelines.questions.instantiation import Rejected, Rules, instantiate
 from data_pipelines.questions.templates import Template, outline
 from data_pipelines.scene_sampler import SceneSampler
 from jaxvqa.symbolic.analysis.patterns import parse_pattern
-from jaxvqa.symbolic.operators.table import BOOLEAN, OPERATORS
+from jaxvqa.symbolic.operators.definition import BOOLEAN
+from jaxvqa.symbolic.programs import operator_of
 
 _ONE_WAY = ("exist", "less_than", "greater_than")
 _PROBE_SCENES, _PROBE_TRIES = 200, 10
 
 
 def fits_patterns(template: Template, rules: Rules) -> bool:
-    excluded = [parse_pattern(each) for each in rules.excluded if isinstance(each, str)]
+    excluded = [
+        parse_pattern(each, template.world) for each in rules.excluded if isinstance(each, str)
+    ]
     if excluded and any(each.matches(outline(template, described=False)) for each in excluded):
         return False
-    required = [parse_pattern(each) for each in rules.required if isinstance(each, str)]
+    required = [
+        parse_pattern(each, template.world) for each in rules.required if isinstance(each, str)
+    ]
     if not required or len(required) < len(rules.required):
         return True
     return any(each.matches(outline(template), hopeful=True) for each in required)
@@ -44,7 +49,8 @@ def can_be_strict(template: Template, rules: Rules) -> bool:
 
 def can_be_balanced(template: Template, rules: Rules, sampler: SceneSampler) -> bool:
     """Constraints may rule out "yes" or "no", as one of CLEVR's does. Only trying can tell."""
-    if not rules.balanced or OPERATORS[outline(template)[-1].operator].output != BOOLEAN:
+    last = operator_of(outline(template)[-1].operator, template.world)
+    if not rules.balanced or last.output != BOOLEAN:
         return True
     plain = dataclasses.replace(rules, excluded=(), required=(), ordered=False)
     sampler, rng, answers = dataclasses.replace(sampler, partition="probe"), random.Random(0), set()

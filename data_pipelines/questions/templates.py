@@ -1,35 +1,29 @@
 """Question templates in CLEVR's template language: reading and checking them."""
 
 import dataclasses
+import functools
 import re
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from jaxvqa.errors import InputError, check_choice, did_you_mean, located
+from jaxvqa.errors import InputError, check_choice, did_you_mean, first_few, located
 from jaxvqa.storage.files import PathLike, read_json, read_text
 from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.analysis.patterns import UNKNOWN
-from jaxvqa.symbolic.operators.table import OPERATORS
+from jaxvqa.symbolic.clevr import CLEVR
+from jaxvqa.symbolic.declarations import attribute_name
+from jaxvqa.symbolic.operators.table import operators_of
 from jaxvqa.symbolic.programs import Node, Program
-from jaxvqa.symbolic.world import ATTRIBUTES, RELATIONS, SYNONYMS
+from jaxvqa.symbolic.world import World
 
-Bindings = dict[str, str]  # "<C>" -> "red", or "" if the parameter is absent
+Bindings = dict[str, str]  # "<C>" -> its value, or "" if the parameter is absent
 CHOSEN = "X"  # how a text refers to the number that `choose` drew
 PARAMETER = re.compile(r"<\w+>")
-PARAMETER_TYPES = (*ATTRIBUTES, "relation", "number")
-# Nodes that expand into a filter for each attribute present, and the operator that ends them.
-EXPANDING = {
-    prefix + name: last
-    for prefix in ("", "relate_")
-    for name, last in {
-        "filter": None,
-        "filter_unique": "unique",
-        "filter_count": "count",
-        "filter_exist": "exist",
-    }.items()
-}
-_NARROWING = {"relation": "relate", **{kind: f"filter_{kind}" for kind in ATTRIBUTES}}
+# The types of parameter besides attributes, spelt so that no attribute can have their names.
+RELATION, NUMBER = "#relation", "#number"
+_ENDINGS = {"": None, "_unique": "unique", "_count": "count", "_exist": "exist"}
 # The number of arguments that each constraint takes.
 CONSTRAINTS = {"NULL": 1} | dict.fromkeys(
     ("NEQ", "TYPE_NEQ", "CONST_TYPE_NEQ", "OUT_NEQ", "CONST_NEQ", "CONST_LEQ", "CONST_GT"), 2
@@ -52,7 +46,44 @@ class Template:
     nodes: tuple[Node, ...]  # their values are names of parameters, or constants
     parameters: Mapping[str, str]  # "<C2>" -> "color"
     constraints: tuple[Constraint, ...] = ()
-    synonyms: Mapping[str, tuple[str, ...]] = dataclasses.field(default_factory=lambda: SYNONYMS)
+    world: World = CLEVR
+    # Words for some values, in place of the world's.
+    synonyms: Mapping[str, tuple[str, ...]] = dataclasses.field(default_factory=dict)
+
+    @functools.cached_property
+    def expansions(self) -> Mapping[str, "Expansion"]:
+        return _expansions(self.world)
+
+
+class Expansion(NamedTuple):
+    """What a node such as `filter_unique` stands for: a description, and then perhaps more."""
+
+    filters: Mapping[str, str]  # the operator for each type of parameter, in their order
+    last: str | None
+    is_own: bool = False  # whether its filters are the world's own, as Super-CLEVR's `partfilter_*`
+
+
+class _NotOfThisWorld(InputError):
+    """A template is about an attribute or a relation of CLEVR's that the world lacks."""
+
+
+@functools.lru_cache(maxsize=32)
+def _expansions(world: World) -> dict[str, Expansion]:
+    filters = {attribute: f"filter_{attribute}" for attribute in world.attributes}
+    found = {}
+    for ending, last in _ENDINGS.items():
+        found[f"filter{ending}"] = Expansion(filters, last)
+        found[f"relate_filter{ending}"] = Expansion({RELATION: "relate"} | filters, last)
+    own: dict[str, dict[str, str]] = {}
+    for name in world.operators:
+        if match := re.fullmatch(r"(\w+filter)_(\w+)", name):
+            own.setdefault(match[1], {})[match[2]] = name
+    for prefix, named in own.items():
+        narrowed = world.operators[next(iter(named.values()))].output
+        for ending, last in _ENDINGS.items():
+            ends = last and programs.overloaded(last, (narrowed,), world)
+            found[prefix + ending] = Expansion(named, ends, is_own=True)
+    return {name: each for name, each in found.items() if name not in world.operators}
 
 
 def template_files(path: PathLike) -> list[Path]:
@@ -70,28 +101,45 @@ def _is_expanded(file: Path) -> bool:
     return expansion != file and expansion.exists() and bool(re.search(r"%\w+%", read_text(file)))
 
 
-def read_templates(path: PathLike) -> list[Template]:
+def read_templates(path: PathLike, world: World = CLEVR) -> list[Template]:
     """The templates of a file, or of every file below a folder, with its `synonyms.json`."""
-    files = template_files(path)
-    synonyms = dict(SYNONYMS)
+    files, synonyms = template_files(path), dict[str, tuple[str, ...]]()
     for file in files:
         if file.name == "synonyms.json":
             synonyms |= _read_synonyms(file)
-    templates = []
+    templates, left_out = [], {}
     for file in files:
         if file.name == "synonyms.json":
             continue
         records = read_json(file)
         for index, record in enumerate(records if isinstance(records, list) else [records]):
+            name = f"{file.name}, template {index}"
             with located(f"{file}: template {index}"):
-                template = template_from_json(record, f"{file.name}, template {index}")
-            templates.append(dataclasses.replace(template, synonyms=synonyms))
+                try:
+                    template = template_from_json(record, name, world)
+                except _NotOfThisWorld as cause:
+                    left_out[f"({name})"] = cause
+                else:
+                    templates.append(dataclasses.replace(template, synonyms=synonyms))
     if not templates:
-        raise InputError(f"{path}: no templates found")
+        raise InputError(f"{path}: {next(iter(left_out.values()), 'no templates found')}")
+    if left_out:
+        names = first_few(list(left_out), 20)
+        warnings.warn(f"left out what the world {world.name} cannot say: {names}", stacklevel=1)
     return templates
 
 
-def template_from_json(record: Any, name: str) -> Template:
+@functools.lru_cache(maxsize=32)
+def own_templates(world: World) -> tuple[Template, ...]:
+    """Those that the world itself declares."""
+    templates = []
+    for index, record in enumerate(world.templates):
+        with located(name := f"{world.name}, template {index}"):
+            templates.append(template_from_json(record, name, world))
+    return tuple(templates)
+
+
+def template_from_json(record: Any, name: str, world: World = CLEVR) -> Template:
     try:
         texts = [record["text"]] if isinstance(record["text"], str) else record["text"]
         template = Template(
@@ -105,18 +153,54 @@ def template_from_json(record: Any, name: str) -> Template:
                 )
                 for node in record["nodes"]
             ),
-            parameters={p["name"]: p["type"].lower() for p in record.get("params", ())},
+            parameters={p["name"]: _type(p["type"], world) for p in record.get("params", ())},
             constraints=tuple(
                 Constraint(c["type"].upper(), tuple(c["params"]))
                 for c in record.get("constraints", ())
             ),
+            world=world,
         )
     except KeyError as error:
         raise InputError(f"the field {error} is missing") from None
     except (AttributeError, TypeError, ValueError):
         raise InputError("expected lists for 'text', 'nodes', 'params' and 'constraints'") from None
+    template = _fitted(template)
     _check(template)
     return template
+
+
+def _type(declared: str, world: World) -> str:
+    if (name := attribute_name(declared)) in world.attributes:
+        return name
+    if name == CLEVR.noun:
+        return world.noun
+    return {"relation": RELATION, "number": NUMBER}.get(name, declared.lower())
+
+
+def _fitted(template: Template) -> Template:
+    """With overloaded operators resolved, and without CLEVR's attributes that the world lacks."""
+    world, table = template.world, operators_of(template.world)
+    lacking = CLEVR.attributes.keys() - world.attributes.keys()
+    dropped = {name for name, kind in template.parameters.items() if kind in lacking}
+    nodes, types = [], dict[int, str]()
+    for index, node in enumerate(template.nodes):
+        inputs = tuple(types.get(source, "") for source in node.inputs)
+        name = programs.overloaded(node.operator, inputs, world)
+        values = tuple(value for value in node.values if value not in dropped)
+        if expansion := template.expansions.get(name):
+            last = expansion.last or [*expansion.filters.values()][-1]
+        else:
+            last, values = name, node.values
+        if name not in table and name in operators_of(CLEVR) and not expansion:
+            raise _NotOfThisWorld(f"the world {world.name} has no operator {name}")
+        if "relate" not in table and expansion and RELATION in expansion.filters:
+            raise _NotOfThisWorld(f"the world {world.name} has no relations")
+        types[index] = table[last].output if last in table else ""
+        nodes.append(Node(name, node.inputs, values))
+    dropped -= {value for node in nodes for value in node.values}
+    texts = (PARAMETER.sub(lambda m: "" if m[0] in dropped else m[0], t) for t in template.texts)
+    kept = {name: kind for name, kind in template.parameters.items() if name not in dropped}
+    return dataclasses.replace(template, texts=tuple(texts), nodes=tuple(nodes), parameters=kept)
 
 
 def _read_synonyms(path: Path) -> dict[str, tuple[str, ...]]:
@@ -133,10 +217,9 @@ def _check(template: Template) -> None:
     if not template.texts or not template.nodes:
         raise InputError("'text' and 'nodes' must not be empty")
     for name, kind in template.parameters.items():
-        if kind not in PARAMETER_TYPES:
-            raise InputError(
-                f"{name} has unknown type {kind!r}{did_you_mean(kind, PARAMETER_TYPES)}"
-            )
+        if not choices(template, name) and kind != RELATION:
+            hint = did_you_mean(kind, [*template.world.attributes, "relation", "number"])
+            raise InputError(f"{name} has unknown type {kind!r}{hint}")
     used = {value for node in template.nodes for value in node.values if PARAMETER.fullmatch(value)}
     if undeclared := used - template.parameters.keys():
         raise InputError(f"{min(undeclared)} is not declared in 'params'")
@@ -156,24 +239,34 @@ def _check(template: Template) -> None:
     _check_types(template)
 
 
+def choices(template: Template, name: str) -> list[str]:
+    """The values of a parameter: its type's, or else those of the own operator that takes it."""
+    world, kind = template.world, template.parameters[name]
+    for node in (each for each in template.nodes if name in each.values):
+        expansion = template.expansions.get(node.operator)
+        operator = expansion.filters.get(kind) if expansion else node.operator
+        if (own := world.operators.get(operator or "")) and (expansion or kind != NUMBER):
+            return list(own.values)
+    return list({RELATION: world.relations, NUMBER: ("1",), **world.terms}.get(kind, ()))
+
+
 def _check_types(template: Template) -> None:
     """Checks the program that results when every parameter takes some value of its type."""
-    examples = {kind: values[0] for kind, values in ATTRIBUTES.items()}
-    examples |= {"relation": RELATIONS[0], "number": "1"}
-    bindings = {name: examples[kind] for name, kind in template.parameters.items()}
+    world = template.world
+    bindings = {name: [*choices(template, name), ""][0] for name in template.parameters}
     for index, node in enumerate(template.nodes):
         if not all(0 <= source < index for source in node.inputs):
             raise InputError(f"node {index} takes an input that does not come before it")
-        if node.operator in EXPANDING:
+        if expansion := template.expansions.get(node.operator):
             kinds = [template.parameters.get(value) for value in node.values]
-            relates = node.operator.startswith("relate_")
-            if len(set(kinds)) < len(kinds) or {None, "number"} & set(kinds):
+            relates = RELATION in expansion.filters
+            if len(set(kinds)) < len(kinds) or set(kinds) - {RELATION, *expansion.filters}:
                 raise InputError(f"node {index} takes at most one parameter for each attribute")
-            if relates != ("relation" in kinds):
+            if relates != (RELATION in kinds):
                 raise InputError(f"node {index} takes {'one' if relates else 'no'} relation")
     nodes = _program(template, bindings | {CHOSEN: "1"})
-    programs.check(nodes)
-    if any(OPERATORS[node.operator].repaints for node in nodes):
+    programs.check(nodes, world)
+    if any(operators_of(world)[node.operator].repaints for node in nodes):
         raise InputError(
             "a template cannot paint: its descriptions are drawn from the scene as it is"
         )
@@ -182,8 +275,9 @@ def _check_types(template: Template) -> None:
 def outline(template: Template, *, described: bool = True) -> Program:
     """The program with `UNKNOWN` for each value; unless `described`, with no optional filter."""
     absent = {c.arguments[0] for c in template.constraints if c.type == "NULL"}
+    optional = {kind for each in template.expansions.values() for kind in each.filters} - {RELATION}
     bindings = {
-        name: "" if kind in ATTRIBUTES and (name in absent or not described) else UNKNOWN
+        name: "" if kind in optional and (name in absent or not described) else UNKNOWN
         for name, kind in template.parameters.items()
     }
     return _program(template, bindings | {CHOSEN: UNKNOWN})
@@ -204,13 +298,15 @@ def _program(template: Template, bindings: Bindings) -> Program:
 def expand(node: Node, template: Template, bindings: Bindings) -> list[tuple[str, tuple[str, ...]]]:
     """The chain of operators, with their values, that a template's node stands for."""
     value: str | None
-    if node.operator not in EXPANDING:
+    if (expansion := template.expansions.get(node.operator)) is None:
         names = node.values or ((CHOSEN,) if node.operator == "choose" else ())
         values = tuple(value for name in names if (value := bindings.get(name, name)))
         absent = node.operator.startswith("filter_") and names and not values
         return [] if absent else [(node.operator, values)]
     bound = {template.parameters[name]: bindings[name] for name in node.values}
     chain: list[tuple[str, tuple[str, ...]]] = [
-        (operator, (value,)) for kind, operator in _NARROWING.items() if (value := bound.get(kind))
+        (operator, (value,))
+        for kind, operator in expansion.filters.items()
+        if (value := bound.get(kind))
     ]
-    return [*chain, (last, ())] if (last := EXPANDING[node.operator]) else chain
+    return [*chain, (expansion.last, ())] if expansion.last else chain

@@ -5,7 +5,11 @@ import random
 import re
 
 from data_pipelines.questions.templates import CHOSEN, PARAMETER, Bindings, Template
+from jaxvqa.symbolic.clevr import CLEVR
+from jaxvqa.symbolic.lexicon import unambiguous_words
+from jaxvqa.symbolic.world import THING, plurals
 
+_SLOT = re.compile(rf"({PARAMETER.pattern})(s\b)?")
 _OPTIONAL = re.compile(r"\[([^\[\]]*)\]")
 _PHRASE = re.compile(r"<\w+>(?:\s+<\w+>)*")
 _CHOSEN = re.compile(rf"\b{CHOSEN}\b")
@@ -13,10 +17,17 @@ _LOOSE_MARK = re.compile(r" ([.,;?])")
 
 
 def realise(template: Template, bindings: Bindings, rng: random.Random, synonyms: bool) -> str:
+    world, kinds, said = template.world, template.parameters, unambiguous_words(template.world)
+    noun = world.noun
+
     def word(match: re.Match[str]) -> str:
-        value = bindings[match[0]] or ("thing" if template.parameters[match[0]] == "shape" else "")
-        words = template.synonyms.get(value, (value,))
-        return rng.choice(words) if synonyms else words[0]
+        value, kind = bindings[match[1]], kinds[match[1]]
+        value = value or (THING if kind == noun else world.absent.get(kind, ""))
+        words = template.synonyms.get(value) or said.get((kind, value)) or world.words(value)
+        chosen = rng.choice(words) if synonyms else words[0]
+        if match[2] is None:
+            return chosen
+        return f"{chosen}s" if world is CLEVR else plurals(chosen)[0]
 
     text = rng.choice(template.texts)
     if "other" in text and _plainly_different(template, bindings):
@@ -25,12 +36,19 @@ def realise(template: Template, bindings: Bindings, rng: random.Random, synonyms
         text = _OPTIONAL.sub(lambda match: match[1] if rng.random() < 0.5 else "", text)
     if CHOSEN in bindings:
         text = _CHOSEN.sub(bindings[CHOSEN], text)
-    return _LOOSE_MARK.sub(r"\1", " ".join(PARAMETER.sub(word, text).split()))
+    text = _LOOSE_MARK.sub(r"\1", " ".join(_SLOT.sub(word, text).split()))
+    # CLEVR's own questions say "a object".
+    return text if world is CLEVR or " a " not in text else re.sub(" a (?=[aeio])", " an ", text)
 
 
 def mentions(template: Template, bindings: Bindings) -> list[set[str]]:
-    """The values in each noun phrase of the question, such as {"red", "cube"}."""
-    return [{bindings[name] for name in phrase} for phrase in _phrases(template.texts)]
+    """The terms of each noun phrase of the question, with the categories that they imply."""
+    world, kinds = template.world, template.parameters
+
+    def terms(name: str) -> tuple[str, ...]:
+        return world.implied.get(world.terms.get(kinds[name], {}).get(bindings[name], ""), ())
+
+    return [{t for name in phrase for t in terms(name)} for phrase in _phrases(template.texts)]
 
 
 @functools.lru_cache(maxsize=1024)
@@ -42,6 +60,6 @@ def _plainly_different(template: Template, bindings: Bindings) -> bool:
     """Nobody says "another red cube" of something that is compared with a blue one."""
     values: dict[str, set[str]] = {}
     for name, kind in template.parameters.items():
-        if bindings.get(name) and kind not in ("relation", "number"):
+        if bindings.get(name) and kind in template.world.attributes:
             values.setdefault(kind, set()).add(bindings[name])
     return any(len(distinct) > 1 for distinct in values.values())

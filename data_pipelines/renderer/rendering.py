@@ -26,7 +26,8 @@ from data_pipelines.renderer.vectors import Vec
 from jaxvqa.data.camera import FOCAL_LENGTH, HEIGHT, WIDTH, axes, project
 from jaxvqa.data.images import mask_boxes
 from jaxvqa.errors import InputError
-from jaxvqa.symbolic.scenes import RADIUS, Scene, View
+from jaxvqa.symbolic.clevr import RADIUS
+from jaxvqa.symbolic.scenes import Scene, View
 
 MIN_VISIBLE_PIXELS = 200
 MAX_SIDE = 4096

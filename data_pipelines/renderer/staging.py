@@ -13,7 +13,8 @@ from data_pipelines.renderer.shading import Stage
 from data_pipelines.renderer.solids import Solid, Solids
 from jaxvqa.data.camera import CAMERA, locate_camera
 from jaxvqa.errors import InputError
-from jaxvqa.symbolic.scenes import RADIUS, Scene, SceneObject, Vector, View
+from jaxvqa.symbolic.clevr import CLEVR, RADIUS
+from jaxvqa.symbolic.scenes import Scene, SceneObject, Vector, View
 
 _CAMERA_JITTER = 0.5
 _LAMP_JITTER = 1.0
@@ -23,6 +24,11 @@ _WORLD = 200
 
 def positions(scene: Scene) -> Float[np.ndarray, "objects 3"]:
     for index, item in enumerate(scene.objects):
+        if not all(map(CLEVR.attribute_of.__contains__, item.kind)):
+            raise InputError(
+                f"scene {scene.image_index}: the ray tracer draws only CLEVR's objects, "
+                f"and object {index} is a {scene.names[index]}"
+            )
         if item.position is None:
             raise InputError(
                 f"scene {scene.image_index}: object {index} has no 3d_coords, so it cannot be drawn"
@@ -74,12 +80,13 @@ def build_stage(scene: Scene, view: View, look: Look) -> Stage:
 
 
 def _solid_fields(item: SceneObject, look: Look) -> tuple[float, ...]:
-    radius = RADIUS[item.size]
+    size, color, material, shape = item.kind
+    radius = RADIUS[size]
     share, corner = {
         "cube": (look.cube_bevel, math.sqrt(3)),
         "cylinder": (look.cylinder_bevel, math.sqrt(2)),
         "sphere": (1.0, 0.0),
-    }[item.shape]
+    }[shape]
     bevel = radius * share
     return (
         radius,
@@ -87,7 +94,7 @@ def _solid_fields(item: SceneObject, look: Look) -> tuple[float, ...]:
         (radius - bevel) * corner + bevel,
         math.cos(item.rotation),
         math.sin(item.rotation),
-        item.shape == "cube",
-        item.material == "metal",
-        *(channel / 255 for channel in COLORS[item.color]),
+        shape == "cube",
+        material == "metal",
+        *(channel / 255 for channel in COLORS[color]),
     )

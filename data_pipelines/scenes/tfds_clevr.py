@@ -8,8 +8,8 @@ from typing import Any
 from data_pipelines.quiet_tensorflow import tf, tfds
 from jaxvqa.data.files.scenes import scene_from_json
 from jaxvqa.errors import InputError
+from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.scenes import Scene
-from jaxvqa.symbolic.world import ATTRIBUTES
 
 _SPLITS = {"train": "train", "val": "validation"}
 _FILE_NAME = re.compile(r"CLEVR_[a-z]+_(\d+)\.png")
@@ -30,7 +30,7 @@ def read(folder: Path, split: str, with_images: bool) -> Iterator[tuple[Scene, b
     features = builder.info.features
     if not wanted <= set(features.keys()) or _SPLITS[split] not in builder.info.splits:
         raise InputError(f"{path}: this is not TFDS's `clevr`, or it lacks {_SPLITS[split]!r}")
-    names = {attribute: features["objects"][attribute].names for attribute in ATTRIBUTES}
+    names = {attribute: features["objects"][attribute].names for attribute in CLEVR.attributes}
     undecoded = {"image": tfds.decode.SkipDecoding()} if with_images else None
     try:
         records = builder.as_dataset(

@@ -4,31 +4,34 @@ import dataclasses
 
 from ml_collections import ConfigDict
 
-from data_pipelines.questions.families import FAMILIES
+from data_pipelines.questions.families import FAMILIES, NESTING
 from data_pipelines.questions.instantiation import Rules
 from data_pipelines.scene_sampler import SceneSampler
 from data_pipelines.scenes.sources import SceneSource
 from data_pipelines.splits.held_out import held_out_of, held_out_test
 from data_pipelines.splits.split import EVERYDAY, Split
 from jaxvqa.errors import InputError, check_choice
-from jaxvqa.symbolic.world import ATTRIBUTES
+from jaxvqa.symbolic.clevr import looks_like_clevr
+from jaxvqa.symbolic.world import World
+from jaxvqa.worlds.loading import world_of
 
 MAX_HOPS = 200
 MAX_DEPTH = 30
 MAX_QUESTIONS = 100_000_000
-_NESTING = "clevr"  # the family whose size is a depth, not a number of hops
 
 
 def define_splits(data: ConfigDict) -> dict[str, Split]:
     """The splits of a config's `data` section: "train", "val" and those that begin with "test"."""
-    _check(data)
-    held_out, palette = held_out_of(data), data.held_out_of == "palette"
+    world = world_of({"data": data})
+    attributes = data.attributes or tuple(world.attributes)
+    _check(data, world)
+    held_out, palette = held_out_of(data, attributes, world), data.held_out_of == "palette"
     in_questions, in_scenes = (held_out, ()) if data.held_out_of == "questions" else ((), held_out)
-    rules = Rules(data.attributes, data.synonyms, data.strict, in_questions, balanced=data.balanced)
-    nests = data.family == _NESTING and not data.templates
+    rules = Rules(attributes, data.synonyms, data.strict, in_questions, balanced=data.balanced)
+    nests = data.family in NESTING and not data.templates
     questions = {
         # Templates replace the family, which then must not change the name of the split.
-        "family": "removal" if data.family == _NESTING and not nests else data.family,
+        "family": "removal" if data.family in NESTING and not nests else data.family,
         "hops": data.hops,
         "templates": data.templates,
         "depths": data.depths if nests else (),
@@ -38,7 +41,7 @@ def define_splits(data: ConfigDict) -> dict[str, Split]:
     def split(partition: str) -> Split:
         usual = data.min_objects, data.max_objects
         fewest, most = (partition == "test" and data.test_objects) or usual
-        sampler = SceneSampler(data.seed, partition, fewest, most, in_scenes, even_shapes=palette)
+        sampler = SceneSampler(data.seed, partition, fewest, most, in_scenes, (), palette, world)
         scenes = SceneSource(sampler, data.image_size, data.clevr)
         return Split(data[f"{partition}_size"], scenes, rules, **questions)
 
@@ -46,7 +49,7 @@ def define_splits(data: ConfigDict) -> dict[str, Split]:
     splits = {"train": dataclasses.replace(split("train"), shots=data.shots), "val": split("val")}
     if held_out or data.divergent or data.test_templates:
         splits |= {"test_iid": test, "test_held_out": held_out_test(test, data)}
-    elif data.templates or data.family in (EVERYDAY, _NESTING):
+    elif data.templates or data.family in (EVERYDAY, *NESTING):
         splits["test"] = test
     else:
         strict = dataclasses.replace(rules, strict=True)
@@ -57,19 +60,20 @@ def define_splits(data: ConfigDict) -> dict[str, Split]:
     return splits
 
 
-def _check(data: ConfigDict) -> None:
+def _check(data: ConfigDict, world: World) -> None:
     check_choice("data.family", data.family, [*FAMILIES, EVERYDAY])
     for name in ("templates", "test_templates", "held_out", "strict", "balanced", "divergent"):
         if data.family == EVERYDAY and data[name]:
             raise InputError(f"the everyday family takes no data.{name}")
+    if data.family == EVERYDAY and not looks_like_clevr(world):
+        raise InputError("the everyday grammar is in CLEVR's words; try data.family=clevr_varied")
     if data.divergent and data.test_templates:
         raise InputError("data.divergent divides one set of templates; drop data.test_templates")
     check_choice("data.held_out_of", data.held_out_of, ("questions", "scenes", "palette"))
-    for name in ("hops", "attributes"):
-        if not data[name]:
-            raise InputError(f"data.{name} must not be empty")
+    if not data.hops:
+        raise InputError("data.hops must not be empty")
     for attribute in data.attributes:
-        check_choice("data.attributes", attribute, ATTRIBUTES)
+        check_choice("data.attributes", attribute, world.attributes)
     depths = data.depths
     if not depths or not all(type(depth) is int and 0 <= depth <= MAX_DEPTH for depth in depths):
         raise InputError(f"data.depths are whole numbers from 0 to {MAX_DEPTH}, not {depths!r}")

@@ -3,6 +3,8 @@
 import dataclasses
 from typing import Any
 
+from jaxvqa.symbolic.world import World
+
 # The fields that are part of every released name, whatever their values. Never add to these.
 _ALWAYS = {
     "Split": "size scenes rules family hops templates shots",
@@ -23,6 +25,8 @@ def naming_fields(record: Any) -> dict[str, Any]:
 
 
 def stable_repr(value: Any) -> str:
+    if isinstance(value, World):
+        return value.text
     if not dataclasses.is_dataclass(value):
         return repr(value)
     fields = (f"{name}={stable_repr(each)}" for name, each in naming_fields(value).items())

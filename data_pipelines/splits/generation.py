@@ -14,17 +14,17 @@ from data_pipelines.questions.balance import Balance
 from data_pipelines.questions.everyday import sentences
 from data_pipelines.questions.instantiation import Rejected, Rules, instantiate
 from data_pipelines.questions.templates import Template
-from data_pipelines.scenes.sources import SceneAndImage
+from data_pipelines.scenes.sources import SceneAndImage, check_drawable
 from data_pipelines.splits.split import EVERYDAY, Split
 from data_pipelines.splits.template_schedule import TemplateSchedule
 from jaxvqa.errors import InputError, located
 from jaxvqa.symbolic import programs
+from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.executor import try_execute
 from jaxvqa.symbolic.operators.table import MAX_NUMBER
 from jaxvqa.symbolic.questions import Answer, Example, Question
-from jaxvqa.symbolic.world import ATTRIBUTE_OF
 
-_PLAIN_ANSWERS = {*range(MAX_NUMBER + 1), "yes", "no", *ATTRIBUTE_OF}
+_PLAIN_ANSWERS = {*range(MAX_NUMBER + 1), "yes", "no", *CLEVR.attribute_of}
 _TRIES_PER_SCENE = 40
 _SCENES_PER_QUESTION = 250
 
@@ -44,6 +44,8 @@ def with_progress(split: Split, data_dir: Path, name: str, made: list | None = N
 def check_satisfiable(splits: Mapping[str, Split]) -> None:
     """Poses each split's first questions without images, so that none fails after rendering."""
     for name, split in splits.items():
+        if split.scenes.image_size:
+            check_drawable(split.world)
         if not split.scenes.clevr:
             scenes = dataclasses.replace(split.scenes, image_size=())
             size = min(split.size, len(split.depths or split.hops))
@@ -134,6 +136,6 @@ def _example(
     shown: SceneAndImage,
     template: str = EVERYDAY,
 ) -> Example:
-    scene, hops = shown[0], len(programs.hop_positions(program)) or None
+    scene, hops = shown[0], len(programs.hop_positions(program, shown[0].world)) or None
     about = (scene.image_filename, scene.split, hops, template)
     return Example(Question(text, scene.image_index, index, program, answer, *about), *shown)

@@ -9,6 +9,7 @@ from data_pipelines.questions.templates import template_files
 from data_pipelines.scenes.sources import SceneSource
 from data_pipelines.splits.fingerprints import stable_repr
 from jaxvqa.storage.files import file_digest
+from jaxvqa.symbolic.world import World
 
 # Part of every dataset's name. Raise it when the same definition would give other examples.
 GENERATOR_VERSION = 1
@@ -28,6 +29,10 @@ class Split:
     shots: int = 0  # this many first questions mention what `rules` excludes
     depths: tuple[int, ...] = ()  # for CLEVR's questions, in place of `hops`
     side: str = ""  # "train" or "test", if the templates are divided so that compounds diverge
+
+    @property
+    def world(self) -> World:
+        return self.scenes.sampler.world
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(f"{GENERATOR_VERSION} {stable_repr(self)}".encode())

@@ -6,12 +6,13 @@ import random
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 
-from data_pipelines.questions.families import FAMILIES
+from data_pipelines.questions.families import FAMILIES, NESTING
 from data_pipelines.questions.instantiation import Rules
 from data_pipelines.questions.suitability import can_be_balanced, can_be_strict, fits_patterns
 from data_pipelines.questions.templates import Template, read_templates
 from data_pipelines.splits.split import Split
 from jaxvqa.errors import InputError, first_few
+from jaxvqa.symbolic.world import World
 
 _SCENES_PER_DRAW = 25  # before a family's template, which chance put together, is given up
 _DRAWS = 300  # among which a family must have a template that suits the rules
@@ -45,13 +46,13 @@ class TemplateSchedule:
                 rng.shuffle(self._listed)
             yield from itertools.repeat(self._listed[index % len(self._listed)])
         # Other templates can always be filled in, and their released examples must not change.
-        redraws = self._split.family in ("clevr", "relational") or self._rules.has_patterns
+        redraws = self._split.family in (*NESTING, "relational") or self._rules.has_patterns
         while True:
             if template := self._drawn(self._sizes[index % len(self._sizes)], rng):
                 yield from [template] * _SCENES_PER_DRAW if redraws else itertools.repeat(template)
 
     def _drawn(self, size: int, rng: random.Random) -> Template | None:
-        drawn = (FAMILIES[self._split.family](size, rng) for _ in range(_DRAWS))
+        drawn = (FAMILIES[self._split.family](size, rng, self._split.world) for _ in range(_DRAWS))
         rules = self._rules
         return next((t for t in drawn if can_be_strict(t, rules) and fits_patterns(t, rules)), None)
 
@@ -60,7 +61,7 @@ class TemplateSchedule:
         if split.templates:
             wanted = "strict and balanced" if rules.balanced else "strict"
             templates = _kept(
-                read_templates(split.templates),
+                read_templates(split.templates, split.world),
                 lambda each: can_be_strict(each, rules),
                 f"cannot be {wanted}, since dropping a relation turns such an answer one way only",
             )
@@ -71,7 +72,7 @@ class TemplateSchedule:
             )
         else:
             templates = _pool(
-                split.family, split.depths or split.hops, rules.strict, rules.balanced
+                split.family, split.depths or split.hops, rules.strict, rules.balanced, split.world
             )
         if not split.side:
             return templates
@@ -93,8 +94,8 @@ def _kept(
 
 @functools.lru_cache(maxsize=2)
 def _pool(
-    family: str, sizes: tuple[int, ...], strict: bool, balanced: bool
+    family: str, sizes: tuple[int, ...], strict: bool, balanced: bool, world: World
 ) -> tuple[Template, ...]:
     rng, rules = random.Random(0), Rules(strict=strict, balanced=balanced)
-    drawn = (FAMILIES[family](sizes[index % len(sizes)], rng) for index in range(_POOL))
+    drawn = (FAMILIES[family](sizes[index % len(sizes)], rng, world) for index in range(_POOL))
     return tuple(template for template in drawn if can_be_strict(template, rules))

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import functools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -13,9 +14,11 @@ from jaxvqa.data.files.scenes import read_scenes
 from jaxvqa.evaluation.breakdown import by_hops
 from jaxvqa.storage.files import PathLike
 from jaxvqa.symbolic import executor, programs
+from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.errors import ProgramError
 from jaxvqa.symbolic.questions import Question
 from jaxvqa.symbolic.scenes import Scene
+from jaxvqa.symbolic.world import World
 
 # Every question has exactly one of these.
 VERDICTS = ("agree", "disagree", "invalid", "no_program", "no_answer")
@@ -35,7 +38,10 @@ class _Entry:
 
 
 def audit_files(
-    files: SplitFiles, training: SplitFiles | None = None, held_out: HeldOut | None = None
+    files: SplitFiles,
+    training: SplitFiles | None = None,
+    held_out: HeldOut | None = None,
+    world: World = CLEVR,
 ) -> dict[str, Any]:
     """Runs the stored programs, describes the data, and looks for leaks from training.
 
@@ -46,8 +52,8 @@ def audit_files(
     profiles: dict[int | None, Profile] = collections.defaultdict(Profile)
     uses: collections.Counter[int] = collections.Counter()
     leaks, tested, trained = Leaks(held_out), Wording(), Wording()
-    scenes = read_scenes(files.scenes)
-    for entry in _entries(files, scenes):
+    scenes = read_scenes(files.scenes, world)
+    for entry in _entries(files, scenes, world):
         question, scene = entry.question, entry.scene
         verdict, trace, cause = _judge(entry)
         verdicts[verdict] += 1
@@ -59,8 +65,8 @@ def audit_files(
         leaks.add(question, scene, trains=trains)
         (trained if trains else tested).add(question)
     if training:
-        scenes = scenes if training.scenes == files.scenes else read_scenes(training.scenes)
-        for entry in _entries(training, scenes):
+        scenes = scenes if training.scenes == files.scenes else read_scenes(training.scenes, world)
+        for entry in _entries(training, scenes, world):
             leaks.add(entry.question, entry.scene, trains=True)
             trained.add(entry.question)
     return {
@@ -74,8 +80,9 @@ def audit_files(
     }
 
 
-def _entries(files: SplitFiles, scenes: Mapping[int, Scene]) -> Iterator[_Entry]:
-    for question, unreadable in parse_questions(files.questions, question_despite_program):
+def _entries(files: SplitFiles, scenes: Mapping[int, Scene], world: World) -> Iterator[_Entry]:
+    parse = functools.partial(question_despite_program, world=world)
+    for question, unreadable in parse_questions(files.questions, parse):
         yield _Entry(question, scene_of(question, scenes, files.scenes), unreadable)
 
 
@@ -85,7 +92,7 @@ def _judge(entry: _Entry) -> tuple[str, executor.Trace | None, str | None]:
     if program is None:
         return ("invalid" if entry.unreadable else "no_program"), None, entry.unreadable
     try:
-        if programs.hop_positions(program):
+        if programs.hop_positions(program, entry.scene.world):
             trace = executor.trace(program, entry.scene)
         else:
             trace = executor.Trace(executor.execute(program, entry.scene), ())

@@ -7,17 +7,18 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from jaxvqa.errors import InputError, located
-from jaxvqa.symbolic.analysis.patterns import Pattern, description, parse_pattern
+from jaxvqa.symbolic.analysis.patterns import Pattern, description, parse_pattern, term_forms
+from jaxvqa.symbolic.clevr import CLEVR
+from jaxvqa.symbolic.declarations import spaced
+from jaxvqa.symbolic.programs import terms_of
 from jaxvqa.symbolic.questions import Question
 from jaxvqa.symbolic.scenes import Scene
-from jaxvqa.symbolic.world import VALUE_OF
+from jaxvqa.symbolic.world import Kind, World
 
-_WORD = re.compile(rf"\b({'|'.join(VALUE_OF)})s?\b")
-_PHRASE = re.compile(rf"{_WORD.pattern}(?:(?<!s),?\s+{_WORD.pattern})*")
 # Positions pass through float32 in TFDS and are rounded by some writers.
 _SAME_PLACE = 0.02
 
-_Fingerprint = tuple[int, ...]
+_Fingerprint = tuple[Kind, ...]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,11 +32,17 @@ class HeldOut:
     patterns: tuple[Pattern, ...] = ()
 
     @classmethod
-    def parse(cls, phrases: Iterable[str], of: str = "questions") -> "HeldOut":
+    def parse(
+        cls, phrases: Iterable[str], of: str = "questions", world: World = CLEVR
+    ) -> "HeldOut":
         """From phrases such as "red cubes", "shiny,ball" or "union > same_*"."""
         with located("held out"):
-            found = {phrase: description(re.sub(r"[-_+/]", " ", phrase)) for phrase in phrases}
-            patterns = tuple(parse_pattern(phrase) for phrase in found if not found[phrase])
+            found = {
+                phrase: description(phrase, world)
+                or description(re.sub("[-+/]", " ", phrase), world)
+                for phrase in phrases
+            }
+            patterns = tuple(parse_pattern(phrase, world) for phrase in found if not found[phrase])
         if patterns and of != "questions":
             raise InputError("held out: only a description can be held out of scenes")
         return cls(tuple(frozenset(values) for values in found.values() if values), of, patterns)
@@ -47,21 +54,29 @@ class HeldOut:
             )
         if any(pattern.matches(question.program or ()) for pattern in self.patterns):
             return True
-        kinds = (item.kind for item in scene.objects)
-        groups = _descriptions(question) if self.of == "questions" else kinds
-        return any(each.issubset(group) for group in groups for each in self.combinations)
+        world = scene.world
+        groups = _descriptions(question, world) if self.of == "questions" else scene.kinds
+        implied = ({each for term in g for each in world.implied.get(term, ())} for g in groups)
+        return any(each <= group for group in implied for each in self.combinations)
 
 
-def _descriptions(question: Question) -> Iterator[Iterable[str]]:
-    """The values in each noun phrase of the text, and in each chain of the program's filters."""
-    for phrase in _PHRASE.finditer(question.text.lower()):
-        yield [VALUE_OF[word] for word in _WORD.findall(phrase[0])]
+def _descriptions(question: Question, world: World) -> Iterator[Iterable[str]]:
+    """The terms in each noun phrase of the text, and in each chain of the program's filters."""
+    (pattern, named), text = term_forms(world), spaced(question.text.lower())
+    phrase, end = list[str](), 0
+    for match in pattern.finditer(text):
+        terms, gap = named[match[0]], text[end : match.start()]
+        ended = phrase and world.attribute_of[phrase[-1]] == world.noun and text[end - 1] == "s"
+        phrase, end = [] if ended or not re.fullmatch(r",?\s+", gap) else phrase, match.end()
+        if len(terms) == 1 or question.program is None:  # a program says which one is meant
+            phrase = [*phrase, *terms]
+            yield phrase
     chains: dict[int, tuple[str, ...]] = {}
     for position, node in enumerate(question.program or ()):
         if node.operator == "remove":
-            yield node.values
+            yield terms_of(node, world)
         elif node.operator.startswith("filter_") and node.inputs:
-            chains[position] = (*chains.get(node.inputs[0], ()), *node.values)
+            chains[position] = (*chains.get(node.inputs[0], ()), *terms_of(node, world))
             yield chains[position]
 
 
@@ -116,16 +131,16 @@ def _shared(tested: Iterable[Scene], training: Iterable[Scene]) -> Iterator[dict
 
 
 def _fingerprint(scene: Scene) -> _Fingerprint:
-    return tuple(sorted(item.kind_mask for item in scene.objects))
+    return tuple(sorted(scene.kinds))
 
 
 def _same_places(scene: Scene, other: Scene) -> bool:
     """Where a position is not given, the attributes alone decide."""
     return all(
         any(
-            a.kind == b.kind
+            kind == other_kind
             and not (a.position and b.position and math.dist(a.position, b.position) > _SAME_PLACE)
-            for b in other.objects
+            for b, other_kind in zip(other.objects, other.kinds, strict=True)
         )
-        for a in scene.objects
+        for a, kind in zip(scene.objects, scene.kinds, strict=True)
     )

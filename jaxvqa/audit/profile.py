@@ -84,5 +84,5 @@ class Profile:
 
 def _first_hop_only(question: Question, scene: Scene) -> Answer | None:
     program = question.program or ()
-    later = programs.hop_positions(program)[1:]
+    later = programs.hop_positions(program, scene.world)[1:]
     return executor.try_execute(programs.without_hops(program, later), scene)

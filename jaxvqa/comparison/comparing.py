@@ -16,6 +16,7 @@ from jaxvqa.comparison.page import comparison_page
 from jaxvqa.comparison.significance import holm, paired_p
 from jaxvqa.comparison.tables import TABLES
 from jaxvqa.data.benchmarks import BenchmarkFolder
+from jaxvqa.data.chosen_world import chosen_world
 from jaxvqa.evaluation.figures import save_figure
 from jaxvqa.evaluation.shortcuts import diagnose
 from jaxvqa.scoring.answer_keys import read_answer_key
@@ -23,6 +24,7 @@ from jaxvqa.scoring.scorer import ReadOptions, score_against
 from jaxvqa.scoring.scores import Score
 from jaxvqa.storage.files import PathLike, staged, write_json, write_text
 from jaxvqa.storage.outputs import check_outputs
+from jaxvqa.worlds.loading import WorldSource
 
 _FIGURES = {"accuracy": accuracy_figure, "diagnosis": diagnosis_figure}
 _RECORD, _PAGE = "comparison.json", "report.html"
@@ -37,6 +39,7 @@ def compare(
     id_column: str | None = None,
     split: str | None = None,
     strict: bool = False,
+    world: WorldSource | None = None,
     **answering: Any,
 ) -> dict[str, Any]:
     """Returns each of the "models" by split, the "pairs" of them, and the "files" written.
@@ -46,11 +49,13 @@ def compare(
         models: predictions files, folders of them, workdirs and weights files; perhaps by name.
         output: a folder for the tables, the figures and the HTML report.
         answer_column, id_column, split, strict: as for `score_files`.
+        world: the file that defines the operators of the benchmark's own, if it has any.
         answering: `pixels`, `encoder` and `code`, as for `evaluate`, for the checkpoints.
     """
-    folder, compared = BenchmarkFolder(benchmark), compared_models(models)
+    world = chosen_world(world, [benchmark])
+    folder, compared = BenchmarkFolder(benchmark, world), compared_models(models)
     check_outputs(_outputs(output), [model.path for model in compared])
-    key = read_answer_key(benchmark, split)
+    key = read_answer_key(benchmark, split, world)
     options = ReadOptions(answer_column, id_column, split, strict)
     # Files first: a fault in one shows at once, and a checkpoint may take minutes.
     scores = {m.name: score_against(key, m.path, options) for m in compared if not m.is_checkpoint}
@@ -87,7 +92,9 @@ def _answer(
     """Writes a checkpoint's answers. Returns what it drew them from, and if it is unfinished."""
     from jaxvqa.runs.evaluate import evaluate  # files alone need no JAX
 
-    result = evaluate(model.path, folder.root, split=split, predictions=path, **options)
+    result = evaluate(
+        model.path, folder.root, split=split, predictions=path, world=folder.world, **options
+    )
     return {key: result[key] for key in ("input", "unfinished") if key in result}
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from jaxvqa.data.benchmarks import BenchmarkFolder
 from jaxvqa.data.files.questions import scene_of
 from jaxvqa.evaluation.shortcuts import Mistake, shortcut_answers
-from jaxvqa.replies.mentions import answer_type
+from jaxvqa.replies.mentions import wanted_for
 from jaxvqa.scoring.scores import Score, Verdict
 
 MAX_DIAGNOSED = 1000  # for a model and a split; a share of 1,000 is accurate to about 0.03
@@ -40,6 +40,6 @@ def wrong_answers(
         assert truth is not None and found is not None
         if (given := shortcuts[at]) is None:
             return Case(at, verdict, None)
-        return Case(at, verdict, Mistake(found, given, truth, answer_type(truth)))
+        return Case(at, verdict, Mistake(found, given, truth, wanted_for(truth, folder.world)))
 
     return {name: [case(at, scores[name].verdicts[at]) for at in chosen[name]] for name in chosen}

@@ -36,7 +36,10 @@ def comparison_page(
                 pictures[key] = thumbnail(example, draw=lambda _: None)
             card: dict = {"model": model, "split": split, "kinds": kinds, "scene": example.scene}
             card["picture"] = list(pictures).index(key) if pictures[key] else None
-            cards.append(card | {"verdict": case.verdict, "truth": flat_program(example.question)})
+            cards.append(
+                card
+                | {"verdict": case.verdict, "truth": flat_program(example.question, folder.world)}
+            )
     return render_page(
         "comparison.html",
         title=f"{', '.join(result['models'])} on {result['benchmark']}",

@@ -16,12 +16,17 @@ from jaxvqa.storage.formats import check_format
 from jaxvqa.storage.outputs import MANIFEST
 from jaxvqa.symbolic.questions import Example, Question
 from jaxvqa.symbolic.scenes import Scene
+from jaxvqa.symbolic.world import World
+from jaxvqa.worlds.loading import WorldSource, load_world, stored_world, with_code
 
+WORLD_FILE = "world.json"  # a benchmark without one is CLEVR's
 _SCENE_INDEX = re.compile(rb'"image_index": (\d+)')
 
 
 class BenchmarkFolder:
-    def __init__(self, root: PathLike) -> None:
+    """`world` is needed only where the benchmark's has operators of its own, to run them."""
+
+    def __init__(self, root: PathLike, world: WorldSource | None = None) -> None:
         self.root = Path(root)
         if not (path := self.root / MANIFEST).is_file():
             raise InputError(f"{root}: no {MANIFEST}, so not a folder that `jaxvqa generate` wrote")
@@ -35,6 +40,9 @@ class BenchmarkFolder:
         self._digests: dict[str, str] = files
         self._verified: set[str] = set()
         self._definition: dict[str, Any] = manifest.get("data") or {}
+        stored = stored_world(read_json(self._checked(WORLD_FILE)) if WORLD_FILE in files else None)
+        self.world = stored if world is None else load_world(world)
+        with_code(stored, self.world)  # refuses a world that lacks the benchmark's operators
 
     @property
     def held_out(self) -> tuple[list[str], str]:
@@ -59,11 +67,11 @@ class BenchmarkFolder:
     def scenes(self, split: str, only: Container[int] | None = None) -> dict[int, Scene]:
         """A split's scenes by index. The file has a line for each, so a few are quick to find."""
         if only is None:
-            return read_scenes(self.scenes_file(split))
+            return read_scenes(self.scenes_file(split), self.world)
         with self.scenes_file(split).open("rb") as lines:
             found = ((int(m[1]), line) for line in lines if (m := _SCENE_INDEX.search(line)))
             return {
-                i: scene_from_json(json.loads(line.rstrip(b",\r\n")))
+                i: scene_from_json(json.loads(line.rstrip(b",\r\n")), self.world)
                 for i, line in found
                 if i in only
             }
@@ -79,7 +87,7 @@ class BenchmarkFolder:
         """Each question with its scene and, on request, its image, from either format."""
         if images and not self.has_images(split):
             raise InputError(f"{self.root} has no images; generate it without --no_images")
-        questions = enumerate(stream_questions(self.questions_file(split)))
+        questions = enumerate(stream_questions(self.questions_file(split), self.world))
         return self._examples(split, questions, images)
 
     def examples_of(self, split: str, questions: Mapping[int, Question]) -> dict[int, Example]:
@@ -94,13 +102,10 @@ class BenchmarkFolder:
 
     def shares_scenes(self, split: str, other: "BenchmarkFolder", other_split: str) -> bool:
         """Whether an index means a scene with the same objects in both, wherever both have it."""
-        ours, theirs = (
-            read_scenes(self.scenes_file(split)),
-            read_scenes(other.scenes_file(other_split)),
-        )
+        ours, theirs = self.scenes(split), other.scenes(other_split)
         return all(
-            [(o.kind, o.position) for o in ours[i].objects]
-            == [(o.kind, o.position) for o in theirs[i].objects]
+            ours[i].kinds == theirs[i].kinds
+            and [o.position for o in ours[i].objects] == [o.position for o in theirs[i].objects]
             for i in ours.keys() & theirs.keys()
         )
 
@@ -164,3 +169,13 @@ def exported_split(path: PathLike) -> tuple[BenchmarkFolder, str] | None:
     except InputError:
         return None  # CLEVR's own release has the same layout, and no manifest
     return (folder, name[1]) if folder and name and name[1] in folder.splits else None
+
+
+def exported_world(*paths: PathLike | None) -> World | None:
+    """The world of the first of these that is a benchmark, or a file that still lies in one."""
+    for path in filter(None, paths):
+        if Path(path, MANIFEST).is_file():
+            return BenchmarkFolder(path).world
+        if exported := exported_split(path):
+            return exported[0].world
+    return None

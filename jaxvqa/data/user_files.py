@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from jaxvqa.data.benchmarks import BenchmarkFolder, exported_split
+from jaxvqa.data.chosen_world import chosen_world
 from jaxvqa.data.datasets import ExampleList
 from jaxvqa.data.files.questions import scene_of, stream_questions
 from jaxvqa.data.files.scenes import read_scenes
@@ -17,32 +18,48 @@ from jaxvqa.data.vocabulary import words_of
 from jaxvqa.errors import InputError, first_few
 from jaxvqa.storage.files import PathLike, file_digest, read_bytes
 from jaxvqa.symbolic import programs
+from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.errors import IllTypedProgram, MalformedProgram
 from jaxvqa.symbolic.questions import Example, Question
+from jaxvqa.worlds.loading import WorldSource
 
 _HELD_OUT_SHARE = 0.1
 _MIN_SCENES = 10
 
 
+@dataclasses.dataclass(frozen=True)
+class UserFiles:
+    """What `read_examples` reads, for a caller that has yet to learn the world."""
+
+    questions: PathLike
+    scenes: PathLike | None = None
+    images: PathLike | None = None
+
+
 def read_examples(
-    questions: PathLike, scenes: PathLike | None = None, images: PathLike | None = None
+    questions: PathLike,
+    scenes: PathLike | None = None,
+    images: PathLike | None = None,
+    world: WorldSource | None = None,
 ) -> Iterator[Example]:
     """Each question with its scene, its image, or both.
 
     A malformed program is an error. An ill-typed one, which released CLEVR-Math has, gets a
-    warning, and its question then counts as one without a program.
+    warning, and its question then counts as one without a program. The `world` is by default that
+    of the benchmark which the files lie in, or else CLEVR's.
     """
-    by_index = read_scenes(scenes) if scenes else None
+    world = chosen_world(world, [scenes], [questions]) or CLEVR
+    by_index = read_scenes(scenes, world) if scenes else None
     folder = ImageFolder(Path(images)) if images else None
     manifest, read = _Manifest(questions), functools.lru_cache(maxsize=64)(read_bytes)
     if scenes:
         manifest.check_scenes(scenes)
     ill_typed = []
-    for question in stream_questions(questions):
+    for question in stream_questions(questions, world):
         try:
             words_of(question.text)
             if question.program:
-                programs.check(question.program)
+                programs.check(question.program, world)
         except IllTypedProgram:
             ill_typed.append(question.question_index)
             question = dataclasses.replace(question, program=None)

@@ -3,13 +3,17 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from jaxtyping import Int
 
 from jaxvqa.errors import InputError, check_choice
+from jaxvqa.symbolic.clevr import CLEVR
+from jaxvqa.symbolic.declarations import MAX_NAME_WORDS
+from jaxvqa.symbolic.lexicon import lexicon
+from jaxvqa.symbolic.world import World
 
 PADDING, UNKNOWN = 0, 1
 MAX_WORDS = 2500
@@ -54,10 +58,30 @@ TOKENIZERS: dict[str, Tokenizer] = {
 }
 
 
-def tokenizer_of(model: Mapping[str, Any]) -> Tokenizer:
-    """The one that `config.model` names, if it names one."""
+def tokenizer_of(model: Mapping[str, Any], world: World = CLEVR) -> Tokenizer:
+    """The one that `config.model` names. Outside CLEVR, a name of several words is one word."""
     check_choice("tokenizer", name := model.get("tokenizer", "plain"), TOKENIZERS)
-    return TOKENIZERS[name]
+    if world is CLEVR:
+        return TOKENIZERS[name]
+    phrases: dict[tuple[str, ...], str] = {}
+    for entry in sorted(lexicon(world), key=lambda entry: not entry.variants):
+        for phrase in (*entry.variants, entry.phrase):
+            phrases[_bare_words(phrase, name)] = entry.phrase
+    return lambda text: list(joined(TOKENIZERS[name](text), phrases))
+
+
+def _bare_words(phrase: str, tokenizer: str) -> tuple[str, ...]:
+    return tuple(word for word in TOKENIZERS[tokenizer](phrase) if word not in ("<start>", END))
+
+
+def joined(words: list[str], phrases: Mapping[tuple[str, ...], str]) -> Iterator[str]:
+    """The words, with the longest of `phrases` that begins at each as one."""
+    start = 0
+    while start < len(words):
+        spans = (tuple(words[start : start + width]) for width in range(MAX_NAME_WORDS, 0, -1))
+        span = next((each for each in spans if each in phrases), (words[start],))
+        yield phrases.get(span, words[start])
+        start += len(span)
 
 
 def bucket(length: int) -> int:

@@ -7,22 +7,24 @@ from typing import Any
 from jaxvqa.evaluation.intervals import Accuracy
 from jaxvqa.evaluation.tables import Table
 from jaxvqa.symbolic.questions import Answer, Question
-from jaxvqa.symbolic.world import ATTRIBUTES
 
 # By a program's last operator. CLEVR-Math's arithmetic gives counts too.
 _TYPES = {
     **dict.fromkeys(("count", "addition", "subtraction"), "count"),
     "exist": "exist",
     **dict.fromkeys(("equal_integer", "less_than", "greater_than"), "compare_integer"),
-    **{f"query_{attribute}": "query_attribute" for attribute in ATTRIBUTES},
-    **{f"equal_{attribute}": "compare_attribute" for attribute in ATTRIBUTES},
+    "equal_among": "other",
 }
-QUESTION_TYPES = (*dict.fromkeys(_TYPES.values()), "other", "none")
+_BY_VERB = {"query": "query_attribute", "equal": "compare_attribute"}
+QUESTION_TYPES = ("count", "exist", "compare_integer", *_BY_VERB.values(), "other", "none")
 
 
 def question_type(question: Question) -> str:
     """One of CLEVR's five types; "other"; or "none", for a question without a program."""
-    return _TYPES.get(question.program[-1].operator, "other") if question.program else "none"
+    if not question.program:
+        return "none"
+    last = question.program[-1].operator
+    return _TYPES.get(last) or _BY_VERB.get(last.partition("_")[0], "other")
 
 
 class Tally:

@@ -1,9 +1,7 @@
 """The metrics of a model's predictions on a split."""
 
-import functools
 import itertools
 import math
-import random
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from typing import Any
@@ -13,19 +11,16 @@ import tqdm
 
 from jaxvqa.data.datasets import chunks
 from jaxvqa.symbolic import programs
+from jaxvqa.symbolic.analysis.disagreement import programs_disagree
+from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.equivalence import equivalent
 from jaxvqa.symbolic.errors import ProgramError
-from jaxvqa.symbolic.executor import try_execute
-from jaxvqa.symbolic.operators.table import OPERATORS
 from jaxvqa.symbolic.programs import Tokens
 from jaxvqa.symbolic.questions import Example, Prediction, Question
-from jaxvqa.symbolic.scenes import Scene, SceneObject
-from jaxvqa.symbolic.world import ATTRIBUTES, KINDS
+from jaxvqa.symbolic.world import World
 
 Predict = Callable[[Sequence[Example]], Iterable[Prediction]]
 _WINDOW = 1024  # examples that a model is given at once, and so that are held in memory
-_CROWDED, _PROBES = 4, 60
-_REMOVING = {"scene", "subtraction_set", "count", *(f"filter_{each}" for each in ATTRIBUTES)}
 _COVERAGES = (0.25, 0.5, 0.75, 0.9, 1.0)
 
 
@@ -52,12 +47,12 @@ def measure(examples: Iterable[Example], predictions: Iterable[Prediction]) -> d
             continue
         tally["parsed"] += 1
         tally["failed"] += prediction.answer is None
-        if (true_program := flat_program(question)) is not None:
+        if (true_program := flat_program(question, world := example.world)) is not None:
             tally["annotated"] += 1
             tally["exact"] += prediction.program == true_program
-            tally["equivalent"] += equivalent(prediction.program, true_program)
+            tally["equivalent"] += equivalent(prediction.program, true_program, world)
             tally["annotated_right"] += right
-            tally["lucky"] += right and programs_disagree(prediction.program, true_program)
+            tally["lucky"] += right and programs_disagree(prediction.program, true_program, world)
 
     reordered = {"equivalent_programs": share(tally["equivalent"], tally["annotated"])}
     return {
@@ -111,41 +106,9 @@ def share(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
 
-def flat_program(question: Question) -> Tokens | None:
+def flat_program(question: Question, world: World = CLEVR) -> Tokens | None:
     """The question's own program, if it has one that is well typed."""
     try:
-        return programs.to_flat(question.program) if question.program else None
+        return programs.to_flat(question.program, world) if question.program else None
     except ProgramError:
         return None
-
-
-def programs_disagree(first: Tokens, second: Tokens) -> bool:
-    """Whether some probe scene gets an answer from both programs, and not the same one."""
-    if first == second:
-        return False
-    # The crowded scenes are for removals, and everyday operators compare every pair of objects.
-    names = {token.partition("[")[0] for token in (*first, *second)}
-    start = _CROWDED if any(map(_is_everyday, names)) else 0
-    for scene in _probe_scenes()[start : _CROWDED if names <= _REMOVING else None]:
-        one = try_execute(first, scene)
-        if one is not None and try_execute(second, scene) not in (one, None):
-            return True
-    return False
-
-
-def _is_everyday(name: str) -> bool:
-    return (operator := OPERATORS.get(name)) is not None and operator.everyday
-
-
-@functools.cache
-def _probe_scenes() -> Sequence[Scene]:
-    """Scenes with every kind of object tell any two removals apart; small ones suit `unique`."""
-    rng = random.Random(0)
-    crowded = [[*KINDS, *rng.choices(KINDS, k=200)] for _ in range(_CROWDED)]
-    small = [rng.choices(KINDS, k=rng.randint(3, 10)) for _ in range(_PROBES)]
-
-    def placed(size: str, color: str, material: str, shape: str) -> SceneObject:
-        position = (rng.uniform(-3, 3), rng.uniform(-3, 3), 0.0)
-        return SceneObject(size, color, material, shape, position)
-
-    return [Scene(tuple(placed(*kind) for kind in kinds)) for kinds in crowded + small]

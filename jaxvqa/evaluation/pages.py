@@ -9,13 +9,24 @@ import jinja2
 from PIL import Image
 
 from jaxvqa.data.images import Pixels, pixels_of
+from jaxvqa.symbolic.clevr import CLEVR, FIGURE, PAINT, SHINY
 from jaxvqa.symbolic.questions import Example
 from jaxvqa.symbolic.scenes import Scene
 
 
 def render_page(template: str, **values: Any) -> str:
     pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
+    pages.globals["icon_style"] = _icon_style
     return pages.get_template(template).render(**values)
+
+
+def _icon_style(name: str) -> tuple[str, str] | None:
+    """The classes and paint of an icon for one of CLEVR's objects. Others are shown by name."""
+    kind = name.split()
+    if tuple(map(CLEVR.attribute_of.get, kind)) != tuple(CLEVR.attributes):
+        return None
+    size, color, material, shape = kind
+    return f"{size} {FIGURE[shape]}{' shiny' if material == SHINY else ''}", PAINT[color]
 
 
 def thumbnail(example: Example, draw: Callable[[Scene], Pixels | None]) -> str | None:

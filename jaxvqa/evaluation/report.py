@@ -5,10 +5,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from jaxvqa.data.images import Pixels
-from jaxvqa.evaluation.metrics import flat_program, programs_disagree
+from jaxvqa.evaluation.metrics import flat_program
 from jaxvqa.evaluation.pages import render_page, thumbnail
 from jaxvqa.evaluation.summary import describe_splits
 from jaxvqa.symbolic import executor
+from jaxvqa.symbolic.analysis.disagreement import programs_disagree
 from jaxvqa.symbolic.questions import Example, Prediction
 from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.symbolic.trees import draw_trees
@@ -27,8 +28,10 @@ def verdict(example: Example, prediction: Prediction) -> str:
         return "unknown"
     if prediction.answer != example.question.answer:
         return "wrong"
-    truth = flat_program(example.question)
-    lucky = truth and prediction.program and programs_disagree(prediction.program, truth)
+    truth = flat_program(example.question, example.world)
+    lucky = (
+        truth and prediction.program and programs_disagree(prediction.program, truth, example.world)
+    )
     return "lucky" if lucky else "right"
 
 
@@ -45,7 +48,10 @@ class Report:
         self._counts[split, outcome] += 1
         if self._counts[split, outcome] <= SHOWN:
             card = {"split": split, "outcome": outcome, "picture": thumbnail(example, self._draw)}
-            trace = {"truth": flat_program(example.question), "steps": _steps(example, prediction)}
+            trace = {
+                "truth": flat_program(example.question, example.world),
+                "steps": _steps(example, prediction),
+            }
             card["tree"] = draw_trees(prediction.parse.to_json()) if prediction.parse else None
             self._cards.append({**card, **trace, **vars(example), **vars(prediction)})
 
@@ -67,7 +73,7 @@ def _steps(example: Example, prediction: Prediction) -> list[tuple[executor.Step
     """Each step, with the name of each object that it sees and whether it keeps that one."""
     if not (example.scene and prediction.program) or prediction.answer is None:
         return []
-    names, steps = dict(enumerate(map(str, example.scene.objects))), []
+    names, steps = dict(enumerate(example.scene.names)), []
     for step in executor.trace(prediction.program, example.scene).steps:
         names.update(step.hop.repainted if step.hop else ())
         kept = step.hop.remaining if step.hop else step.objects

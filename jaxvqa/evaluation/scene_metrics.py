@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from jaxvqa.evaluation.intervals import Accuracy
+from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.scenes import Scene
-from jaxvqa.symbolic.world import ATTRIBUTES, RELATIONS
 
 # Along the floor. Camera jitter alone, which an image hardly reveals, can cost half of this.
 MATCH_DISTANCE = 1.0
@@ -52,7 +52,7 @@ def scene_metrics(truths: Iterable[Scene], detections: Iterable[Scene]) -> dict[
         "objects": total["annotated"],
         "precision": ratio("right_objects", "detected"),
         "recall": ratio("right_objects", "annotated"),
-        **{f"{attribute}_accuracy": ratio(attribute, "paired") for attribute in ATTRIBUTES},
+        **{f"{attribute}_accuracy": ratio(attribute, "paired") for attribute in CLEVR.attributes},
         "relation_accuracy": ratio("right_relations", "relations"),
         "mean_distance": ratio("distance", "paired"),
     }
@@ -65,7 +65,7 @@ def _tally(truth: Scene, detected: Scene) -> dict[str, float]:
     stated, seen = truth.relationships, detected.relationships
     agreements = [
         (k in stated[relation][i]) == (pairs[k] in seen[relation][pairs[i]])
-        for relation in RELATIONS
+        for relation in CLEVR.relations
         for i, k in itertools.permutations(pairs, 2)
         if stated and seen
     ]
@@ -79,7 +79,7 @@ def _tally(truth: Scene, detected: Scene) -> dict[str, float]:
         "right_objects": right,
         **{
             name: sum(getattr(a, name) == getattr(b, name) for a, b in paired)
-            for name in ATTRIBUTES
+            for name in CLEVR.attributes
         },
         "relations": len(agreements),
         "right_relations": sum(agreements),

@@ -1,7 +1,7 @@
 """Shortcuts: misreadings of a question, and the wrong answers that they would give."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from jaxvqa.symbolic import programs
@@ -45,11 +45,11 @@ def _misreadings(program: Program, scene: Scene, truth: Answer | None) -> dict[s
         return [try_execute(variant, scene) for variant in variants]
 
     found = {
-        "drop_attribute": answers(ablations.without_each_attribute(program)),
-        "drop_relation": answers(ablations.without_each_relation(program)),
-        "drop_hop": answers(ablations.without_each_hop(program)),
+        "drop_attribute": answers(ablations.without_each_attribute(program, scene.world)),
+        "drop_relation": answers(ablations.without_each_relation(program, scene.world)),
+        "drop_hop": answers(ablations.without_each_hop(program, scene.world)),
     }
-    if not (hops := programs.hop_positions(program)):
+    if not (hops := programs.hop_positions(program, scene.world)):
         return found
     before = try_execute(programs.without_hops(program, hops), scene)
     alone = answers(programs.without_hops(program, [h for h in hops if h != hop]) for hop in hops)
@@ -66,7 +66,7 @@ class Mistake(NamedTuple):
     answer: Answer
     shortcuts: Shortcuts
     truth: Answer | None
-    wanted: str | None  # the type of answer that the question calls for
+    wanted: Hashable  # the type of answer that the question calls for
 
     @property
     def explanations(self) -> list[str]:
@@ -76,7 +76,7 @@ class Mistake(NamedTuple):
 
 def shuffled_answers(mistakes: Sequence[Mistake]) -> Iterator[Counter[Answer]]:
     """For each mistake, the answers of all those of its type that would be wrong there too."""
-    pools: dict[str | None, Counter[Answer]] = defaultdict(Counter)
+    pools: dict[Hashable, Counter[Answer]] = defaultdict(Counter)
     for mistake in mistakes:
         pools[mistake.wanted][mistake.answer] += 1
     for mistake in mistakes:

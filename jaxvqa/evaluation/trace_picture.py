@@ -10,8 +10,9 @@ from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from jaxvqa.data import camera
 from jaxvqa.data.images import Pixels
+from jaxvqa.symbolic.clevr import FIGURE, PAINT, SHINY
 from jaxvqa.symbolic.executor import Step
-from jaxvqa.symbolic.scenes import DIRECTIONS, RADIUS, Scene, SceneObject
+from jaxvqa.symbolic.scenes import DIRECTIONS, Scene, SceneObject, radii
 
 PANEL = (camera.WIDTH, camera.HEIGHT)
 REMOVED, CHOSEN = (255, 64, 48), (90, 255, 140)
@@ -19,7 +20,7 @@ _COLUMNS = 2
 _GAP, _LINE = 8, 19
 _LETTERS = 60  # in a line of a caption
 _FONT = ImageFont.load_default(15)
-_PAINT = {"blue": "royalblue", "brown": "saddlebrown", "red": "firebrick", "yellow": "gold"}
+_UNPAINTED = "#d8d8d8"
 
 
 class _Spot(NamedTuple):
@@ -49,7 +50,7 @@ def draw_trace(image: Pixels | None, scene: Scene, steps: Sequence[Step] = ()) -
         repainted = dict(step.hop.repainted) if step.hop else {}
         chosen = set(repainted if step.hop else step.objects)
         amount = f"{len(after)} left" if step.hop else f"{len(chosen)} found"
-        caption = f"{step.description} ({', '.join([amount, *step.open_changes])})"
+        caption = f"{step.description} ({', '.join([step.value or amount, *step.open_changes])})"
         for index, name in repainted.items():
             _tint(backdrop, spots[index], scene.objects[index], name)
         lines = textwrap.wrap(f"{number}. {caption}", _LETTERS)
@@ -66,9 +67,11 @@ def draw_trace(image: Pixels | None, scene: Scene, steps: Sequence[Step] = ()) -
 
 def _legend(scene: Scene) -> list[str]:
     entries = [
-        f"{index}  {item}" + ("" if item.confidence is None else f"  {item.confidence:.2f}")
-        for index, item in enumerate(scene.objects)
+        f"{index}  {name}" + ("" if item.confidence is None else f"  {item.confidence:.2f}")
+        for index, (item, name) in enumerate(zip(scene.objects, scene.names, strict=True))
     ]
+    if any(_FONT.getlength(entry) > PANEL[0] / 2 for entry in entries):
+        return [line for entry in entries for line in textwrap.wrap(entry, _LETTERS)]
     half = math.ceil(len(entries) / 2)
     return ["\t".join(entries[row::half]) for row in range(half)] or ["no objects"]
 
@@ -85,9 +88,14 @@ def _captioned(panel: Image.Image, lines: Sequence[str]) -> Image.Image:
 
 
 def _tint(backdrop: Image.Image, spot: _Spot, was: SceneObject, name: str) -> None:
-    if (color := name.split()[1]) != was.color:
-        paint = ImageColor.getrgb(_PAINT.get(color, color))[:3]
+    for color in (set(name.split()) & ImageColor.colormap.keys()) - {was.color}:
+        paint = ImageColor.getrgb(_paint(color))[:3]
         ImageDraw.Draw(backdrop, "RGBA").ellipse(spot.box, (*paint, 190))
+
+
+def _paint(color: str | None) -> str:
+    name = (color or "").replace(" ", "")
+    return PAINT.get(name) or (name if name in ImageColor.colormap else _UNPAINTED)
 
 
 def _marked(
@@ -125,7 +133,14 @@ def _photograph(image: Pixels, scene: Scene) -> tuple[Image.Image, list[_Spot]]:
     spots = []
     for item in scene.objects:
         x, y, depth = item.pixel_coords or (0, 0, 0)
-        radius = 1.45 * RADIUS[item.size] * camera.FOCAL_LENGTH / max(depth, 5) * size[0] / PANEL[0]
+        radius = (
+            1.45
+            * radii(scene.world)[item.size]
+            * camera.FOCAL_LENGTH
+            / max(depth, 5)
+            * size[0]
+            / PANEL[0]
+        )
         spots.append(_Spot((x - left) * scale, (y - top) * scale, radius))
     return Image.fromarray(image).resize(size), spots
 
@@ -143,23 +158,23 @@ def _plan(scene: Scene) -> tuple[Image.Image, list[_Spot]]:
     backdrop = Image.new("RGB", PANEL, (170, 170, 170))
     spots = []
     for item, (x, y) in zip(scene.objects, places * scale + np.array(PANEL) / 2, strict=True):
-        radius = max(RADIUS[item.size] * scale, 2)
+        radius = max(radii(scene.world)[item.size] * scale, 2)
         _draw_symbol(ImageDraw.Draw(backdrop), item, _Spot(x, y, radius))
         spots.append(_Spot(x, y, 1.45 * radius))
     return backdrop, spots
 
 
 def _draw_symbol(draw: ImageDraw.ImageDraw, item: SceneObject, spot: _Spot) -> None:
-    paint, (left, top, right, bottom) = _PAINT.get(item.color, item.color), spot.box
-    if item.shape == "cube":
+    paint, (left, top, right, bottom) = _paint(item.color), spot.box
+    if (figure := FIGURE.get(item.shape or "", "disc")) == "square":
         draw.rectangle(spot.box, paint, "black")
-    elif item.shape == "sphere":
+    elif figure == "disc":
         draw.ellipse(spot.box, paint, "black")
     else:
         lid = 0.6 * spot.radius
         draw.ellipse((left, bottom - lid, right, bottom), paint, "black")
         draw.rectangle((left, top + lid / 2, right, bottom - lid / 2), paint)
         draw.ellipse((left, top, right, top + lid), paint, "black")
-    if item.material == "metal":
+    if item.material == SHINY:
         shift = 0.5 * spot.radius
         draw.ellipse(_Spot(spot.x + shift, spot.y - shift, 0.2 * spot.radius).box, "white")

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from jaxvqa.errors import check_choice
 from jaxvqa.symbolic.analysis.patterns import description
+from jaxvqa.symbolic.clevr import CLEVR
 
 Config = Mapping[str, Any]  # as JSON
 
@@ -75,19 +76,21 @@ def family_of(config: Config) -> ModelFamily:
 def describe_run(config: Config) -> dict[str, Any]:
     """What a run's record says of its model and its training split, from the config's content."""
     family, model, data = family_of(config), config.get("model", {}), config.get("data", {})
+    world = "" if data.get("world", CLEVR.name) == CLEVR.name else f"{data['world']}_"
     notes = {
+        "without the world's words": world and model.get("world_words") is False,
         "original tokenizer": model.get("tokenizer") == "original",
         "strict splits": data.get("strict") and not data.get("balanced") and "files" not in config,
     }
     return {
         "model": model.get("network") or family.model_name(config),
         "input": "the questions alone" if model.get("kind") == "question_only" else family.reads,
-        "trained_on": "own_files" if "files" in config else _split_name(data),
+        "trained_on": world + ("own_files" if "files" in config else _split_name(data, not world)),
         "notes": [note for note, applies in notes.items() if applies],
     }
 
 
-def _split_name(data: Config) -> str:
+def _split_name(data: Config, is_clevr: bool) -> str:
     """The paper's are "1hop", "2hop", "3hop" and "no_red_cubes"; no other split is so named."""
     if data.get("templates"):
         return "templates"
@@ -95,14 +98,17 @@ def _split_name(data: Config) -> str:
         return "everyday"
     if not {"family", "hops", "held_out", "held_out_of", "shots", "attributes"} <= data.keys():
         return ""
-    hops, nests = sorted(set(data["hops"])), data["family"] == "clevr"
+    hops, nests = (
+        sorted(set(data["hops"])),
+        data["family"].startswith("clevr") and data["family"] != "clevr_math",
+    )
     parts = [] if data["family"] == "removal" else [data["family"]]
     if nests:
         parts.append("depth" + "+".join(map(str, data["depths"])))
     elif hops != [1] or not data["held_out"]:
         parts.append("+".join(map(str, hops)) + "hop")
     for item in data["held_out"]:
-        words = description(item) if isinstance(item, str) else item
+        words = (is_clevr and description(item)) if isinstance(item, str) else item
         parts.append(f"no_{'_'.join(words)}s" if words else f"no_({item})")
     others = {
         f"in_{data['held_out_of']}": data["held_out"] and data["held_out_of"] != "questions",

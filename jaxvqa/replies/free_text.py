@@ -169,7 +169,8 @@ def _marked_passages(text: str) -> list[str]:
 
 
 def _bare_value(text: str, *types: Wanted) -> int | str | None:
-    if (text := text.strip(_PUNCTUATION)) in types[0].others:
+    text = text.strip(_PUNCTUATION)
+    if (text, text) in types[0].others:
         return text
     if len(text) >= 40:
         return None

@@ -5,15 +5,19 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jaxvqa.symbolic.world import ATTRIBUTE_OF, ATTRIBUTES, NUMBER_WORDS, VALUE_OF
+from jaxvqa.symbolic.clevr import CLEVR
+from jaxvqa.symbolic.world import NUMBER_WORDS, World, plurals, value_of
 
 NUMBER, YES_NO = "number", "yes/no"
-ANSWER_TYPES = (NUMBER, YES_NO, *ATTRIBUTES)
+WORD = "word"  # of another world than CLEVR's, whose words then do not count
+ANSWER_TYPES = (NUMBER, YES_NO, *CLEVR.attributes)
+Spellings = frozenset[tuple[str, int | str]]  # words, each with the answer that it stands for
 
 _TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
 _WORTH = dict(zip((*NUMBER_WORDS, *_TENS), (*range(20), *range(20, 100, 10)), strict=True))
 
-THING = r"(?:object|thing|item|shape|cube|block|sphere|ball|cylinder)s?\b"
+_NOUNS = [word for shape in CLEVR.attributes[CLEVR.noun] for word in CLEVR.words(shape)]
+THING = rf"(?:object|thing|item|shape|{'|'.join(_NOUNS)})s?\b"
 _NUMBER = re.compile(
     rf"""
     (?<![\w.#/])
@@ -30,7 +34,8 @@ _NUMBER = re.compile(
     re.VERBOSE | re.ASCII,  # Chinese and Japanese put no space round a number.
 )
 _PRONOUN_BEFORE = re.compile(
-    rf"\b(?:the|that|this|each|which|any|every|no|other|another|last|by|{'|'.join(VALUE_OF)}) $"
+    r"\b(?:the|that|this|each|which|any|every|no|other|another|last|by|"
+    rf"{'|'.join(CLEVR.answers)}) $"
 )
 _PRONOUN_AFTER = re.compile(r" (?:by one|at a time|another|can|could|might|must)\b")
 # "No" answers a question when it stands alone, and not in "no cubes" or "no way to tell".
@@ -60,15 +65,42 @@ class Mention(NamedTuple):
 class Wanted(NamedTuple):
     """The values that could answer a question."""
 
-    type: str  # one of `ANSWER_TYPES`
-    others: frozenset[str] = frozenset()  # words of that type from outside CLEVR
+    type: str  # one of `ANSWER_TYPES`, or `WORD`
+    others: Spellings = frozenset()  # of that type, from outside CLEVR
+
+
+@functools.lru_cache(maxsize=4096)
+def wanted_for(answer: int | str, world: World) -> Wanted | None:
+    """The values that stand beside an answer in its world; None if it is none of the world's."""
+    if world is CLEVR or answer_type(answer) in (NUMBER, YES_NO):
+        return Wanted(known) if (known := answer_type(answer)) else None
+    groups = [*world.terms.values(), *(operator.values for operator in world.operators.values())]
+    rivals = [group for group in groups if answer in map(world.answer, group)]
+    names = [name for g in rivals for name in (g.values() if isinstance(g, dict) else g)]
+    return Wanted(WORD, _spellings(names, world)) if names else None
+
+
+@functools.lru_cache(maxsize=256)
+def wanted_words(asked: str, world: World) -> Wanted:
+    """The values that could answer a question whose wording calls for the `asked` type."""
+    if world is CLEVR or asked in (NUMBER, YES_NO):
+        return Wanted(asked)
+    attribute = asked if asked in world.attributes else world.noun
+    return Wanted(WORD, _spellings(list(world.terms[attribute].values()), world))
+
+
+def _spellings(names: list[str], world: World) -> Spellings:
+    """A category's word is no answer where it follows a value: "the truck, which is a car"."""
+    values = [name for name in names if value_of(name) not in world.categories]
+    forms = {form: world.answer(value_of(name)) for name in values for form in world.forms(name)}
+    return frozenset(({plurals(form)[0]: each for form, each in forms.items()} | forms).items())
 
 
 def answer_type(answer: int | str) -> str | None:
     """Which of `ANSWER_TYPES` an answer has; None for a word from outside CLEVR."""
     if isinstance(answer, int) or re.fullmatch(r"-?\d+\.\d+", answer):
         return NUMBER
-    return YES_NO if answer in ("yes", "no") else ATTRIBUTE_OF.get(answer)
+    return YES_NO if answer in ("yes", "no") else CLEVR.attribute_of.get(answer)
 
 
 def asked_type(question: str) -> str:
@@ -76,7 +108,7 @@ def asked_type(question: str) -> str:
     return next((t for t, cue in _ASKS_FOR.items() if re.search(cue, question.lower())), "shape")
 
 
-def find_mentions(text: str, wanted: str, others: frozenset[str] = frozenset()) -> list[Mention]:
+def find_mentions(text: str, wanted: str, others: Spellings = frozenset()) -> list[Mention]:
     """The values of one answer type in a lower-case text, in order, except denied values."""
     mentions: list[Mention] = []
     for mention in _values(text, wanted, others):
@@ -91,21 +123,22 @@ def find_mentions(text: str, wanted: str, others: frozenset[str] = frozenset()) 
     return mentions
 
 
-def _values(text: str, wanted: str, others: frozenset[str]) -> Iterator[Mention]:
+def _values(text: str, wanted: str, others: Spellings) -> Iterator[Mention]:
     if wanted == NUMBER:
         return (Mention(_number(m), *m.span()) for m in _NUMBER.finditer(text) if not _pronoun(m))
     if wanted == YES_NO:
         return (Mention("yes" if m[1] else "no", *m.span()) for m in _YES_NO.finditer(text))
-    pattern, value_of = _words(wanted, others)
-    return (Mention(value_of[m[1]], *m.span()) for m in pattern.finditer(text))
+    pattern, answers = _words(wanted, others)
+    return (Mention(answers[m[1]], *m.span()) for m in pattern.finditer(text))
 
 
 @functools.lru_cache(maxsize=64)
-def _words(attribute: str, others: frozenset[str]) -> tuple[re.Pattern[str], dict[str, str]]:
-    value_of = {word: value for word, value in VALUE_OF.items() if value in ATTRIBUTES[attribute]}
-    value_of |= {spelling: word for word in others for spelling in (word.replace("_", " "), word)}
-    longest_first = "|".join(map(re.escape, sorted(value_of, key=len, reverse=True)))
-    return re.compile(rf"\b({longest_first})s?(?!\w)"), value_of
+def _words(attribute: str, others: Spellings) -> tuple[re.Pattern[str], dict[str, int | str]]:
+    values = CLEVR.attributes.get(attribute, ())
+    answers = {word: value for word, value in CLEVR.answers.items() if value in values}
+    answers |= {form: each for word, each in others for form in (word, word.replace(" ", "_"))}
+    longest_first = "|".join(map(re.escape, sorted(answers, key=len, reverse=True)))
+    return re.compile(rf"\b({longest_first})s?(?!\w)"), answers
 
 
 def _number(match: re.Match[str]) -> int | str:

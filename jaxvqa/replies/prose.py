@@ -6,7 +6,7 @@ import itertools
 import re
 from typing import NamedTuple
 
-from jaxvqa.replies.mentions import NUMBER, THING, YES_NO, Mention, Wanted, find_mentions
+from jaxvqa.replies.mentions import NUMBER, THING, YES_NO, Mention, Spellings, Wanted, find_mentions
 from jaxvqa.replies.statements import content_words, last_clause, yes_or_no
 
 _WINDOW = 120  # characters that a cue may lie from its value; it keeps the search linear
@@ -223,5 +223,5 @@ def _number_role(before: str, mention: Mention, after: str, asked: _Asked) -> _R
     return _Role.STATE if stated else _Role.PLAIN
 
 
-def _values(text: str, wanted: str, others: frozenset[str] = frozenset()) -> tuple:
+def _values(text: str, wanted: str, others: Spellings = frozenset()) -> tuple:
     return tuple(mention.value for mention in find_mentions(text, wanted, others))

@@ -2,7 +2,7 @@
 
 import re
 
-from jaxvqa.symbolic.world import VALUE_OF
+from jaxvqa.symbolic.clevr import CLEVR
 
 _CLAUSE_ENDS = re.compile(r"[.,;:?!\n]|\b(?:but|so|because|since|therefore)\b")
 _NEGATION = re.compile(r"\b(?:no|not|none|nothing|neither|zero|0|different)\b|n't\b")
@@ -13,7 +13,8 @@ _EMPTY = re.compile(
     r"|visible|present|(?:any|some|no)?things?|objects?|no|not|none|neither|zero|0)\b"
 )
 _THERE_IS = re.compile(r" ?there(?: is| are|'s) ")
-_SAME_MEANING = VALUE_OF | {"different": "same", "nor": "or", "remain": "left", "remaining": "left"}
+_SAME_MEANING = {word: str(value) for word, value in CLEVR.answers.items()}
+_SAME_MEANING |= {"different": "same", "nor": "or", "remain": "left", "remaining": "left"}
 
 
 def content_words(clause: str) -> list[str]:

@@ -8,7 +8,9 @@ from typing import Any
 
 from jaxvqa.config import config_from_json
 from jaxvqa.data.benchmarks import BenchmarkFolder
+from jaxvqa.data.chosen_world import chosen_world
 from jaxvqa.data.images import Pixels
+from jaxvqa.data.user_files import UserFiles, read_examples
 from jaxvqa.errors import InputError
 from jaxvqa.evaluation.breakdown import Breakdown
 from jaxvqa.evaluation.metrics import Predict, measure_model
@@ -22,6 +24,8 @@ from jaxvqa.storage.outputs import check_outputs
 from jaxvqa.storage.weights import SHIPPED_PARSER, Weights, load_weights
 from jaxvqa.symbolic.questions import Example, Prediction
 from jaxvqa.symbolic.scenes import Scene
+from jaxvqa.symbolic.world import World
+from jaxvqa.worlds.loading import WorldSource, load_world, stored_world, with_code
 
 LoadSplits = Callable[..., Any]  # as `data_pipelines.load_splits`, with its `data_dir` given
 
@@ -36,10 +40,11 @@ def predictor(weights: Weights, code: Code = None) -> Predict:
 
 def evaluate(
     workdir: PathLike | None,
-    data: LoadSplits | PathLike | Mapping[str, Iterable[Example]] | Iterable[Example],
+    data: LoadSplits | PathLike | UserFiles | Mapping[str, Iterable[Example]] | Iterable[Example],
     *,
     split: str | None = None,
     code: Code = None,
+    world: WorldSource | None = None,
     pixels: bool = False,
     encoder: PathLike | None = None,
     predictions: PathLike | None = None,
@@ -55,12 +60,19 @@ def evaluate(
             the top of the result.
         split: the one split of a benchmark to answer, in place of its test splits.
         code: the file that defines a network of your own, or its class.
+        world: that of the data, if it is not the model's; or the file with its own operators.
         pixels: whether a parser answers from what `encoder`, or the shipped one, sees in images.
         predictions: a JSON Lines file to write, with each answer.
         report: an HTML page to write. `draw` pictures the scenes that come without an image.
     """
     weights = load_weights(workdir or SHIPPED_PARSER)
-    family, config = family_of(weights.config), config_from_json(weights.config)
+    family, world = family_of(weights.config), _world(weights, data, world)
+    config = config_from_json(weights.config)
+    if "world" in config.get("data", {}):  # what a checkpoint holds there is a label, never a file
+        del config.data.world
+        config.data.world = world
+    if isinstance(data, UserFiles):
+        data = read_examples(data.questions, data.scenes, data.images, world)
     named = [each for each in (workdir, data, code, encoder) if isinstance(each, str | os.PathLike)]
     check_outputs([predictions, report], [*named, *input_paths(weights.config)])
     state = {} if weights.stopped_at is None else {"unfinished": True}
@@ -70,13 +82,13 @@ def evaluate(
         task = family.module().build(config, data(config, prefix="test"))
         return task.evaluate(weights.params) | state
     predict = predictor(weights, code)
-    perceiver = CachedPerceiver(encoder) if pixels and family.reads != "pixels" else None
+    perceiver = CachedPerceiver(encoder, world) if pixels and family.reads != "pixels" else None
     if callable(data):
         load, data = data, data(config, prefix="test", pictured=bool(perceiver))
         check_same_tests(weights.config, load(config, prefix="test") if perceiver else data)
     source = "pixels" if perceiver else describe_run(weights.config)["input"]
     if isinstance(data, str | os.PathLike):
-        folder = BenchmarkFolder(data)
+        folder = BenchmarkFolder(data, world)
         data = {name: folder.examples(name, source == "pixels") for name in folder.chosen(split)}
     splits = data if isinstance(data, Mapping) else {"questions": data}
     page, lines, breakdown = Report(f"{config.name}, from {source}", draw), [], Breakdown()
@@ -102,6 +114,24 @@ def evaluate(
         write_text(report, page.html(results))
     alone = {} if splits is data else results["questions"]
     return {"input": source, "splits": results, **breakdown.to_json(), **alone, **state}
+
+
+def _world(weights: Weights, data: Any, given: WorldSource | None) -> World:
+    """The world of the data."""
+    own = stored_world(weights.config.get("world"))
+    if isinstance(data, UserFiles):
+        world = chosen_world(given, [data.scenes], [data.questions], own)
+    elif isinstance(data, str | os.PathLike):
+        world = chosen_world(given, [data], model=own)
+    elif not callable(data):
+        return own if given is None else load_world(given)  # examples bring their own
+    elif (world := chosen_world(given, model=own)) and world.attributes != own.attributes:
+        raise InputError(
+            f"this model's own test splits are of the world {own.name}; to test it in another, "
+            "pass --benchmark, or --questions and --scenes"
+        )
+    runnable = with_code(own, world)
+    return runnable if callable(data) or world is None else world
 
 
 def _line(example: Example, prediction: Prediction, split: str | None) -> str:

@@ -21,6 +21,7 @@ from jaxvqa.scoring.scores import Verdict, judge
 from jaxvqa.storage.files import PathLike, read_bytes, write_text
 from jaxvqa.storage.outputs import check_outputs
 from jaxvqa.symbolic.questions import Example, Prediction
+from jaxvqa.symbolic.world import World
 
 Line = dict[str, Any]
 Key = tuple[str | None, int]  # a question's split and index
@@ -42,10 +43,11 @@ def evaluate_hub_model(
     sources = {
         name: lambda name=name: folder.examples(name, images=True) for name in folder.chosen(split)
     }
-    return run(HubModel(model) if isinstance(model, str) else model, sources, Path(predictions))
+    model = HubModel(model) if isinstance(model, str) else model
+    return run(model, sources, Path(predictions), folder.world)
 
 
-def run(model: HubModel, sources: Sources, path: Path) -> dict[str, Any]:
+def run(model: HubModel, sources: Sources, path: Path, world: World) -> dict[str, Any]:
     """Replies gather in `PATH.partial`, so that `path` is never mistaken for a finished run."""
     partial = path.with_name(path.name + ".partial")
     check_outputs([path], [model.name])
@@ -58,7 +60,8 @@ def run(model: HubModel, sources: Sources, path: Path) -> dict[str, Any]:
             _ask_the_rest(model, sources, lines, partial, len(known), known.count(None))
         write_text(path, "".join(map(_text, lines.values())))
         partial.unlink(missing_ok=True)
-    return model.settings | {"input": "pixels", "predictions": str(path)} | _scored(sources, lines)
+    scored = _scored(sources, lines, world)
+    return model.settings | {"input": "pixels", "predictions": str(path)} | scored
 
 
 @contextlib.contextmanager
@@ -138,10 +141,10 @@ def _text(line: Line) -> str:
     return json.dumps(line) + "\n"
 
 
-def _scored(sources: Sources, lines: Mapping[Key, Line]) -> dict[str, Any]:
+def _scored(sources: Sources, lines: Mapping[Key, Line], world: World) -> dict[str, Any]:
     splits, breakdown = {}, Breakdown()
     asked = {name: [example.question for example in read()] for name, read in sources.items()}
-    vocabulary = AnswerVocabulary(question for each in asked.values() for question in each)
+    vocabulary = AnswerVocabulary((q for each in asked.values() for q in each), world)
     for name, questions in asked.items():
         found = []
         for question in questions:
@@ -152,9 +155,8 @@ def _scored(sources: Sources, lines: Mapping[Key, Line]) -> dict[str, Any]:
                 if question.answer is None
                 else judge(question, record, vocabulary)
             )
-            right = verdict.status == "correct"
-            found.append(Prediction(question.answer if right else verdict.found))
-            breakdown.add(question, right)
+            found.append(Prediction(verdict.found))
+            breakdown.add(question, verdict.status == "correct")
         splits[name] = measure(map(Example, questions), found)
         pairs = zip(questions, found, strict=True)
         splits[name]["unparsed"] = sum(q.answer is not None and p.answer is None for q, p in pairs)

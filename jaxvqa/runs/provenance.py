@@ -1,5 +1,6 @@
 """What a run was made from, beyond its config: the content of its files, and its test data."""
 
+import functools
 import hashlib
 import itertools
 from collections.abc import Mapping, Sized
@@ -7,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from jaxvqa.config import flattened
-from jaxvqa.data.files.questions import stream_questions
+from jaxvqa.data.files.questions import parse_questions, question_despite_program
 from jaxvqa.data.image_folders import ImageFolder
 from jaxvqa.data.real_clevr import TFDS_PREFIX, tfds_folder
 from jaxvqa.errors import InputError
 from jaxvqa.nn.hub_weights import HubCheckpoint
 from jaxvqa.storage.digests import content_digest, folder_digest
 from jaxvqa.storage.files import file_digest
+from jaxvqa.symbolic.clevr import CLEVR
 
 _PATH_KEYS = (
     *("data.templates", "data.test_templates", "data.clevr", "model.pretrained"),
@@ -52,7 +54,13 @@ def data_digests(config: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _images_digest(files: Mapping[str, Any]) -> str:
-    folder, questions = ImageFolder(Path(files["images"])), stream_questions(files["questions"])
+    if not files["questions"]:
+        return folder_digest(Path(files["images"]))
+    folder = ImageFolder(Path(files["images"]))
+    read = parse_questions(
+        files["questions"], functools.partial(question_despite_program, world=CLEVR)
+    )
+    questions = (question for question, _ in read)
     used = (folder.find(each, f"question {each.question_index}") for each in questions)
     return content_digest(dict.fromkeys(used))
 

@@ -14,7 +14,8 @@ from ml_collections import ConfigDict
 
 import jaxvqa
 from jaxvqa.config import as_json, load_config, shipped_configs
-from jaxvqa.errors import located
+from jaxvqa.data.datasets import Splits
+from jaxvqa.errors import InputError, located
 from jaxvqa.models.registry import describe_run, family_of
 from jaxvqa.nn.own_networks import default_options, network_in
 from jaxvqa.nn.parameters import split_state
@@ -24,8 +25,10 @@ from jaxvqa.storage import checkpoints
 from jaxvqa.storage.files import PathLike, write_json
 from jaxvqa.storage.formats import FORMAT_VERSION
 from jaxvqa.storage.weights import weights_of
+from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.training import loop, workdir
 from jaxvqa.training.tasks import Task
+from jaxvqa.worlds.loading import world_of
 
 
 def train_and_evaluate(config: ConfigDict, splits: Any, path: PathLike) -> dict[str, Any]:
@@ -34,6 +37,7 @@ def train_and_evaluate(config: ConfigDict, splits: Any, path: PathLike) -> dict[
     `splits` maps "train", "val" and names that begin with "test" to datasets.
     """
     check_limits(config)
+    config = _in_world_of(splits, config) if family_of(config).data == "questions" else config
     folder, plain = Path(path), _identity(config)
     with workdir.claim(folder, plain, _defaults(config, plain)):
         _check_network(config, folder)
@@ -57,6 +61,19 @@ def train_and_evaluate(config: ConfigDict, splits: Any, path: PathLike) -> dict[
         if jax.process_index() == 0:
             write_json(folder / "results.json", results)
     return results
+
+
+def _in_world_of(splits: Splits, config: ConfigDict) -> ConfigDict:
+    """A caller's own examples may be of a world that the config does not name."""
+    first, named = next(iter(splits.get("train", ())), None), world_of(config)
+    if not (first and first.scene) or first.world.text == named.text:
+        return config
+    if named is not CLEVR:
+        raise InputError(
+            f"the config's world is {named.name}, and the examples' {first.world.name}"
+        )
+    fields = config.to_dict()
+    return ConfigDict(fields | {"data": fields.get("data", {}) | {"world": first.world}})
 
 
 def check_workdir(config: ConfigDict, path: Path) -> None:
@@ -88,7 +105,10 @@ def build_task(config: ConfigDict, splits: Any) -> Task:
 
 def _identity(config: ConfigDict) -> dict[str, Any]:
     digests = input_digests(config)
-    return as_json(config.to_dict()) | ({"sha256_of": digests} if digests else {})
+    identity = as_json(config.to_dict()) | ({"sha256_of": digests} if digests else {})
+    if (world := world_of(config)) is CLEVR:
+        return identity
+    return identity | {"data": identity["data"] | {"world": world.name}, "world": world.text}
 
 
 def _defaults(config: ConfigDict, identity: dict[str, Any]) -> dict[str, Any]:

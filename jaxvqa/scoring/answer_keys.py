@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxvqa.data.benchmarks import BenchmarkFolder
+from jaxvqa.data.benchmarks import BenchmarkFolder, exported_world
 from jaxvqa.data.files.fields import (
     ID_COLUMNS,
     SCENE_COLUMNS,
@@ -18,24 +18,38 @@ from jaxvqa.data.files.fields import (
 )
 from jaxvqa.data.files.questions import parse_questions, question_despite_program
 from jaxvqa.errors import InputError
-from jaxvqa.replies.mentions import NUMBER, YES_NO, Wanted, answer_type, asked_type
+from jaxvqa.replies.mentions import (
+    NUMBER,
+    WORD,
+    YES_NO,
+    Wanted,
+    answer_type,
+    asked_type,
+    wanted_for,
+)
 from jaxvqa.storage.files import PathLike
+from jaxvqa.symbolic.clevr import CLEVR
+from jaxvqa.symbolic.declarations import spaced
 from jaxvqa.symbolic.questions import Question
+from jaxvqa.symbolic.world import World
 
 Id = int | str
 
 
 class AnswerVocabulary:
-    """The possible answers of each type: CLEVR's, and any others that some questions have."""
+    """The possible answers of each type: the world's, and any others that some questions have."""
 
-    def __init__(self, questions: Iterable[Question]) -> None:
-        others = defaultdict(set)
+    def __init__(self, questions: Iterable[Question], world: World = CLEVR) -> None:
+        others: dict[str, set[tuple[str, int | str]]] = defaultdict(set)
         for question in questions:
-            if isinstance(question.answer, str) and not answer_type(question.answer):
-                others[_type_of(question)].add(question.answer)
-        self._others = {name: frozenset(words) for name, words in others.items()}
+            if isinstance(answer := question.answer, str) and not wanted_for(answer, world):
+                others[_type_of(question)] |= {(answer, answer), (spaced(answer), answer)}
+        self._world, self._others = world, {k: frozenset(words) for k, words in others.items()}
 
     def wanted(self, question: Question) -> Wanted:
+        known = None if question.answer is None else wanted_for(question.answer, self._world)
+        if known and known.type == WORD:
+            return known
         return Wanted(name := _type_of(question), self._others.get(name, frozenset()))
 
 
@@ -79,26 +93,32 @@ class AnswerKey:
         return {name: t for name, t in tables.items() if len(t) == len(self.questions)}
 
 
-def read_answer_key(path: PathLike, split: str | None = None) -> AnswerKey:
+def read_answer_key(
+    path: PathLike, split: str | None = None, world: World | None = None
+) -> AnswerKey:
     """All the questions of a file; or those of a benchmark's `split`, or of its test splits."""
     if is_benchmark := Path(path).is_dir():
-        folder = BenchmarkFolder(path)
+        world = (folder := BenchmarkFolder(path, world)).world
         files = {name: folder.questions_file(name) for name in folder.chosen(split)}
-        entries = [entry for name, file in files.items() for entry in _entries(file, split=name)]
+        entries = [
+            entry for name, file in files.items() for entry in _entries(file, world, split=name)
+        ]
     else:
-        entries = list(_entries(path))
+        entries = list(_entries(path, world := world or exported_world(path) or CLEVR))
     questions, ids = zip(*entries, strict=True)
-    return AnswerKey(questions, ids, AnswerVocabulary(questions), is_benchmark)
+    return AnswerKey(questions, ids, AnswerVocabulary(questions, world), is_benchmark)
 
 
-def _entries(path: PathLike, **stated: str) -> Iterator[tuple[Question, dict[str, Id]]]:
+def _entries(
+    path: PathLike, world: World, **stated: str
+) -> Iterator[tuple[Question, dict[str, Id]]]:
     seen, scenes = set(), dict[Any, int]()
 
     def parse(record: Any, position: int) -> tuple[Question, dict[str, Id]]:
         if not isinstance(record, dict):
             raise InputError("not a JSON object")
         record = with_column_names(record) | stated
-        question, _ = question_despite_program({"image_index": 0} | record, position)
+        question, _ = question_despite_program({"image_index": 0} | record, position, world)
         if "image_index" not in record:
             # Only intervals need the scene. It gets a number that no prediction's id can be.
             scene = record.get(first_present(SCENE_COLUMNS, record) or "")

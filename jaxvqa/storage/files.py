@@ -11,6 +11,7 @@ import re
 import shutil
 import uuid
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
@@ -51,11 +52,18 @@ def read_text(path: PathLike) -> str:
     return re.sub(r"\r\n?", "\n", str(match))
 
 
-def read_json(path: PathLike) -> Any:
+def read_json(path: PathLike, unique_keys: bool = False) -> Any:
     """A whole JSON document; a syntax error is reported with its line and column."""
+
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(table := dict(pairs)) < len(pairs):
+            ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+            raise InputError(f"{path}: the key {key!r} is repeated")
+        return table
+
     try:
         with open_text(path) as stream:
-            return json.load(stream)
+            return json.load(stream, object_pairs_hook=unique if unique_keys else None)
     except json.JSONDecodeError as error:
         raise InputError(
             f"{path}: line {error.lineno}, column {error.colno}: invalid JSON: {error.msg}"

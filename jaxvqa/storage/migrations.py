@@ -1,4 +1,4 @@
-"""Brings what earlier versions stored up to date. No other module knows of old formats."""
+"""Brings what earlier versions stored up to date."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,7 +9,7 @@ from jaxvqa.config import flattened, folder_name
 Json = dict[str, Any]
 # Keys of `config.data` that a stored config may lack, each with the value that its run had.
 _LATER_DATA: Json = dict.fromkeys(("in_memory", "balanced", "divergent", "order_matters"), False)
-_LATER_DATA |= {"test_templates": "", "depths": [0, 1, 2, 3]}
+_LATER_DATA |= {"test_templates": "", "depths": [0, 1, 2, 3], "world": "clevr"}
 
 
 def current_config(config: Mapping[str, Any]) -> Json:
@@ -19,10 +19,12 @@ def current_config(config: Mapping[str, Any]) -> Json:
 
 def comparable_config(config: Mapping[str, Any]) -> Json:
     """The flat keys that decide whether a config is a stored run's, in either's spelling."""
-    flat = {"model.tokenizer": "plain"} | flattened(current_config(config))
+    flat = {"model.tokenizer": "plain", "model.world_words": True} | flattened(
+        current_config(config)
+    )
     if flat.get("data.templates"):  # they replace the family, whose default has changed
         flat["data.family"] = "unused"
-    return flat | {"name": folder_name(flat.get("name", ""))}
+    return flat | {"name": folder_name(config.get("name", ""))}
 
 
 def current_model(about: Mapping[str, Any]) -> Json:

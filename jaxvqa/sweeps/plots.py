@@ -20,7 +20,7 @@ from jaxvqa.evaluation.figures import (
 from jaxvqa.sweeps.groups import ANSWERS, MAJORITY_RATE, PROGRAMS, Group, distinct_labels
 from jaxvqa.sweeps.result_tables import HOP_SPLITS, series
 from jaxvqa.sweeps.runs import FROM_PIXELS
-from jaxvqa.symbolic.world import ATTRIBUTES
+from jaxvqa.symbolic.clevr import CLEVR
 
 Line = Mapping[int, Sequence[float]]  # for each x, the value of each seed
 Points = Mapping[int, tuple[Group, str]]  # for each x, the runs and the split that they are read on
@@ -107,7 +107,7 @@ def _large_scenes(groups: Sequence[Group]) -> Figure:
     columns: dict[str, dict[str, Points]] = defaultdict(dict)
     for label, group in distinct_labels(groups):
         if group.input == "scenes" or FROM_PIXELS not in group.records[0]:
-            split = group.trained_on.removesuffix("_" + "_".join(ATTRIBUTES))
+            split = group.trained_on.removesuffix("_" + "_".join(CLEVR.attributes))
             title = f"Trained on {split.replace('_', ' ')}"
             columns[textwrap.fill(title, 36)][label] = _by_test_hops(group)
     return _both_metrics(columns, "Hops in the test question")

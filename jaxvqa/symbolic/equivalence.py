@@ -4,14 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from jaxvqa.symbolic import programs
+from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.errors import ProgramError
-from jaxvqa.symbolic.operators.table import OPERATORS, Operator
+from jaxvqa.symbolic.world import World
 
 SCENE = 0  # the number of the meaning of `scene`
-
-
-def operator_of(token: str) -> Operator:
-    return OPERATORS[token.partition("[")[0]]
 
 
 class _Meaning(NamedTuple):
@@ -22,23 +19,24 @@ class _Meaning(NamedTuple):
 class Meanings:
     """Numbers each distinct computation, so that equal ones are found without walking trees."""
 
-    def __init__(self) -> None:
+    def __init__(self, world: World) -> None:
+        self._world = world
         self._meanings = [_Meaning(("scene",), ())]
         self._numbers = {self._meanings[SCENE]: SCENE}
 
     def of(self, token: str, arguments: Sequence[int]) -> int:
         tokens = [token]
-        if operator_of(token).commutes and len(arguments) == 1:
+        if self._commutes(token) and len(arguments) == 1:
             inner = self._meanings[arguments[0]]
-            if len(inner.arguments) == 1 and operator_of(inner.tokens[0]).commutes:
+            if len(inner.arguments) == 1 and self._commutes(inner.tokens[0]):
                 tokens, arguments = [token, *inner.tokens], inner.arguments
-        elif operator_of(token).commutes:
+        elif self._commutes(token):
             arguments = sorted(arguments)
         return self._number(_Meaning(tuple(sorted(tokens)), tuple(arguments)))
 
     def of_program(self, tokens: Sequence[str]) -> int:
         numbers: list[int] = []
-        for node in programs.to_nodes(tokens):
+        for node in programs.to_nodes(tokens, self._world):
             numbers.append(self.of(node.token, [numbers[source] for source in node.inputs]))
         return numbers[-1]
 
@@ -49,8 +47,11 @@ class Meanings:
             rest = list(tokens)
             rest.remove(token)
             yield token, (self._number(_Meaning(tuple(rest), arguments)),) if rest else arguments
-        if len(set(arguments)) == 2 == len(arguments) and operator_of(tokens[0]).commutes:
+        if len(set(arguments)) == 2 == len(arguments) and self._commutes(tokens[0]):
             yield tokens[0], arguments[::-1]
+
+    def _commutes(self, token: str) -> bool:
+        return programs.operator_of(token, self._world).commutes
 
     def _number(self, meaning: _Meaning) -> int:
         if meaning not in self._numbers:
@@ -59,11 +60,11 @@ class Meanings:
         return self._numbers[meaning]
 
 
-def equivalent(first: Sequence[str], second: Sequence[str]) -> bool:
+def equivalent(first: Sequence[str], second: Sequence[str], world: World = CLEVR) -> bool:
     """Whether two flat programs differ at most in the order of commuting parts."""
     if first == second:
         return True
-    meanings = Meanings()
+    meanings = Meanings(world)
     try:
         return meanings.of_program(first) == meanings.of_program(second)
     except ProgramError:

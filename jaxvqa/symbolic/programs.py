@@ -3,18 +3,21 @@
 The flat form is postfix for a machine that holds the scene. `scene` pushes the held scene; an
 operator that changes the scene takes it as its first input, and its output is held from then on.
 Two more tokens make every node program expressible: `original` pushes the scene as it was at the
-start, and `hold` pops a set and holds it as the scene.
+start, and `hold` pops a set and holds it as the scene. A token has underscores for spaces.
 """
 
 import dataclasses
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from jaxvqa.errors import did_you_mean
+from jaxvqa.symbolic.clevr import CLEVR
+from jaxvqa.symbolic.declarations import spaced
 from jaxvqa.symbolic.errors import IllTypedProgram, MalformedProgram
-from jaxvqa.symbolic.operators.table import OBJECT, OPERATORS, SET, Operator
-from jaxvqa.symbolic.world import ATTRIBUTE_OF
+from jaxvqa.symbolic.operators.definition import Operator
+from jaxvqa.symbolic.operators.table import answer_types, operators_of
+from jaxvqa.symbolic.world import World, value_of
 
 MAX_LENGTH = 10_000  # nodes or tokens
 _TOKEN = re.compile(r"(\w+)(?:\[([^\[\]]*)\])?")
@@ -28,35 +31,44 @@ class Node:
 
     @property
     def token(self) -> str:
-        return f"{self.operator}[{','.join(self.values)}]" if self.values else self.operator
+        if not self.values:
+            return self.operator
+        return f"{self.operator}[{','.join(self.values)}]".replace(" ", "_")
 
 
 Program = tuple[Node, ...]
 Tokens = tuple[str, ...]
 
 
-def _operator(name: str) -> Operator:
-    if name not in OPERATORS:
-        raise MalformedProgram(f"unknown operator {name!r}{did_you_mean(name, OPERATORS)}")
-    return OPERATORS[name]
+def _operator(name: str, table: Mapping[str, Operator]) -> Operator:
+    if name not in table:
+        hint = did_you_mean(name, table) or "; if a world has it, name that with --world"
+        raise MalformedProgram(f"unknown operator {name!r}{hint}")
+    return table[name]
 
 
-def check(program: Program) -> None:
+def operator_of(token: str, world: World = CLEVR) -> Operator:
+    return _operator(token.partition("[")[0], operators_of(world))
+
+
+def check(program: Program, world: World = CLEVR) -> None:
     """Raises unless the program is well formed, well typed and ends in an answer."""
     if not 0 < len(program) <= MAX_LENGTH:
         raise MalformedProgram(f"a program has 1 to {MAX_LENGTH} nodes, not {len(program)}")
-    types: list[str] = []
+    table, types = operators_of(world), list[str]()
     for position, node in enumerate(program):
         try:
-            types.append(_output_type(node, types))
+            types.append(_output_type(node, types, table, world))
         except (MalformedProgram, IllTypedProgram) as error:
             raise type(error)(f"node {position}: {error}") from None
-    if types[-1] in (SET, OBJECT):
+    if types[-1] not in answer_types(world):
         raise IllTypedProgram(f"the program ends in {program[-1].operator}, which is no answer")
 
 
-def _output_type(node: Node, earlier: Sequence[str]) -> str:
-    name, operator = node.operator, _operator(node.operator)
+def _output_type(
+    node: Node, earlier: Sequence[str], table: Mapping[str, Operator], world: World
+) -> str:
+    name, operator = node.operator, table.get(node.operator) or _operator(node.operator, table)
     if len(node.inputs) != len(operator.inputs):
         raise MalformedProgram(
             f"{name} takes {len(operator.inputs)} inputs, not {len(node.inputs)}"
@@ -73,32 +85,66 @@ def _output_type(node: Node, earlier: Sequence[str]) -> str:
         raise MalformedProgram(f"{name} takes {needed} values, not {len(node.values)}")
     for value in node.values:
         if value not in operator.values:
-            sort = f", which is a {ATTRIBUTE_OF[value]}" if value in ATTRIBUTE_OF else ""
+            owners = [f"{a}:{value}" for a, terms in world.terms.items() if value in terms]
+            sort = f", which is a {owners[0].partition(':')[0]}" if owners else ""
+            sort += f"; write {' or '.join(owners)}" if set(owners) & set(operator.values) else ""
             raise IllTypedProgram(f"{name} cannot take {value!r}{sort}")
     return operator.output
 
 
 @functools.lru_cache(maxsize=4096)
-def _split(token: str) -> tuple[str, tuple[str, ...]]:
+def split_token(token: str, world: World = CLEVR) -> tuple[str, tuple[str, ...]]:
+    """The operator's name, and its values as the world spells them."""
     if not (match := _TOKEN.fullmatch(token)):
         raise MalformedProgram(f"{token!r} is not a program token")
-    return match[1], tuple(match[2].split(",")) if match[2] else ()
+    return match[1], _respelt(match[1], match[2].split(",") if match[2] else (), world)
 
 
-def to_nodes(tokens: Sequence[str]) -> Program:
+def _respelt(name: str, values: Sequence[str], world: World) -> tuple[str, ...]:
+    known = _values_by_form(name, world) if values else {}
+    return tuple(known.get(spaced(value), value) for value in values)
+
+
+@functools.lru_cache(maxsize=1024)
+def _values_by_form(name: str, world: World) -> dict[str, str]:
+    values = operator.values if (operator := operators_of(world).get(name)) else ()
+    forms = {form: value for value in values if ":" not in value for form in world.forms(value)}
+    return forms | {spaced(value): value for value in values}
+
+
+@functools.lru_cache(maxsize=1024)
+def overloaded(name: str, inputs: tuple[str, ...], world: World) -> str:
+    """The operator that a name stands for, given inputs of those types."""
+    own = world.operators.items()
+    return next((k for k, row in own if (row.overloads, row.inputs) == (name, inputs)), name)
+
+
+def as_written_here(program: Program, world: World) -> Program:
+    """A program from somebody's file, with the world's own spelling of each value, and with each
+    overloaded name resolved by the types of its inputs.
+    """
+    table, nodes, types = operators_of(world), [], dict[int, str]()
+    for position, node in enumerate(program):
+        name = overloaded(node.operator, tuple(types.get(at, "") for at in node.inputs), world)
+        nodes.append(Node(name, node.inputs, _respelt(name, node.values, world)))
+        types[position] = table[name].output if name in table else ""
+    return tuple(nodes)
+
+
+def to_nodes(tokens: Sequence[str], world: World = CLEVR) -> Program:
     """The node form of a flat program."""
-    nodes, stack, held = [Node("scene")], [], 0
+    table, nodes, stack, held = operators_of(world), [Node("scene")], [], 0
     for token in tokens:
         if token in ("scene", "original"):
             stack.append(held if token == "scene" else 0)
             continue
-        name, values = _split(token)
+        name, values = split_token(token, world)
         if token == "hold":
             if not stack:
                 raise MalformedProgram("hold lacks an input")
             held = stack.pop()
             continue
-        operator = _operator(name)
+        operator = _operator(name, table)
         # With one input, a mutating operator pops it; with two, the first is the held scene.
         implicit = (held,) if operator.mutates and len(operator.inputs) == 2 else ()
         popped = len(operator.inputs) - len(implicit)
@@ -113,7 +159,7 @@ def to_nodes(tokens: Sequence[str]) -> Program:
     return tuple(nodes)
 
 
-def _normalised(program: Program) -> tuple[list[Node], int]:
+def _normalised(program: Program, world: World) -> tuple[list[Node], int]:
     """One node for each distinct computation, with `remove` spelt out; and the answer's place."""
     places: dict[Node, int] = {Node("scene"): 0}
     moved: list[int] = []
@@ -123,27 +169,28 @@ def _normalised(program: Program) -> tuple[list[Node], int]:
 
     for node in program:
         inputs = tuple(moved[source] for source in node.inputs)
-        if node.operator == "remove":
+        if node.operator == "remove" and node.operator not in world.operators:
             matching = inputs[0]
-            for value in node.values:
-                matching = place(f"filter_{ATTRIBUTE_OF[value]}", (matching,), (value,))
+            for term in node.values:
+                narrowing = f"filter_{world.attribute_of[term]}"
+                matching = place(narrowing, (matching,), (value_of(term),))
             moved.append(place("subtraction_set", (inputs[0], matching)))
         else:
             moved.append(place(node.operator, inputs, node.values))
     return list(places), moved[-1]
 
 
-def to_flat(program: Program) -> Tokens:
+def to_flat(program: Program, world: World = CLEVR) -> Tokens:
     """The flat form of a node program. Nodes that the answer does not depend on are left out."""
-    check(program)
-    nodes, answer = _normalised(program)
+    check(program, world)
+    table, (nodes, answer) = operators_of(world), _normalised(program, world)
     tokens: list[str] = []
     held = 0
     work = [("visit", answer)]
     while work:
         action, place = work.pop()
         node = nodes[place]
-        mutates = OPERATORS[node.operator].mutates
+        mutates = table[node.operator].mutates
         if action == "visit" and place in (held, 0):
             tokens.append("scene" if place == held else "original")
         elif action == "visit":
@@ -162,13 +209,23 @@ def to_flat(program: Program) -> Tokens:
     return tuple(tokens)
 
 
-def hop_positions(program: Program) -> list[int]:
+def hop_positions(program: Program, world: World = CLEVR) -> list[int]:
     """The positions of the nodes that change the scene."""
-    return [
-        position
-        for position, node in enumerate(program)
-        if node.operator in OPERATORS and OPERATORS[node.operator].mutates
-    ]
+    changes = _changes(world)
+    return [position for position, node in enumerate(program) if node.operator in changes]
+
+
+@functools.lru_cache(maxsize=32)
+def _changes(world: World) -> frozenset[str]:
+    return frozenset(name for name, operator in operators_of(world).items() if operator.mutates)
+
+
+def terms_of(node: Node, world: World) -> tuple[str, ...]:
+    """What a filter, or the built-in `remove`, says that its objects are."""
+    if node.operator.startswith("filter_"):
+        terms = world.terms.get(node.operator.removeprefix("filter_"), {})
+        return tuple(terms[value] for value in node.values if value in terms)
+    return node.values if node.operator == "remove" and "remove" not in world.operators else ()
 
 
 def without_hops(program: Program, positions: Sequence[int]) -> Program:

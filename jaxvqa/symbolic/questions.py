@@ -2,9 +2,11 @@
 
 import dataclasses
 
+from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.programs import Program, Tokens
 from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.symbolic.trees import Parse
+from jaxvqa.symbolic.world import World
 
 Answer = int | str  # a number, "yes", "no" or an attribute value
 
@@ -27,6 +29,10 @@ class Example:
     question: Question
     scene: Scene | None = None
     image: bytes | None = None  # an encoded PNG or JPEG
+
+    @property
+    def world(self) -> World:
+        return self.scene.world if self.scene else CLEVR
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,11 +1,15 @@
-"""Scenes: objects, and the spatial relations between them."""
+"""Scenes: objects, and the relations between them."""
 
 import dataclasses
 import functools
-from collections.abc import Container, Mapping
+from collections import defaultdict
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
-from jaxvqa.symbolic.world import ATTRIBUTE_OF, KIND_MASK, RELATIONS, Kind
+from jaxvqa.errors import InputError
+from jaxvqa.symbolic.clevr import CLEVR, RADIUS
+from jaxvqa.symbolic.operators.kinds import Space, space_of
+from jaxvqa.symbolic.world import Kind, World, value_of
 
 Vector = tuple[float, float, float]
 Relationships = Mapping[str, tuple[tuple[int, ...], ...]]
@@ -18,32 +22,50 @@ DIRECTIONS: dict[str, Vector] = {
     "behind": (-0.754490315914154, 0.6563112735748291, 0.0),
     "front": (0.754490315914154, -0.6563112735748291, 0.0),
 }
-# An object's radius is also the height of its centre, and a cube's half side.
-RADIUS = {"small": 0.35, "large": 0.7}
 _RELATION_MARGIN = 0.2
+_NAMED = frozenset(CLEVR.attributes)  # those with a field of their own in `SceneObject`
 
 
 @dataclasses.dataclass(frozen=True)
 class SceneObject:
-    size: str
-    color: str
-    material: str
-    shape: str
+    """CLEVR's four attributes have fields; any other attribute or field is in `extra`.
+
+    `item["texture"]` gives either sort, or None where the object lacks it.
+    """
+
+    size: str | None = None
+    color: str | None = None
+    material: str | None = None
+    shape: str | None = None
     position: Vector | None = None
     rotation: float = 0.0  # CLEVR draws it from 0 to 360 and applies it as radians
     pixel_coords: Vector | None = None  # column, row and depth of the centre
     confidence: float | None = None  # set when the object was detected, not annotated
+    extra: Mapping[str, Any] = dataclasses.field(default_factory=dict, hash=False)
+
+    @staticmethod
+    def of(fields: Mapping[str, Any], **place: Any) -> "SceneObject":
+        """The object with these attributes and other fields. `place` is as for the constructor."""
+        extra = dict(fields)
+        named = {name: extra.pop(name) for name in _NAMED.intersection(extra)}
+        return SceneObject(**named, **place, extra=extra)
+
+    def __getitem__(self, name: str) -> Any:
+        return (getattr(self, name) if name in _NAMED else None) or self.extra.get(name)
+
+    __iter__ = None  # or Python would count through `__getitem__` without end
+
+    def with_value(self, name: str, value: Any) -> "SceneObject":
+        change = {name: value} if name in _NAMED else {"extra": {**self.extra, name: value}}
+        return dataclasses.replace(self, **change)
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> tuple[Any, ...]:
+        """In CLEVR's world. `Scene.kinds` has those of any."""
         return (self.size, self.color, self.material, self.shape)
 
-    @property
-    def kind_mask(self) -> int:
-        return KIND_MASK[self.kind]
-
     def __str__(self) -> str:
-        return " ".join(self.kind)
+        return " ".join(filter(None, self.kind))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -68,43 +90,78 @@ class Scene:
     frame: tuple[int, int, int, int] | None = dataclasses.field(default=None, compare=False)
     # Why a detected scene may not be what its picture shows.
     doubts: tuple[str, ...] = dataclasses.field(default=(), compare=False)
+    world: World = CLEVR
+    # The fields of its record that nothing here uses.
+    extra: Mapping[str, Any] = dataclasses.field(default_factory=dict, compare=False)
 
     @functools.cached_property
     def kinds(self) -> tuple[Kind, ...]:
-        return tuple(item.kind for item in self.objects)
+        if self.world is CLEVR:
+            return tuple([item.kind for item in self.objects])
+        columns = []
+        for attribute, terms in self.world.terms.items():
+            values = [item[attribute] for item in self.objects]
+            columns.append([terms.get(value) or value or "" for value in values])
+        return tuple(zip(*columns, strict=True))
 
     @functools.cached_property
-    def objects_with(self) -> dict[str, int]:
-        """For each attribute value, the objects that have it, as a bit mask."""
-        masks = dict.fromkeys(ATTRIBUTE_OF, 0)
-        for index, item in enumerate(self.objects):
-            for value in item.kind:
-                masks[value] |= 1 << index
+    def names(self) -> tuple[str, ...]:
+        """Each object in words, such as "large red metal cube"."""
+        words = self.world.words
+        return tuple(" ".join(words(t)[0] for t in kind if t) or "object" for kind in self.kinds)
+
+    @functools.cached_property
+    def space(self) -> Space:
+        return space_of(self.world)
+
+    @functools.cached_property
+    def objects_with(self) -> Mapping[str, int]:
+        """For each term, the objects that have it, as a bit mask."""
+        masks: dict[str, int] = defaultdict(int)
+        for index, kind in enumerate(self.kinds):
+            bit = 1 << index
+            for term in kind:
+                masks[term] |= bit
+        masks.pop("", None)
+        if not masks.keys() <= self.world.attribute_of.keys():
+            unknown = next(term for term in masks if term not in self.world.attribute_of)
+            raise InputError(f"{unknown!r} is no value of the scene's world, {self.world.name}")
+        for term in list(masks) if self.world.categories else ():
+            for category in self.world.implied[term][1:]:
+                masks[category] |= masks[term]
         return masks
 
     @functools.cached_property
     def relationships(self) -> Relationships | None:
         """`relationships["left"][i]` lists the objects left of object `i`; None if unknown."""
-        if self.stated_relationships is not None:
-            return self.stated_relationships
+        stated, relations = self.stated_relationships or {}, self.world.relations
+        missing = [name for name in relations if name in DIRECTIONS and name not in stated]
         positions = [item.position for item in self.objects if item.position is not None]
-        if len(positions) < len(self.objects):
-            return None
-        relationships = {}
-        for relation in RELATIONS:
-            dx, dy, _ = DIRECTIONS[relation]
-            along = [x * dx + y * dy for x, y, _ in positions]
-            rows = [
-                [j for j, at in enumerate(along) if at - own > _RELATION_MARGIN] for own in along
-            ]
-            relationships[relation] = tuple(map(tuple, rows))
-        return relationships
+        if not missing or len(positions) < len(self.objects):
+            return self.stated_relationships
+        return {**{name: related_along(name, positions) for name in missing}, **stated}
 
-    def repainted(self, chosen: Container[int], value: str) -> "Scene":
+    def repainted(self, chosen: Container[int], term: str) -> "Scene":
         """A copy in which the chosen objects have that value of its attribute."""
-        change: dict[str, Any] = {ATTRIBUTE_OF[value]: value}
+        change = self.world.attribute_of[term], value_of(term)
         objects = (
-            dataclasses.replace(item, **change) if index in chosen else item
+            item.with_value(*change) if index in chosen else item
             for index, item in enumerate(self.objects)
         )
         return dataclasses.replace(self, objects=tuple(objects))
+
+
+def related_along(direction: str, positions: Sequence[Vector]) -> tuple[tuple[int, ...], ...]:
+    dx, dy, _ = DIRECTIONS[direction]
+    along = [x * dx + y * dy for x, y, _ in positions]
+    rows = [[j for j, at in enumerate(along) if at - own > _RELATION_MARGIN] for own in along]
+    return tuple(map(tuple, rows))
+
+
+@functools.lru_cache(maxsize=32)
+def radii(world: World) -> Mapping[str | None, float]:
+    """By `size`, whose values are spread from CLEVR's small to its large; else one in between."""
+    sizes, (least, most) = world.attributes.get("size", ()), RADIUS.values()
+    step = (most - least) / max(len(sizes) - 1, 1)
+    known: dict[str | None, float] = {size: least + step * rank for rank, size in enumerate(sizes)}
+    return defaultdict(lambda: (least + most) / 2, known)

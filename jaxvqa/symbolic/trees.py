@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from jaxvqa.symbolic import programs
-from jaxvqa.symbolic.equivalence import operator_of
-from jaxvqa.symbolic.operators.table import OPERATORS
+from jaxvqa.symbolic.operators.table import operators_of
 from jaxvqa.symbolic.programs import Node, Tokens
+from jaxvqa.symbolic.world import World
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -63,25 +63,27 @@ def draw_trees(operators: Sequence[Mapping[str, Any]]) -> str:
     return "\n".join(reversed(lines))
 
 
-def program_of_trees(clauses: Sequence[Tree]) -> Tokens:
+def program_of_trees(clauses: Sequence[Tree], world: World) -> Tokens:
     """The flat program of some changes and then a question. Filters take the table's order."""
-    order = {name: place for place, name in enumerate(OPERATORS)}
+    order = {name: place for place, name in enumerate(operators_of(world))}
     nodes, held = [Node("scene")], 0
 
     def add(token: str, *inputs: int) -> int:
-        name, _, value = token.removesuffix("]").partition("[")
-        nodes.append(Node(name, inputs, (value,) if value else ()))
+        name, values = programs.split_token(token, world)
+        nodes.append(Node(name, inputs, values))
         return len(nodes) - 1
 
     def settle(place: int, due: list[str]) -> int:
-        for token in sorted(due, key=lambda token: (order[token.partition("[")[0]], token)):
+        for token in sorted(
+            due, key=lambda token: (order[programs.split_token(token, world)[0]], token)
+        ):
             place = add(token, place)
         return place
 
     for clause in clauses:
         stack: list[tuple[int, list[str]]] = []  # a node, and the commuting operators due on it
         for _, tree in reversed(list(clause.walk())):
-            operator = operator_of(tree.token)
+            operator = programs.operator_of(tree.token, world)
             if tree.token == "scene":
                 stack.append((held, []))
             elif operator.commutes and len(tree.arguments) == 1:
@@ -90,4 +92,4 @@ def program_of_trees(clauses: Sequence[Tree]) -> Tokens:
                 inputs = [settle(*stack.pop()) for _ in tree.arguments]
                 stack.append((add(tree.token, *([held] if operator.mutates else []), *inputs), []))
         held = settle(*stack.pop())
-    return programs.to_flat(tuple(nodes)) if clauses else ()
+    return programs.to_flat(tuple(nodes), world) if clauses else ()

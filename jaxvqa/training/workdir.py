@@ -1,6 +1,7 @@
 """The folder that a run writes to: its lock and its config."""
 
 import contextlib
+import hashlib
 import json
 import os
 from collections.abc import Iterator, Mapping
@@ -80,7 +81,9 @@ def check_config(
 def _portable(config: Mapping[str, Any]) -> dict[str, Any]:
     """A user's files are known by their digests and by where they lie from each other."""
     flat = comparable_config(config)
-    if questions := flat.get("files.questions"):
+    if world := flat.get("world"):
+        flat["world"] = hashlib.sha256(world.encode()).hexdigest()[:16]
+    if questions := flat.get("files.questions") or flat.get("files.scenes"):
         for key in ("files.questions", "files.scenes", "files.images"):
             flat[key] = flat.get(key) and os.path.relpath(flat[key], Path(questions).parent)
     return flat

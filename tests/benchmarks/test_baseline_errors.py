@@ -6,7 +6,7 @@ import pytest
 from benchmarks import baseline_errors
 from data_pipelines import SceneSampler
 from jaxvqa import Example, Prediction, Question
-from jaxvqa.symbolic.world import ATTRIBUTES
+from jaxvqa.symbolic.clevr import CLEVR
 
 
 def answering(rule):
@@ -33,7 +33,7 @@ def test_blindness_to_one_description_shows_when_it_is_read_alone():
         return sum(f"{o.color} {o.shape}s" not in text for o in example.scene.objects)
 
     examples = [Example(Question("", i), SceneSampler().sample(i)) for i in range(100)]
-    pairs = list(itertools.product(ATTRIBUTES["color"], ATTRIBUTES["shape"]))
+    pairs = list(itertools.product(CLEVR.attributes["color"], CLEVR.attributes["shape"]))
     falls = [
         baseline_errors.noticed(answering(blind_to_red_cubes), examples, pairs, only)
         for only in [("red", "cube"), ("blue", "cube")]

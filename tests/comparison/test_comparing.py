@@ -7,7 +7,8 @@ import pytest
 import scipy.stats
 
 from jaxvqa.comparison import mistakes
-from jaxvqa.symbolic.operators.table import OPERATORS
+from jaxvqa.symbolic.clevr import CLEVR
+from jaxvqa.symbolic.operators.table import operators_of
 
 
 def perfect(row):
@@ -126,7 +127,7 @@ def test_a_sample_of_mistakes_is_said_to_be_one(command, bench, model, tmp_path,
 def test_a_program_that_cannot_be_run_is_reported_and_not_diagnosed(
     command, bench, model, tmp_path, monkeypatch
 ):
-    monkeypatch.delitem(OPERATORS, "count")
+    monkeypatch.delitem(operators_of(CLEVR), "count")
     path = model("m.jsonl", lambda row: row["answer"] + 1)
     result = command("compare", f"--benchmark={bench}", f"--output={tmp_path}", path)
     row = result["models"]["m"]["splits"]["test_1hop"]

@@ -5,9 +5,9 @@ import pytest
 
 from data_pipelines.scene_sampler import SceneSampler
 from jaxvqa.evaluation.trace_picture import CHOSEN, REMOVED, draw_trace
+from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.executor import trace
 from jaxvqa.symbolic.scenes import Scene, SceneObject
-from jaxvqa.symbolic.world import ATTRIBUTE_OF, ATTRIBUTES
 
 SCENE = Scene(
     (
@@ -23,7 +23,9 @@ def crosses(picture):
 
 
 def removing(scene, *values):
-    hops = " ".join(f"filter_{ATTRIBUTE_OF[value]}[{value}] subtraction_set" for value in values)
+    hops = " ".join(
+        f"filter_{CLEVR.attribute_of[value]}[{value}] subtraction_set" for value in values
+    )
     return trace(f"scene {hops} count", scene).steps
 
 
@@ -39,14 +41,14 @@ def test_a_hop_crosses_out_what_it_removes_and_nothing_else():
 def test_without_an_image_objects_are_drawn_in_their_colours(placed):
     objects = [o if placed else dataclasses.replace(o, position=None) for o in SCENE.objects]
     pixels = np.asarray(draw_trace(None, Scene(tuple(objects))))
-    red, cyan = (np.nonzero((pixels == c).all(-1))[1] for c in [(178, 34, 34), (0, 255, 255)])
+    red, cyan = (np.nonzero((pixels == c).all(-1))[1] for c in [(204, 34, 34), (41, 196, 196)])
     assert red.max() < cyan.min()
     assert 0 < 2 * len(red) < len(cyan)
 
 
 def test_every_hop_of_a_long_question_gets_a_panel():
     scene = SceneSampler(min_objects=40, max_objects=40).sample(0)
-    picture = draw_trace(None, scene, removing(scene, "cube", *ATTRIBUTES["color"]))
+    picture = draw_trace(None, scene, removing(scene, "cube", *CLEVR.attributes["color"]))
     assert picture.height > 5 * 320
     assert crosses(picture)[:, 1].max() > picture.height - 400
 

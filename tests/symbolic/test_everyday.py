@@ -5,7 +5,8 @@ import pytest
 from data_pipelines.scene_sampler import SceneSampler
 from jaxvqa.models.parsers.chart.relaxation import relax
 from jaxvqa.symbolic import errors, executor, programs
-from jaxvqa.symbolic.operators.table import OPERATORS
+from jaxvqa.symbolic.clevr import CLEVR
+from jaxvqa.symbolic.operators.table import operators_of
 from jaxvqa.symbolic.scenes import DIRECTIONS, RADIUS, Scene, SceneObject
 from tests import everyday_oracle
 from tests.oracle import VALUES
@@ -105,7 +106,8 @@ def random_program(rng):
         return f"by[{one(*VALUES)}]"
 
     def part():
-        ordered = f"extreme[{one(*OPERATORS['extreme'].values)}] {one('', '', 'nth[2]', 'top[2]')}"
+        way = one(*operators_of(CLEVR)["extreme"].values)
+        ordered = f"extreme[{way}] {one('', '', 'nth[2]', 'top[2]')}"
         rule = one("paired", "odd", "commonest", "rarest", "occurring[2]", "one_each")
         compared = f"{one('', by(), by())} {rule}"
         side = f"on_side[{one(*DIRECTIONS)}]"
@@ -165,7 +167,9 @@ def test_the_executor_agrees_with_the_oracle_on_every_everyday_operator():
             used |= {node.operator for node in program}
             assert executor.trace(program, scene).answer == answer
     assert answered > 1500
-    assert {name for name, row in OPERATORS.items() if row.everyday} - used == {"no_question"}
+    assert {name for name, row in operators_of(CLEVR).items() if row.everyday} - used == {
+        "no_question"
+    }
 
 
 @pytest.mark.parametrize(

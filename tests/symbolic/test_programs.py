@@ -6,10 +6,13 @@ from hypothesis import strategies as st
 
 from data_pipelines.scene_sampler import SceneSampler
 from jaxvqa.symbolic import executor, programs
+from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.errors import MalformedProgram, ProgramError
-from jaxvqa.symbolic.operators.table import OPERATORS
+from jaxvqa.symbolic.operators.table import operators_of
 from jaxvqa.symbolic.programs import Node
 from tests import oracle
+
+OPERATORS = operators_of(CLEVR)
 
 
 def random_program(rng, operators):

@@ -9,8 +9,7 @@ from pathlib import Path
 from data_pipelines.questions.grammar import SentenceGrammar
 from jaxvqa.data.vocabulary import typed_words_of
 from jaxvqa.errors import located
-from jaxvqa.symbolic.equivalence import operator_of
-from jaxvqa.symbolic.programs import Program, check, to_nodes
+from jaxvqa.symbolic.programs import Program, check, operator_of, to_nodes
 
 FILES = sorted(Path(__file__).parent.glob("*.txt"))
 MAX_WORDS = 48

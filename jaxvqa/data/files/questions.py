@@ -25,8 +25,8 @@ from jaxvqa.data.files.tables import (
     unfenced,
 )
 from jaxvqa.errors import InputError, located
-from jaxvqa.replies.free_text import find_answer
-from jaxvqa.replies.mentions import NUMBER, asked_type
+from jaxvqa.replies.free_text import find_answer, find_statement
+from jaxvqa.replies.mentions import NUMBER, asked_type, wanted_words
 from jaxvqa.storage.files import PathLike, read_text
 from jaxvqa.storage.json_records import (
     Parsed,
@@ -36,11 +36,14 @@ from jaxvqa.storage.json_records import (
     whole_number,
 )
 from jaxvqa.symbolic import programs
+from jaxvqa.symbolic.clevr import CLEVR
+from jaxvqa.symbolic.declarations import spaced
 from jaxvqa.symbolic.errors import ProgramError
 from jaxvqa.symbolic.programs import Node, Program
 from jaxvqa.symbolic.questions import Answer, Question
 from jaxvqa.symbolic.scenes import Scene
-from jaxvqa.symbolic.world import NUMBER_WORDS, VALUE_OF
+from jaxvqa.symbolic.world import COMMON_ANSWERS, World
+from jaxvqa.worlds.loading import WorldSource, load_world
 
 _NUMBER = re.compile(r"[-+]?[0-9]{1,18}(?:,0{1,2}|\.|\.[0-9]+)?(?:e[-+]?[0-9]{1,2})?")
 # As spreadsheets, pandas and databases write a value that they lack.
@@ -48,14 +51,12 @@ _MISSING = re.compile(r"|nan|null|<na>|#?n/a|#[a-z/0]+[!?]")
 _FEW_WORDS = re.compile(r"(?!.*\b(?:is|are)\b)[\w'-]+(?: [\w'-]+){0,2}")
 _IMAGE_NAME = re.compile(r"\bCLEVR_((?:train|val|test)\w*)_[0-9]+\.\w+$")
 _IMAGE_SUFFIX = re.compile(r"\.(?:png|jpe?g|webp|bmp)$", re.I)
-_SPELLINGS: dict[str, Answer] = {"true": "yes", "false": "no", **VALUE_OF}
-_SPELLINGS |= {word: number for number, word in enumerate(NUMBER_WORDS)}
 _CLEVR_SPLITS = {"train", "val", "test"}
 
 
-def stream_questions(path: PathLike) -> Iterator[Question]:
+def stream_questions(path: PathLike, world: World = CLEVR) -> Iterator[Question]:
     """The questions of a file, one at a time. Their programs are read but not yet checked."""
-    return parse_questions(path, question_from_json)
+    return parse_questions(path, functools.partial(question_from_json, world=world))
 
 
 def parse_questions(path: PathLike, parse: Callable[[Any, int], Parsed]) -> Iterator[Parsed]:
@@ -95,8 +96,8 @@ def _unwrapped(record: Any) -> Iterable[Any]:
     return lists[0] if len(lists) == 1 else [record]
 
 
-def read_questions(path: PathLike) -> list[Question]:
-    return list(stream_questions(path))
+def read_questions(path: PathLike, world: WorldSource = CLEVR) -> list[Question]:
+    return list(stream_questions(path, load_world(world)))
 
 
 def scene_of(question: Question, scenes: Mapping[int, Scene], source: PathLike) -> Scene:
@@ -125,7 +126,7 @@ def _stem(filename: str) -> str:
     return PureWindowsPath(filename).stem.lower()
 
 
-def normalise_answer(value: Any, question: str = "") -> Answer | None:
+def normalise_answer(value: Any, question: str = "", world: World = CLEVR) -> Answer | None:
     """3, 3.0 and "3" are one answer; so are true and "yes", or "ball" and "sphere".
 
     Longer text is read as a model's reply is: `<answer> 3 </answer>` and "There are 3." are 3.
@@ -134,15 +135,18 @@ def normalise_answer(value: Any, question: str = "") -> Answer | None:
         return value
     if isinstance(value, list | dict):
         raise InputError("an answer must be a number or a word")
-    text = _plain(value)
-    if isinstance(text, str) and not (_MISSING.fullmatch(text) or _FEW_WORDS.fullmatch(text)):
-        text = _plain(find_answer(text, None) or text)
-    if isinstance(text, str) and (_is_sentence(text) or asked_type(question) == NUMBER):
-        found = find_answer(text, asked_type(question), question)
-        text = text if found is None else found
+    if isinstance(text := _plain(value), str) and spaced(text) not in world.answers:
+        if not (_MISSING.fullmatch(text) or _FEW_WORDS.fullmatch(text)):
+            text = _plain(find_answer(text, None) or text)
+        asked = asked_type(question)
+        if isinstance(text, str) and (_is_sentence(text) or asked == NUMBER):
+            found, _ = find_statement(text, wanted_words(asked, world), question)
+            text = text if found is None else found
     if isinstance(text, int):
         return text
-    return None if _MISSING.fullmatch(text) else _SPELLINGS.get(text, text)
+    if spaced(text) in world.answers:
+        return world.answers[spaced(text)]
+    return None if _MISSING.fullmatch(text) else COMMON_ANSWERS.get(text, text)
 
 
 def _is_sentence(text: str) -> bool:
@@ -156,14 +160,14 @@ def _plain(value: Any) -> Answer:
     return int(number) if number == int(number) else f"{number:f}"
 
 
-def question_from_json(record: Any, position: int = 0) -> Question:
+def question_from_json(record: Any, position: int = 0, world: World = CLEVR) -> Question:
     if not isinstance(record, dict):
         raise InputError("not a JSON object")
     record = with_column_names(record)
     if not isinstance(text := record.get("question"), str) or not text.strip():
         raise InputError("'question' is missing or empty")
-    program = _program(record.get("program"))
-    hops = len(programs.hop_positions(program or ())) or None
+    program = _program(record.get("program"), world)
+    hops = len(programs.hop_positions(program or (), world)) or None
     if record.get("hops") is not None:
         hops = whole_number(record["hops"], "hops")
     index, split, filename = record.get("question_index"), record.get("split"), _image_name(record)
@@ -177,7 +181,7 @@ def question_from_json(record: Any, position: int = 0) -> Question:
         image_index=whole_number(image_index, "image_index"),
         question_index=position if index is None else whole_number(index, "question_index"),
         program=program,
-        answer=_truth(record),
+        answer=_truth(record, world),
         image_filename=filename,
         split=None if split is None else str(split),
         hops=hops,
@@ -192,19 +196,21 @@ def _image_name(record: dict[str, Any]) -> str | None:
     return next((n for n in names if isinstance(n, str) and _IMAGE_SUFFIX.search(n)), None)
 
 
-def _truth(record: dict[str, Any]) -> Answer | None:
+def _truth(record: dict[str, Any], world: World) -> Answer | None:
     """A `ground_truth` beside an `answer` shows that the latter is some model's."""
     column = "ground_truth" if "ground_truth" in record else first_present(TRUTH_COLUMNS, record)
-    return normalise_answer(record.get(column or ""), record["question"])
+    return normalise_answer(record.get(column or ""), record["question"], world)
 
 
-def question_despite_program(record: Any, position: int) -> tuple[Question, str | None]:
+def question_despite_program(
+    record: Any, position: int, world: World
+) -> tuple[Question, str | None]:
     """The question; and, if its flat program had to be left out as malformed, the cause."""
     try:
-        return question_from_json(record, position), None
+        return question_from_json(record, position, world), None
     except ProgramError as error:
         rest = {key: value for key, value in record.items() if plain_word(key) != "program"}
-        return question_from_json(rest, position), str(error)
+        return question_from_json(rest, position, world), str(error)
 
 
 def question_to_json(question: Question) -> dict[str, Any]:
@@ -226,7 +232,7 @@ def question_to_json(question: Question) -> dict[str, Any]:
     return {key: value for key, value in record.items() if value is not None}
 
 
-def _program(record: Any) -> Program | None:
+def _program(record: Any, world: World) -> Program | None:
     if not record:
         return None
     if isinstance(record, str):
@@ -234,8 +240,9 @@ def _program(record: Any) -> Program | None:
     if not isinstance(record, list):
         raise InputError("'program' must be a list of nodes or of tokens")
     if all(isinstance(token, str) for token in record):
-        return programs.to_nodes(record)
-    return tuple(_node(node, position) for position, node in enumerate(record))
+        return programs.to_nodes(record, world)
+    nodes = tuple(_node(node, position) for position, node in enumerate(record))
+    return nodes if world is CLEVR else programs.as_written_here(nodes, world)
 
 
 def _node(record: Any, position: int) -> Node:

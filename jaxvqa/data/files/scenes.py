@@ -1,51 +1,83 @@
-"""CLEVR's scene files."""
+"""Files of scenes, in CLEVR's form. Fields that the world does not use are kept."""
 
 import dataclasses
+import functools
 import math
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from jaxvqa.errors import InputError, did_you_mean, located
 from jaxvqa.storage.files import PathLike
 from jaxvqa.storage.json_records import plain_word, read_records, whole_number, write_records
+from jaxvqa.symbolic.clevr import CLEVR
+from jaxvqa.symbolic.declarations import attribute_name, spaced
 from jaxvqa.symbolic.scenes import DIRECTIONS, Relationships, Scene, SceneObject, Vector, View
-from jaxvqa.symbolic.world import ATTRIBUTES, RELATIONS
+from jaxvqa.symbolic.world import World
+from jaxvqa.worlds.loading import WorldSource, load_world
 
 MAX_OBJECTS = 1000
+_CLEVR_DIRECTIONS = DIRECTIONS | {"above": (0.0, 0.0, 1.0), "below": (0.0, 0.0, -1.0)}
+_DIRECTIONS_AS_READ = {name: list(vector) for name, vector in _CLEVR_DIRECTIONS.items()}
+_SCENE_FIELDS = ("objects", "image_index", "image_filename", "split", "view", "doubts")
+_NOT_CLEVR = "; if these scenes are not CLEVR's, pass --world=infer, or --world=NAME or FILE"
 
 
-def read_scenes(path: PathLike) -> dict[int, Scene]:
-    """The scenes of a file by `image_index`; or of a folder with a file for each, as CLEVR's
-    renderer leaves them.
-    """
-    is_folder = Path(path).is_dir()
-    scenes: dict[int, Scene] = {}
-    for file in sorted(Path(path).glob("[!.]*.json*")) if is_folder else [path]:
+def scene_records(path: PathLike) -> Iterator[tuple[str, Any]]:
+    """Each record with its place: of a file, or of a folder with a file for each scene."""
+    for file in sorted(Path(path).glob("[!.]*.json*")) if Path(path).is_dir() else [path]:
         for position, record in enumerate(read_records(file, "scenes")):
-            with located(f"{file}: scene {position}"):
-                scene = scene_from_json(record)
-                if scene.image_index in scenes:
-                    raise InputError(f"image_index {scene.image_index} is used twice")
-            scenes[scene.image_index] = scene
+            yield f"{file}: scene {position}", record
+
+
+def read_scenes(path: PathLike, world: WorldSource = CLEVR) -> dict[int, Scene]:
+    """The scenes of a file by `image_index`; or of a folder, as CLEVR's renderer leaves them."""
+    scenes, world = dict[int, Scene](), load_world(world)
+    for place, record in scene_records(path):
+        with located(place):
+            scene = scene_from_json(record, world)
+            if scene.image_index in scenes:
+                raise InputError(f"image_index {scene.image_index} is used twice")
+        scenes[scene.image_index] = scene
     if not scenes:
-        raise InputError(f"{path}: the {'folder' if is_folder else 'file'} holds no scenes")
+        raise InputError(
+            f"{path}: the {'folder' if Path(path).is_dir() else 'file'} holds no scenes"
+        )
+    _check_attributes(path, [item for scene in scenes.values() for item in scene.objects], world)
     return scenes
+
+
+def _check_attributes(path: PathLike, objects: list[SceneObject], world: World) -> None:
+    """An object may lack an attribute. If they all do, its name is most likely misspelt."""
+    absent = [a for a in world.attributes if objects and not any(item[a] for item in objects)]
+    for attribute in absent:
+        hint = did_you_mean(attribute, {key for item in objects for key in item.extra})
+        problem = f"{path}: no object has the attribute {attribute!r} of the world {world.name}"
+        if hint or len(absent) == len(world.attributes):
+            raise InputError(problem + hint)
+        warnings.warn(problem, stacklevel=3)
 
 
 def write_scenes(path: PathLike, scenes: Iterable[Scene], info: dict[str, Any]) -> None:
     write_records(path, "scenes", map(scene_to_json, scenes), info)
 
 
-def scene_from_json(record: Any) -> Scene:
+def scene_from_json(record: Any, world: World = CLEVR) -> Scene:
     if not isinstance(record, dict) or not isinstance(record.get("objects"), list):
         raise InputError("a scene needs a list of 'objects'")
     if len(record["objects"]) > MAX_OBJECTS:
         raise InputError(f"a scene holds at most {MAX_OBJECTS} objects")
-    objects = []
+    objects, values = [], _values_by_form(world)
     for index, item in enumerate(record["objects"]):
-        with located(f"object {index}"):
-            objects.append(_object(item))
+        try:
+            objects.append(_object(item, values, world))
+        except InputError as error:
+            raise InputError(f"object {index}: {error}") from None
+    extra = {key: value for key, value in record.items() if key not in _SCENE_FIELDS}
+    if extra.get("directions") == _DIRECTIONS_AS_READ:
+        del extra["directions"]
+    relationships, unused = _relationships(extra.pop("relationships", None), objects, world)
     filename, split = record.get("image_filename"), record.get("split")
     return Scene(
         objects=tuple(objects),
@@ -53,60 +85,95 @@ def scene_from_json(record: Any) -> Scene:
         image_filename=None if filename is None else str(filename),
         split=None if split is None else str(split),
         view=_view(record.get("view")),
-        stated_relationships=_relationships(record.get("relationships"), len(objects)),
+        stated_relationships=relationships,
         doubts=tuple(map(str, doubts)) if isinstance(doubts := record.get("doubts"), list) else (),
+        world=world,
+        extra=extra | ({"relationships": unused} if unused else {}),
     )
 
 
 def scene_to_json(scene: Scene, *, derived: bool = True) -> dict[str, Any]:
     """CLEVR's record; without `derived`, what follows from the positions is left out."""
+    relationships = scene.relationships if derived else scene.stated_relationships
+    if unused := scene.extra.get("relationships"):
+        relationships = {**(relationships or {}), **unused} if isinstance(unused, dict) else unused
     record = {
         "split": scene.split,
         "image_index": scene.image_index,
         "image_filename": scene.image_filename,
-        "objects": [_object_to_json(item) for item in scene.objects],
-        "relationships": scene.relationships if derived else scene.stated_relationships,
+        "objects": [_object_to_json(item, scene.world) for item in scene.objects],
+        "relationships": relationships,
         "view": scene.view and dataclasses.asdict(scene.view),
         "doubts": scene.doubts or None,
     }
-    if derived:
-        record["directions"] = DIRECTIONS | {"above": (0.0, 0.0, 1.0), "below": (0.0, 0.0, -1.0)}
-    return {key: value for key, value in record.items() if value is not None}
+    if derived and (scene.world is CLEVR or any(item.position for item in scene.objects)):
+        record["directions"] = _CLEVR_DIRECTIONS
+    stated = {key: value for key, value in record.items() if value is not None}
+    return stated | {key: value for key, value in scene.extra.items() if key != "relationships"}
 
 
-def _object_to_json(item: SceneObject) -> dict[str, Any]:
-    record = dict(zip(ATTRIBUTES, item.kind, strict=True)) | {
+def _object_to_json(item: SceneObject, world: World) -> dict[str, Any]:
+    record = dict(zip(CLEVR.attributes, item.kind, strict=True)) | {
         "3d_coords": item.position,
-        "rotation": item.rotation,
+        "rotation": item.rotation if world is CLEVR or item.position else item.rotation or None,
         "pixel_coords": item.pixel_coords,
         "confidence": item.confidence,
     }
-    return {key: value for key, value in record.items() if value is not None}
+    return {key: value for key, value in record.items() if value is not None} | dict(item.extra)
 
 
-def _object(record: Any) -> SceneObject:
+@functools.lru_cache(maxsize=32)
+def _values_by_form(world: World) -> dict[str, dict[str, str]]:
+    return {
+        attribute: {form: v for v in values for form in (world.words(v)[0], spaced(v))}
+        | {value: value for value in values}
+        for attribute, values in world.attributes.items()
+    }
+
+
+def _object(record: Any, values: Mapping[str, Mapping[str, str]], world: World) -> SceneObject:
     if not isinstance(record, dict):
         raise InputError("not a JSON object")
-    kind = []
-    for attribute, values in ATTRIBUTES.items():
-        if attribute not in record:
-            raise InputError(f"{attribute!r} is missing")
-        value = plain_word(record[attribute])
-        if value not in values:
-            raise InputError(f"unknown {attribute} {value!r}{did_you_mean(value, values)}")
-        kind.append(value)
-    size, color, material, shape = kind
-    position, pixel, confidence = map(record.get, ("3d_coords", "pixel_coords", "confidence"))
-    return SceneObject(
+    extra, named = dict(record), {}
+    for attribute, known in values.items():
+        if (value := extra.pop(attribute, None)) is None and attribute not in record:
+            value = extra.pop(next((k for k in extra if attribute_name(k) == attribute), ""), None)
+        found = known.get(value) if type(value) is str else None
+        if found or (found := _value(value, attribute, known, world)):
+            named[attribute] = found
+    position, confidence = extra.pop("3d_coords", None), extra.pop("confidence", None)
+    pixel = extra.get("pixel_coords")
+    if isinstance(pixel, list) and pixel and isinstance(pixel[0], list) and world is not CLEVR:
+        pixel = pixel[0]  # Super-CLEVR has the image's size beside them
+    else:
+        extra.pop("pixel_coords", None)
+    rotation = _number(extra.pop("rotation", None) or 0.0, "rotation")
+    size, color, material, shape = [named.pop(name, None) for name in CLEVR.attributes]
+    item = SceneObject(
         size,
         color,
         material,
         shape,
-        position=None if position is None else _vector(position, "3d_coords"),
-        rotation=_number(record.get("rotation") or 0.0, "rotation"),
-        pixel_coords=None if pixel is None else _vector(pixel, "pixel_coords"),
-        confidence=None if confidence is None else _number(confidence, "confidence"),
+        None if position is None else _vector(position, "3d_coords"),
+        rotation,
+        None if pixel is None else _vector(pixel, "pixel_coords"),
+        None if confidence is None else _number(confidence, "confidence"),
+        named | extra,
     )
+    if world.check_fields:
+        world.check_fields(item)
+    return item
+
+
+def _value(value: Any, attribute: str, known: Mapping[str, str], world: World) -> str | None:
+    if value is None or not (word := " ".join(spaced(plain_word(value)).split())):
+        if world is CLEVR:
+            raise InputError(f"{attribute!r} is missing{_NOT_CLEVR}")
+        return None
+    if word not in known:
+        where = _NOT_CLEVR if world is CLEVR else f" in the world {world.name}"
+        raise InputError(f"unknown {attribute} {word!r}{did_you_mean(word, known)}{where}")
+    return known[word]
 
 
 def _number(value: Any, name: str) -> float:
@@ -134,14 +201,27 @@ def _view(record: Any) -> View | None:
     return View(*(_vector(record.get(f.name), f"view.{f.name}") for f in dataclasses.fields(View)))
 
 
-def _relationships(record: Any, count: int) -> Relationships | None:
-    if not record:
-        return None
-    try:
-        table = {name: tuple(tuple(map(int, row)) for row in record[name]) for name in RELATIONS}
-    except (KeyError, TypeError, ValueError, OverflowError):
-        raise InputError(f"'relationships' needs lists of lists for {RELATIONS}") from None
-    for name, rows in table.items():
+def _relationships(
+    record: Any, objects: list[SceneObject], world: World
+) -> tuple[Relationships | None, Any]:
+    """The tables of the world's relations, and the others as they are."""
+    if not record or not world.relations:
+        return None, record
+    if not isinstance(record, dict):
+        raise InputError(f"'relationships' needs lists of lists for {world.relations}")
+    unused, table, count = dict(record), {}, len(objects)
+    keys = {spaced(plain_word(key)): key for key in record}
+    for name in world.relations:
+        if spaced(name) not in keys:
+            if name in DIRECTIONS and all(item.position for item in objects):
+                continue
+            hint = _NOT_CLEVR if world is CLEVR else ""
+            raise InputError(f"'relationships' needs lists of lists for {name!r}{hint}")
+        try:
+            rows = tuple(tuple(map(int, row)) for row in unused.pop(keys[spaced(name)]))
+        except (TypeError, ValueError, OverflowError):
+            raise InputError(f"'relationships' needs lists of lists for {name!r}") from None
         if len(rows) != count or any(not 0 <= other < count for row in rows for other in row):
             raise InputError(f"relationships[{name!r}] does not fit the scene's {count} objects")
-    return table
+        table[name] = rows
+    return table or None, unused

@@ -21,10 +21,11 @@ from jaxvqa.symbolic.programs import Tokens
 from jaxvqa.symbolic.questions import Prediction
 from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.symbolic.trees import Parse
+from jaxvqa.symbolic.world import World
 
 _BATCH = 128
 MIN_WORDS = 24  # padding shorter questions costs less than compiling for them
-# From the number of words, `config.model` and what training's data held.
+# From the number of words, `config.model` and what training's data held, with its "world".
 MakeNetwork = Callable[[int, Mapping[str, Any], Mapping[str, Any], nnx.Rngs], Any]
 Encoded = Mapping[str, np.ndarray]  # each distinct question's words, from the shortest up
 
@@ -40,11 +41,18 @@ class Architecture:
     """A network and its vocabulary, without weights. Compiled code is kept here."""
 
     def __init__(
-        self, network: MakeNetwork, model: Mapping[str, Any], metadata: Mapping[str, Any]
+        self,
+        network: MakeNetwork,
+        model: Mapping[str, Any],
+        metadata: Mapping[str, Any],
+        world: World,
     ) -> None:
+        self.world = world
         self.everyday = model.get("everyday", False) and "network" not in model
-        self.vocabulary = Vocabulary(metadata["words"], tokenizer_of(model), self.everyday)
-        self._make = functools.partial(network, len(self.vocabulary), model, metadata)
+        self.vocabulary = Vocabulary(metadata["words"], tokenizer_of(model, world), self.everyday)
+        self._make = functools.partial(
+            network, len(self.vocabulary), model, {**metadata, "world": world}
+        )
         self.abstract: ParserNetwork = nnx.eval_shape(lambda: self._make(nnx.Rngs(0)))
         self.bind = binder(lambda: self._make(nnx.Rngs(0)))
         self.decode = jax.jit(self._decode, static_argnames="samples")
@@ -63,6 +71,10 @@ class Architecture:
                 words = np.pad(words, ((0, _BATCH - len(words)), (0, 0)))
             rows += np.asarray(self.decode(params, words))[: len(batch), 0].tolist()
         return rows
+
+    def restated(self, text: str, world: World) -> str:
+        """A question about that world, in the words that the network reads."""
+        return text
 
     def read(self, text: str, actions: Sequence[int]) -> tuple[Tokens, Parse | None]:
         return self.abstract.program(actions), None

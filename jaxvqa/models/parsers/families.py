@@ -21,6 +21,8 @@ from jaxvqa.models.parsers.objectives import MIN_ROWS, Reinforce, Supervised
 from jaxvqa.models.parsers.role_tagger.network import RoleTagger
 from jaxvqa.nn.own_networks import Code, construct, network_in, options_of
 from jaxvqa.nn.precision import fastest_dtype
+from jaxvqa.symbolic.world import World
+from jaxvqa.worlds.loading import stored_world
 
 Json = Mapping[str, Any]
 
@@ -32,8 +34,8 @@ class ParserFamily:
     supervised: type[Supervised] = Supervised
     reinforce: type[Reinforce] = Reinforce
     check: Callable[[ConfigDict], None] = lambda config: None
-    # What else a checkpoint keeps, from `config.model` and the counts of training's words.
-    metadata: Callable[[ConfigDict, Counter[str]], dict[str, Any]] = lambda model, counts: {}
+    # What else a checkpoint keeps, from `config.model`, training's word counts and the world.
+    metadata: Callable[[ConfigDict, Counter[str], World], dict[str, Any]] = lambda *_: {}
     block_rows: int | None = None  # REINFORCE's, for a network that is slow to compile
 
 
@@ -52,7 +54,7 @@ def _own(words: int, model: Json, seen: Json, rngs: nnx.Rngs) -> Any:
 _FAMILIES = {
     "lstm": ParserFamily(_lstm, block_rows=MIN_ROWS),
     "recursive": ParserFamily(
-        lambda words, model, _, rngs: RoleTagger(words, model["max_number"], rngs)
+        lambda words, model, seen, rngs: RoleTagger(words, model["max_number"], rngs, seen["world"])
     ),
     "chart": ParserFamily(
         chart.network,
@@ -72,14 +74,20 @@ def parser_family(model: Json) -> ParserFamily:
     return _FAMILIES[model["name"]]
 
 
-def architecture_for(model: Json, metadata: Json, code: Code = None) -> Architecture:
-    """The same object for the same network, so that the seeds of a sweep trace it only once."""
+def architecture_for(
+    model: Json, metadata: Json, world: str | None = None, code: Code = None
+) -> Architecture:
+    """The same object for the same network, so that the seeds of a sweep trace it only once.
+
+    `world` is as a checkpoint stores it. A parser needs its operators' types, and never their code.
+    """
     description = json.dumps(as_json([model, metadata]), sort_keys=True)
-    return _architecture(description, network_in(model, code))
+    return _architecture(description, world, network_in(model, code))
 
 
 @functools.lru_cache(maxsize=8)
-def _architecture(description: str, network: type | None) -> Architecture:
+def _architecture(description: str, world: str | None, network: type | None) -> Architecture:
     model, metadata = json.loads(description)
     model |= {"network": network} if network else {}
-    return (family := parser_family(model)).architecture(family.network, model, metadata)
+    family = parser_family(model)
+    return family.architecture(family.network, model, metadata, stored_world(world))

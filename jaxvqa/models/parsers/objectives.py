@@ -53,7 +53,9 @@ class Supervised:
     def _encode(self, question: Question) -> tuple[np.ndarray, np.ndarray]:
         words = self._architecture.vocabulary.encode(question.text)
         with located(f"training question {question.question_index}"):
-            return words, self._target(flat_program(question) or (), len(words))
+            return words, self._target(
+                flat_program(question, self._architecture.world) or (), len(words)
+            )
 
 
 def _question_mean(rewards: Rewards, carry: Carry) -> tuple[Rewards, Carry]:

@@ -41,7 +41,7 @@ class Parser:
         if (task := weights.config["task"]) != "parser":
             raise InputError(f"these are the weights of a {task.replace('_', ' ')}, not a parser")
         model = weights.config["model"]
-        architecture = architecture_for(model, weights.metadata, code)
+        architecture = architecture_for(model, weights.metadata, weights.config.get("world"), code)
         if weights.probe:
             now = architecture.probe(weights.params, weights.probe)
             check_probe(weights.probe, now, model["network"])
@@ -62,7 +62,9 @@ class Parser:
         """
         for window in chunks(examples, _WINDOW):
             asked = [(example.question.text, _scene_of(example)) for example in window]
-            questions = self._encode([text for text, _ in asked], warn)
+            questions = self._encode(
+                [self._architecture.restated(t, s.world) for t, s in asked], warn
+            )
             yield from self._architecture.predict(self._params, questions, asked, doubt)
 
     def probability(self, question: str, program: Sequence[str]) -> float:
@@ -70,7 +72,9 @@ class Parser:
 
         Programs that differ only in the order of commuting parts count as one.
         """
-        return self._architecture.probability(self._params, question, to_flat(to_nodes(program)))
+        world = self._architecture.world
+        flat = to_flat(to_nodes(program, world), world)
+        return self._architecture.probability(self._params, question, flat)
 
     def candidates(self, question: str, derivations: int = 64) -> list[Candidate]:
         """The distinct programs of the chart parser's best `derivations`, the likeliest first."""

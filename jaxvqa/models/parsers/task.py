@@ -24,6 +24,7 @@ from jaxvqa.models.parsers.role_tagger.search import Search
 from jaxvqa.nn.parameters import Params
 from jaxvqa.symbolic.questions import Example
 from jaxvqa.training.tasks import Phase, Task
+from jaxvqa.worlds.loading import world_of
 
 # Nats for each program. Above this, answers are right by luck and accuracy often falls for a while.
 _FITTED_LOSS = 1.0
@@ -31,12 +32,12 @@ _FITTED_LOSS = 1.0
 
 def build(config: ConfigDict, splits: Splits) -> Task:
     check(config)
-    model, family = config.model, parser_family(config.model)
+    model, family, world = config.model, parser_family(config.model), world_of(config)
     counts, metadata, annotated, answered = _survey(
-        splits["train"], tokenizer_of(model), config.supervised.programs
+        splits["train"], tokenizer_of(model, world), config.supervised.programs
     )
-    metadata |= family.metadata(model, counts)
-    architecture = architecture_for(config.model.to_dict(), metadata)
+    metadata |= family.metadata(model, counts, world)
+    architecture = architecture_for(config.model.to_dict(), metadata, world.text)
     validation = list(itertools.islice(splits["val"], config.validation_examples))
 
     def predict(params: Params) -> Predict:
@@ -47,7 +48,7 @@ def build(config: ConfigDict, splits: Splits) -> Task:
         predictions = predict(params)(validation)
         right = [
             # Programs are looked at only where a user's question has no answer to go by.
-            prediction.program == flat_program(example.question)
+            prediction.program == flat_program(example.question, example.world)
             if example.question.answer is None
             else prediction.answer == example.question.answer
             for example, prediction in zip(validation, predictions, strict=True)
@@ -138,7 +139,7 @@ def _survey(
     for example in train:
         words.update(tokenize(example.question.text))
         answered &= example.question.answer is not None
-        if program := flat_program(example.question):
+        if program := flat_program(example.question, example.world):
             tokens.update(program)
             longest = max(longest, len(program))
             if len(annotated) < programs:

@@ -14,7 +14,7 @@ from jaxvqa.data.datasets import AnnotatedImage
 from jaxvqa.data.images import FLOOR_GRAY, load_image
 from jaxvqa.errors import InputError
 from jaxvqa.models.perception.scene_encoder import CLASSIFIED, FRAME
-from jaxvqa.symbolic.world import ATTRIBUTES
+from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.training.devices import process_part
 
 _BILINEAR = Image.Resampling.BILINEAR
@@ -71,7 +71,7 @@ def _decoded(example: AnnotatedImage, capacity: int) -> SceneBatch:
     labels = np.zeros((capacity, 1 + len(CLASSIFIED)), np.int32)
     for index, item in enumerate(scene.objects):
         centres[index] = np.array(item.pixel_coords)[:2] * FRAME / image.size
-        labels[index] = [ATTRIBUTES[a].index(getattr(item, a)) for a in ("size", *CLASSIFIED)]
+        labels[index] = [CLEVR.attributes[a].index(getattr(item, a)) for a in ("size", *CLASSIFIED)]
     exists = (np.arange(capacity) < len(scene.objects)).astype(np.float32)
     frame = np.asarray(image.resize(FRAME, _BILINEAR))
     return SceneBatch(frame, np.float32(0), exists, centres, labels[:, 0], labels[:, 1:])

@@ -5,21 +5,34 @@ import hashlib
 from collections.abc import Iterable, Iterator
 
 from jaxvqa.data.images import pixels_of
+from jaxvqa.errors import InputError
 from jaxvqa.models.perception.perceiver import Perceiver
 from jaxvqa.storage.files import PathLike
+from jaxvqa.symbolic.clevr import CLEVR, looks_like_clevr
 from jaxvqa.symbolic.questions import Example
 from jaxvqa.symbolic.scenes import Scene
+from jaxvqa.symbolic.world import World
+
+
+def check_perceivable(world: World) -> None:
+    if not looks_like_clevr(world):
+        raise InputError(
+            f"the scene encoder sees only CLEVR's objects, not those of the world {world.name}; "
+            "answer from annotated scenes, or train a baseline on your images"
+        )
 
 
 class CachedPerceiver:
     """Replaces annotated scenes with what the scene encoder sees. Each image is read once."""
 
-    def __init__(self, encoder: PathLike | None = None) -> None:
-        self._perceiver = Perceiver.load(encoder)
+    def __init__(self, encoder: PathLike | None = None, world: World = CLEVR) -> None:
+        check_perceivable(world)
+        self._perceiver, self._world = Perceiver.load(encoder), world
         self._seen: dict[bytes, Scene] = {}
 
     def look(self, examples: Iterable[Example]) -> Iterator[Example]:
         for example in examples:
             if (key := hashlib.sha256(example.image or b"").digest()) not in self._seen:
-                (self._seen[key],) = self._perceiver.perceive([pixels_of(example)])
+                (scene,) = self._perceiver.perceive([pixels_of(example)])
+                self._seen[key] = dataclasses.replace(scene, world=self._world)
             yield dataclasses.replace(example, scene=self._seen[key])

@@ -10,7 +10,8 @@ from jaxvqa.data import camera
 from jaxvqa.data.images import Pixels
 from jaxvqa.errors import first_few
 from jaxvqa.models.perception.framing import floor_colored
-from jaxvqa.symbolic.scenes import RADIUS, SceneObject
+from jaxvqa.symbolic.clevr import RADIUS
+from jaxvqa.symbolic.scenes import SceneObject
 
 FOREIGN = "the picture holds something that is neither CLEVR's floor nor its objects"
 UNSURE = 0.9  # an object's confidence

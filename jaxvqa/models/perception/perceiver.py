@@ -24,8 +24,8 @@ from jaxvqa.models.perception.scene_encoder import CLASSIFIED, FRAME, RADII
 from jaxvqa.nn.parameters import Params, binder
 from jaxvqa.storage.files import PathLike
 from jaxvqa.storage.weights import PRETRAINED, load_weights
-from jaxvqa.symbolic.scenes import DIRECTIONS, RADIUS, Relationships, Scene, SceneObject
-from jaxvqa.symbolic.world import ATTRIBUTES
+from jaxvqa.symbolic.clevr import CLEVR, RADIUS
+from jaxvqa.symbolic.scenes import DIRECTIONS, Relationships, Scene, SceneObject
 
 MAX_PROPOSALS = 256
 _GROUP = 4  # proposals inspected in one call
@@ -191,7 +191,8 @@ def _object(
     size: int, classes: np.ndarray, position: np.ndarray, coords: np.ndarray, confidence: float
 ) -> SceneObject:
     names = {
-        a: ATTRIBUTES[a][i] for a, i in zip(("size", *CLASSIFIED), (size, *classes), strict=True)
+        a: CLEVR.attributes[a][i]
+        for a, i in zip(("size", *CLASSIFIED), (size, *classes), strict=True)
     }
     x, y, _ = position.round(3).tolist()
     return SceneObject(

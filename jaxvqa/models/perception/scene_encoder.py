@@ -18,16 +18,15 @@ from jax import Array
 from jaxtyping import Float, Int, UInt8
 
 from jaxvqa.data import camera
-from jaxvqa.symbolic.scenes import RADIUS
-from jaxvqa.symbolic.world import ATTRIBUTES
+from jaxvqa.symbolic.clevr import CLEVR, RADIUS
 
 FRAME = (336, 224)  # the width and height to which every image is brought
 STRIDE = 8  # frame pixels per cell of the detector
 CROP = 40
 CROP_REACH = 1.9  # from a crop's centre to its edge, in radii
-RADII = np.array([RADIUS[size] for size in ATTRIBUTES["size"]], np.float32)
+RADII = np.array([RADIUS[size] for size in CLEVR.attributes["size"]], np.float32)
 # Size is not classified: it is part of the proposal.
-CLASSIFIED = {name: len(values) for name, values in ATTRIBUTES.items() if name != "size"}
+CLASSIFIED = {name: len(values) for name, values in CLEVR.attributes.items() if name != "size"}
 _CLASSES = sum(CLASSIFIED.values())
 _RARE = -4.0  # few cells hold a centre, so their logits start low
 

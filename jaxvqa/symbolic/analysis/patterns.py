@@ -7,32 +7,34 @@
     union > same_*           the second is computed first and feeds the first, however indirectly
     cyan & hop > hop         both, anywhere in the program
 
+A bare word that is both a value and an operator is the value: write `top[*]` for the operator.
 `|` binds tightest, then `>`, then `&`.
 """
 
 import dataclasses
 import fnmatch
 import functools
+import itertools
 import re
+from collections.abc import Iterable
 
 from jaxvqa.errors import InputError, did_you_mean, located
-from jaxvqa.symbolic.operators.table import OPERATORS
-from jaxvqa.symbolic.programs import Node, Program
-from jaxvqa.symbolic.world import ATTRIBUTE_OF, VALUE_OF
+from jaxvqa.symbolic.clevr import CLEVR
+from jaxvqa.symbolic.declarations import spaced
+from jaxvqa.symbolic.operators.table import operators_of
+from jaxvqa.symbolic.programs import Node, Program, split_token, terms_of
+from jaxvqa.symbolic.world import World, plurals, value_of
 
 MAX_CHARACTERS = 2000
 UNKNOWN = "?"  # stands for the value of a parameter that is yet to be drawn
-_GROUPS = {
-    "hop": [name for name, operator in OPERATORS.items() if operator.mutates],
-    "link": ["relate", *fnmatch.filter(OPERATORS, "same_*")],
-}
-_OPERATOR = re.compile(r"([\w*]+)(?:\[ *(\w+) *\])?")
+_OPERATOR = re.compile(r"([\w*]+)(?:\[ *([^\[\]]*?) *\])?")
 
 
 @dataclasses.dataclass(frozen=True)
 class _Term:
     operators: frozenset[str]
     values: frozenset[str]
+    is_description: bool = False
 
     def fits(self, node: Node, said: frozenset[str]) -> bool:
         """`said` has the node's values, and those of the filters of its description before it."""
@@ -42,14 +44,24 @@ class _Term:
 @dataclasses.dataclass(frozen=True)
 class Pattern:
     chains: tuple[tuple[tuple[_Term, ...], ...], ...]  # all of: from the innermost step: any of
+    world: World
+
+    @property
+    def descriptions(self) -> tuple[tuple[str, ...], ...]:
+        """The terms of each description in it."""
+        steps = (step for chain in self.chains for step in chain)
+        described = (each for step in steps for each in step if each.is_description)
+        return tuple(tuple(sorted(each.values)) for each in described)
 
     def matches(self, program: Program, *, hopeful: bool = False) -> bool:
         """If `hopeful`, an `UNKNOWN` value is whichever one the pattern needs."""
-        said: list[frozenset[str]] = []
+        world, said = self.world, list[frozenset[str]]()
         for position, node in enumerate(program):
-            values = frozenset(node.values)
-            if hopeful and UNKNOWN in values:
-                values = frozenset(OPERATORS[node.operator].values)
+            if hopeful and UNKNOWN in node.values:
+                possible = tuple(operators_of(world)[node.operator].values)
+                node = dataclasses.replace(node, values=possible)
+            terms = (world.implied.get(term, ()) for term in terms_of(node, world))
+            values = frozenset(node.values).union(*terms)
             narrows = node.operator.startswith("filter_") and node.inputs
             if narrows and 0 <= (source := node.inputs[0]) < position:
                 values |= said[source] if program[source].operator.startswith("filter_") else values
@@ -68,41 +80,85 @@ def _occurs(chain: tuple[tuple[_Term, ...], ...], program: Program, said: list) 
     return False
 
 
-@functools.cache
-def parse_pattern(text: str) -> Pattern:
+@functools.lru_cache(maxsize=1024)
+def parse_pattern(text: str, world: World = CLEVR) -> Pattern:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"a pattern has at most {MAX_CHARACTERS} characters")
+
+    def step(options: str) -> tuple[_Term, ...]:
+        return tuple(_term(each, world) for each in options.split("|"))
+
     with located(f"the pattern {text!r}"):
-        return Pattern(
-            tuple(
-                tuple(tuple(map(_term, step.split("|"))) for step in reversed(chain.split(">")))
-                for chain in text.lower().split("&")
-            )
-        )
+        chains = (reversed(chain.split(">")) for chain in text.lower().split("&"))
+        return Pattern(tuple(tuple(map(step, chain)) for chain in chains), world)
 
 
-def description(text: str) -> tuple[str, ...] | None:
-    """The values of a phrase such as "shiny cubes"; None if it has any other word."""
-    words = re.findall(r"[^\s,]+", text.lower())
-    values = [VALUE_OF.get(word) or VALUE_OF.get(word.removesuffix("s")) for word in words]
-    if not (known := tuple(filter(None, values))) or None in values:
+@functools.lru_cache(maxsize=32)
+def term_forms(world: World) -> tuple[re.Pattern[str], dict[str, tuple[str, ...]]]:
+    """A pattern for the words that name terms, and the terms that each may name."""
+    named: dict[str, dict[str, None]] = {}
+    for term, attribute in world.attribute_of.items():
+        forms = [*world.forms(term), f"{attribute}:{value_of(term)}"]
+        if attribute == world.noun:
+            forms += [plural for form in forms for plural in plurals(form)]
+        for form in forms:
+            named.setdefault(spaced(form), {})[term] = None
+    longest_first = "|".join(map(re.escape, sorted(named, key=len, reverse=True)))
+    return re.compile(rf"(?<!\w)({longest_first})(?!\w)"), {k: tuple(v) for k, v in named.items()}
+
+
+def description(text: str, world: World = CLEVR) -> tuple[str, ...] | None:
+    """The terms of a phrase such as "shiny cubes"; None if it has any other word."""
+    (pattern, named), text = term_forms(world), " ".join(spaced(text.lower()).split())
+    if not (forms := pattern.findall(text)) or pattern.sub("", text).strip(" ,"):
         return None
-    if len({ATTRIBUTE_OF[value] for value in known}) < len(set(known)):
-        raise InputError(f"no object can be {' and '.join(known)}; give each separately")
-    return known
+    # A word of two attributes is the noun only at the end of the phrase.
+    options = [
+        [term for term in named[form] if world.attribute_of[term] != world.noun] or named[form]
+        for form in forms[: min(len(forms) - 1, len(world.attributes))]
+    ]
+    readings = [
+        terms
+        for terms in itertools.product(*options, named[forms[-1]])
+        if len({world.attribute_of[term] for term in terms}) == len(set(terms))
+    ]
+    if not readings or len(forms) > len(world.attributes) + 1:
+        values = " and ".join(value_of(named[form][0]) for form in forms)
+        raise InputError(f"no object can be {values}; give each separately")
+    if len(readings := [each for each in readings if len(set(each)) == len(each)] or readings) > 1:
+        spelt = (repr(" ".join(each)) for each in readings[:2])
+        raise InputError(f"{text!r} could be {' or '.join(spelt)}; write one of those")
+    return readings[0]
 
 
-def _term(text: str) -> _Term:
+def descriptions_in(items: Iterable[tuple[str, ...] | str], world: World) -> list[tuple[str, ...]]:
+    """Of some combinations of terms and some patterns."""
+    return [
+        terms
+        for item in items
+        for terms in (parse_pattern(item, world).descriptions if isinstance(item, str) else [item])
+    ]
+
+
+def _term(text: str, world: World) -> _Term:
     if not (text := text.strip()):
         raise InputError("a '>', '&' or '|' has nothing on one side")
-    if values := description(text):
-        operators = ["remove", *(f"filter_{ATTRIBUTE_OF[value]}" for value in values)]
-        return _Term(frozenset(operators), frozenset(values))
+    if terms := description(text, world):
+        operators = ["remove", *(f"filter_{world.attribute_of[term]}" for term in terms)]
+        return _Term(frozenset(operators), frozenset(terms), is_description=True)
+    table = operators_of(world)
+    groups = {
+        "hop": [name for name, operator in table.items() if operator.mutates],
+        "link": ["relate", *fnmatch.filter(table, "same_*")],
+    }
     name, value = match.groups() if (match := _OPERATOR.fullmatch(text)) else ("", None)
-    if not (operators := _GROUPS.get(name) or fnmatch.filter(OPERATORS, name)):
-        word = next((each for each in (name or text).split() if not description(each)), text)
-        hint = did_you_mean(word, [*OPERATORS, *_GROUPS, *VALUE_OF])
+    if not (operators := groups.get(name) or fnmatch.filter(table, name)):
+        word = next((each for each in (name or text).split() if not description(each, world)), text)
+        hint = did_you_mean(word, [*table, *groups, *term_forms(world)[1]])
         raise InputError(f"{text!r} is neither an operator nor a description{hint}")
-    if value and not any(value in OPERATORS[each].values for each in operators):
-        raise InputError(f"{name} cannot take {value!r}")
-    return _Term(frozenset(operators), frozenset([value] if value else []))
+    if value in (None, "", "*"):
+        return _Term(frozenset(operators), frozenset())
+    for each in filter(table.__contains__, operators):
+        if set(values := split_token(f"{each}[{value}]", world)[1]) <= set(table[each].values):
+            return _Term(frozenset(operators), frozenset(values))
+    raise InputError(f"{name} cannot take {value!r}")

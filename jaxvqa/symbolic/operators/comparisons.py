@@ -1,7 +1,7 @@
 """What the operators that compare objects' attributes compute.
 
 `by[color]` says in what respect the objects of a description are compared. With no respect, all
-four attributes count.
+attributes count.
 """
 
 from collections.abc import Callable, Iterable
@@ -10,26 +10,40 @@ from jaxvqa.symbolic.errors import InapplicableProgram
 from jaxvqa.symbolic.operators.ranked_sets import AnyOf, Description, tested
 from jaxvqa.symbolic.operators.sets import Selection, indices
 from jaxvqa.symbolic.scenes import Scene
-from jaxvqa.symbolic.world import ATTRIBUTE_OF, ATTRIBUTES, KINDS_WITH
+from jaxvqa.symbolic.world import World, value_of
 
-_TELLING = ("shape", "color", "material", "size")  # the order in which attributes name a thing
+
+def _telling(world: World) -> list[str]:
+    """The order in which attributes name a thing: the noun first, and its size last."""
+    return sorted(world.attributes, key=lambda name: (name != world.noun, name == "size"))
 
 
 def classes(scene: Scene, objects: int, respects: Iterable[str]) -> list[int]:
     """The objects, in sets that are alike."""
-    found: dict[tuple[str, ...], int] = {}
+    found: dict[tuple[str | None, ...], int] = {}
     for index in indices(objects):
-        key = tuple(getattr(scene.objects[index], name) for name in respects or ATTRIBUTES)
+        key = tuple(scene.objects[index][name] for name in respects or scene.world.attributes)
         found[key] = found.get(key, 0) | 1 << index
     return list(found.values())
+
+
+def _value(scene: Scene, index: int, attribute: str) -> str:
+    if (value := scene.objects[index][attribute]) is None:
+        raise InapplicableProgram(f"the {scene.names[index]} has no {attribute}")
+    return value
+
+
+def _term(scene: Scene, index: int, attribute: str) -> str:
+    return scene.world.terms[attribute][_value(scene, index, attribute)]
 
 
 def commonest_value(scene: Scene, objects: int, attribute: str) -> str:
     """Of values that tie, the first object's."""
     if not objects:
         raise InapplicableProgram("there is no such object")
-    most = max(classes(scene, objects, [attribute]), key=int.bit_count)
-    return getattr(scene.objects[most.bit_length() - 1], attribute)
+    if objects.bit_count() > 1:
+        objects = max(classes(scene, objects, [attribute]), key=int.bit_count)
+    return _value(scene, objects.bit_length() - 1, attribute)
 
 
 def by(scene: Scene, objects: Selection, attribute: str) -> Selection:
@@ -78,7 +92,7 @@ def odd(scene: Scene, objects: Selection) -> Selection:
         return sum(each for each in alike if each.bit_count() == 1)
 
     def test(scene: Scene, own: Description) -> int:
-        ways = [own.respects] if own.respects else [frozenset([name]) for name in _TELLING]
+        ways = [own.respects] if own.respects else [frozenset([a]) for a in _telling(scene.world)]
         splits = [alike for way in ways if singles(alike := classes(scene, own.pool, way))]
         return singles(min(splits, key=lambda s: (singles(s).bit_count(), len(s)), default=[]))
 
@@ -92,8 +106,8 @@ def _compared(scene: Scene, item: Selection, wanted: bool) -> Selection:
         found = 0
         for index in indices(item.members):
             others = item.among(~(1 << index))
-            for name in own.respects or ATTRIBUTES:
-                others = others.having(scene, getattr(scene.objects[index], name), wanted)
+            for name in own.respects or scene.world.attributes:
+                others = others.having(scene, _term(scene, index, name), wanted)
             found |= others.members
         return found
 
@@ -112,7 +126,7 @@ def same(scene: Scene, item: Selection, attribute: str) -> Selection:
     """The other objects with the value of one of `item`."""
     found = 0
     for index in indices(item.members):
-        found |= scene.objects_with[getattr(scene.objects[index], attribute)] & ~(1 << index)
+        found |= scene.objects_with[_term(scene, index, attribute)] & ~(1 << index)
     return item.among(found if isinstance(item, AnyOf) else found & ~item.members)
 
 
@@ -146,61 +160,70 @@ def _expect_several(objects: Selection) -> None:
 
 def name(scene: Scene, objects: Selection) -> str:
     """Their commonest value in their respect; or, with none, a value that they all have."""
-    own = Description.of(objects)
-    for attribute in _TELLING:
+    own, telling = Description.of(objects), _telling(scene.world)
+    for attribute in telling:
         if attribute in own.respects:
             return commonest_value(scene, own.members, attribute)
-    for attribute in _TELLING:
-        value = commonest_value(scene, own.members, attribute)
-        said = objects.kinds and not objects.kinds & ~KINDS_WITH[value]
-        if not (said or own.members & ~scene.objects_with[value]):
-            return value
+    if not own.members:
+        raise InapplicableProgram("there is no such object")
+    said = objects.kinds.shared() if objects.kinds else []
+    terms = dict(
+        zip(scene.world.attributes, scene.kinds[own.members.bit_length() - 1], strict=True)
+    )
+    for term in filter(None, map(terms.get, telling)):
+        if not (term in said or own.members & ~scene.objects_with[term]):
+            return value_of(term)
     raise InapplicableProgram("they have nothing else in common")
 
 
 def missing(scene: Scene, objects: Selection) -> str:
     own = Description.of(objects)
-    for attribute in _TELLING:
-        absent = [v for v in ATTRIBUTES[attribute] if not own.members & scene.objects_with[v]]
-        if absent and attribute in (own.respects or _TELLING):
-            return absent[0]
+    for attribute in _telling(scene.world):
+        terms = scene.world.value_terms[attribute]
+        absent = [term for term in terms if not own.members & scene.objects_with.get(term, 0)]
+        if absent and attribute in (own.respects or [attribute]):
+            return value_of(absent[0])
     raise InapplicableProgram("no such value is missing")
 
 
-def more_of(_: Scene, first: Selection, second: Selection) -> str:
-    return _choice(first, second, first.count() - second.count())
+def more_of(scene: Scene, first: Selection, second: Selection) -> str:
+    return _choice(scene.world, first, second, first.count() - second.count())
 
 
-def fewer_of(_: Scene, first: Selection, second: Selection) -> str:
-    return _choice(first, second, second.count() - first.count())
+def fewer_of(scene: Scene, first: Selection, second: Selection) -> str:
+    return _choice(scene.world, first, second, second.count() - first.count())
 
 
-def more_among(_: Scene, first: Selection, second: Selection, among: Selection) -> str:
+def more_among(scene: Scene, first: Selection, second: Selection, among: Selection) -> str:
     counts = [each.intersection(among).count() for each in (first, second)]
-    return _choice(first, second, counts[0] - counts[1])
+    return _choice(scene.world, first, second, counts[0] - counts[1])
 
 
 def which_of(scene: Scene, item: Selection, first: Selection, second: Selection) -> str:
     """The object's own value of the attribute in which two descriptions differ."""
-    value = _contrast(first, second).removeprefix("not ")
-    return commonest_value(scene, item.members, ATTRIBUTE_OF[value])
+    term, _ = _contrast(scene.world, first, second)
+    return commonest_value(scene, item.members, scene.world.attribute_of[term])
 
 
-def _choice(first: Selection, second: Selection, lead: int) -> str:
-    return _contrast(first, second) if lead > 0 else _contrast(second, first) if lead else "neither"
+def _choice(world: World, first: Selection, second: Selection, lead: int) -> str:
+    if not lead:
+        return "neither"
+    term, has_it = _contrast(world, *((first, second) if lead > 0 else (second, first)))
+    return value_of(term) if has_it else f"not {value_of(term)}"
 
 
-def _contrast(chosen: Selection, other: Selection) -> str:
-    """The value that sets one description off from another."""
+def _contrast(world: World, chosen: Selection, other: Selection) -> tuple[str, bool]:
+    """The term that sets one description off from another, and whether it is the first's."""
+    attribute_of, telling = world.attribute_of, _telling(world)
     own, others = (
-        [v for a in _TELLING for v in ATTRIBUTES[a] if kinds and not kinds & ~KINDS_WITH[v]]
+        sorted(kinds.shared() if kinds else [], key=lambda term: telling.index(attribute_of[term]))
         for kinds in (chosen.kinds, other.kinds)
     )
-    opposed = {ATTRIBUTE_OF[value] for value in others}
-    values = sorted(
-        (v for v in own if v not in others), key=lambda v: ATTRIBUTE_OF[v] not in opposed
+    opposed = {attribute_of[term] for term in others}
+    terms = sorted(
+        (t for t in own if t not in others), key=lambda t: attribute_of[t] not in opposed
     )
-    values += [f"not {value}" for value in others if value not in own]
-    if not values:
+    found = [*((t, True) for t in terms), *((t, False) for t in others if t not in own)]
+    if not found:
         raise InapplicableProgram("no attribute tells the two choices apart")
-    return values[0]
+    return found[0]

@@ -10,13 +10,12 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from jaxvqa.symbolic.clevr import OUTLINE
 from jaxvqa.symbolic.errors import InapplicableProgram
-from jaxvqa.symbolic.scenes import CAMERA, DIRECTIONS, RADIUS, Scene, SceneObject, Vector
+from jaxvqa.symbolic.scenes import CAMERA, DIRECTIONS, Scene, SceneObject, Vector, radii
 
 _DISTANCE = math.hypot(*CAMERA)
 _ELEVATION = math.asin(CAMERA[2] / _DISTANCE)
-# The radius of a disc with the area of each shape's outline, over the object's own radius.
-_OUTLINE = {"sphere": 1.0, "cylinder": 1.25, "cube": 1.35}
 
 
 class Place(NamedTuple):
@@ -28,20 +27,21 @@ class Place(NamedTuple):
     footprint: float  # its radius on the floor
 
 
-def _place(item: SceneObject, position: Vector) -> Place:
+def _place(item: SceneObject, position: Vector, height: float) -> Place:
     right, behind = (
         position[0] * DIRECTIONS[way][0] + position[1] * DIRECTIONS[way][1]
         for way in ("right", "behind")
     )
-    sine, cosine, height = math.sin(_ELEVATION), math.cos(_ELEVATION), RADIUS[item.size]
+    sine, cosine = math.sin(_ELEVATION), math.cos(_ELEVATION)
     scale = _DISTANCE / max(_DISTANCE + behind * cosine - height * sine, 1.0)
-    up, outline = behind * sine + height * cosine, height * _OUTLINE[item.shape]
+    up, outline = behind * sine + height * cosine, height * OUTLINE.get(item.shape or "", 1.0)
     return Place(right, behind, right * scale, up * scale, outline * scale, height)
 
 
 @functools.lru_cache(maxsize=256)
 def places(scene: Scene) -> tuple[Place, ...]:
-    found = tuple(_place(item, item.position) for item in scene.objects if item.position)
+    radius = radii(scene.world)
+    found = tuple(_place(o, o.position, radius[o.size]) for o in scene.objects if o.position)
     if len(found) < len(scene.objects):
         raise InapplicableProgram("the scene's objects have no '3d_coords'")
     return found

@@ -33,8 +33,8 @@ class Description(Selection):
         members = objects.definite()
         return Description(objects.present, objects.changes, members, None, members)
 
-    def having(self, scene: Scene, value: str, wanted: bool = True) -> "Description":
-        matching = scene.objects_with[value]
+    def having(self, scene: Scene, term: str, wanted: bool = True) -> "Description":
+        matching = scene.objects_with.get(term, 0)
         return self.refined(scene, pool=self.pool & (matching if wanted else ~matching))
 
     def refined(self, scene: Scene, **fields: Any) -> "Description":
@@ -128,12 +128,12 @@ def pick(scene: Scene, objects: Selection) -> Selection:
         raise InapplicableProgram("there is no such object")
     order = own.in_order(candidates)
     if not own.is_ordered:
-        order.sort(key=lambda index: -_typicality(scene, scene.objects[index].kind, candidates))
+        order.sort(key=lambda index: -_typicality(scene, scene.kinds[index], candidates))
     return Selection(own.present, own.changes, 1 << order[0], None)
 
 
 def _typicality(scene: Scene, kind: Iterable[str], among: int) -> int:
-    return sum((scene.objects_with[value] & among).bit_count() for value in kind)
+    return sum((scene.objects_with[term] & among).bit_count() for term in kind if term)
 
 
 def every(_: Scene, objects: Selection) -> Selection:

@@ -9,8 +9,8 @@ import dataclasses
 from collections.abc import Iterable, Iterator
 
 from jaxvqa.symbolic.errors import AmbiguousProgram, InapplicableProgram
+from jaxvqa.symbolic.operators.kinds import ANY, NONE, Kinds
 from jaxvqa.symbolic.scenes import Scene
-from jaxvqa.symbolic.world import ALL_KINDS, KIND_MASK, KINDS, KINDS_WITH, with_value
 
 
 def indices(mask: int) -> Iterator[int]:
@@ -28,24 +28,27 @@ def mask_of(objects: Iterable[int]) -> int:
 class Change:
     """Between `low` and `high` more objects (fewer, if negative), each one of `kinds`."""
 
-    kinds: int
+    kinds: Kinds
     low: int
     high: int
 
     def __str__(self) -> str:
-        shared = " ".join(value for value, kinds in KINDS_WITH.items() if not self.kinds & ~kinds)
+        shared = " ".join(self.kinds.space.world.words(term)[0] for term in self.kinds.shared())
         amount = f"{self.low:+}" if self.low == self.high else f"{self.low:+} to {self.high:+}"
         return f"{amount} {shared or 'object'}"
 
 
-def _within(changes: tuple[Change, ...], kinds: int) -> tuple[Change, ...]:
-    if not changes:
+def _within(changes: tuple[Change, ...], kinds: Kinds, inside: bool = True) -> tuple[Change, ...]:
+    """The changes as they bear on those kinds, or on all others."""
+    if kinds is (ANY if inside else NONE):
         return changes
-    return tuple(
-        Change(c.kinds & kinds, min(c.low, 0), max(c.high, 0)) if c.kinds & ~kinds else c
-        for c in changes
-        if c.kinds & kinds
-    )
+    found = []
+    for change in changes:
+        both, rest = change.kinds & kinds, change.kinds - kinds
+        kept, lost = (both, rest) if inside else (rest, both)
+        if kept:
+            found.append(Change(kept, min(change.low, 0), max(change.high, 0)) if lost else change)
+    return tuple(found)
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -55,23 +58,23 @@ class Selection:
     present: int  # the annotated objects in that state
     changes: tuple[Change, ...]  # the ledger of that state
     members: int  # the annotated objects selected
-    kinds: int | None = ALL_KINDS  # what selected them, if attributes alone did
+    kinds: Kinds | None = ANY  # what selected them, if attributes alone did
 
     @staticmethod
     def everything(present: int, changes: tuple[Change, ...] = ()) -> "Selection":
         return Selection(present, changes, present)
 
-    def having(self, scene: Scene, value: str, wanted: bool = True) -> "Selection":
-        flip = 0 if wanted else -1
-        kinds = None if self.kinds is None else self.kinds & (KINDS_WITH[value] ^ flip)
-        members = self.members & (scene.objects_with[value] ^ flip)
+    def having(self, scene: Scene, term: str, wanted: bool = True) -> "Selection":
+        matching, kinds = scene.objects_with.get(term, 0), self.kinds
+        if kinds is not None:
+            kinds = kinds & scene.space.having[term] if wanted else kinds - scene.space.having[term]
+        members = self.members & (matching if wanted else ~matching)
         return Selection(self.present, self.changes, members, kinds)
 
     def others(self) -> "Selection":
         if self.kinds is None:
             return self.among(~self.members)
-        members, kinds = self.present & ~self.members, ALL_KINDS & ~self.kinds
-        return Selection(self.present, self.changes, members, kinds)
+        return Selection(self.present, self.changes, self.present & ~self.members, ANY - self.kinds)
 
     def definite(self) -> int:
         """The members, provided that no open fact bears on them."""
@@ -112,27 +115,28 @@ class Selection:
     def without(self, other: "Selection") -> "Selection":
         """The state in which only these objects are left, minus all of `other`."""
         self._check_same_state(other)
-        changes = _within(self.own_changes(), ALL_KINDS & ~(other.kinds or 0))
+        changes = self.changes and _within(self.own_changes(), other.kinds or NONE, inside=False)
         return Selection.everything(self.members & ~other.members, changes)
 
     def keeping(self, other: "Selection") -> "Selection":
         return self.without(other.others())
 
-    def painting(self, other: "Selection", value: str) -> "Selection":
+    def painting(self, other: "Selection", term: str) -> "Selection":
         """The state in which all of `other` have that value. The executor repaints the scene."""
         self._check_same_state(other)
         changes = []
         for change in self.own_changes():
-            if (touched := change.kinds & (other.kinds or 0)) not in (0, change.kinds):
+            touched = change.kinds & (other.kinds or NONE)
+            if touched and touched != change.kinds:
                 raise AmbiguousProgram(f"ambiguous: '{change}' may or may not be among them")
-            kinds = {KIND_MASK[with_value(KINDS[kind], value)] for kind in indices(touched)}
-            changes.append(dataclasses.replace(change, kinds=sum(kinds) or change.kinds))
+            kinds = touched.painted(term) if touched else change.kinds
+            changes.append(dataclasses.replace(change, kinds=kinds))
         return Selection.everything(self.members, tuple(changes))
 
-    def plus(self, number: int, like: "Selection") -> "Selection":
-        if not like.kinds:
+    def plus(self, number: int, like: "Selection", scene: Scene) -> "Selection":
+        if not (kinds := (like.kinds or NONE) & scene.space.whole):
             raise InapplicableProgram("objects to add must be described by compatible attributes")
-        added = (Change(like.kinds, number, number),) if number else ()
+        added = (Change(kinds, number, number),) if number else ()
         return Selection.everything(self.members, self.own_changes() + added)
 
     def minus(self, number: int, among: "Selection", scene: Scene) -> "Selection":
@@ -144,20 +148,19 @@ class Selection:
             raise AmbiguousProgram(f"ambiguous: there may not be {number} such objects to subtract")
         if number == high:
             return self.without(pool)
-        kinds = 0
-        for index in indices(pool.members):
-            kinds |= scene.objects[index].kind_mask
+        kinds = scene.space.of(scene.kinds[index] for index in indices(pool.members))
         for change in pool.own_changes():
-            kinds |= change.kinds if change.high > 0 else 0
+            kinds |= change.kinds if change.high > 0 else NONE
         taken = (Change(kinds, -number, -number),) if number else ()
         return Selection.everything(self.members, self.own_changes() + taken)
 
     def own_changes(self) -> tuple[Change, ...]:
-        return _within(self.changes, self.kinds or 0)
+        return self.changes and _within(self.changes, self.kinds or NONE)
 
     def _check_same_state(self, other: "Selection") -> None:
         if (self.changes or other.changes) and (
             (self.present, self.changes) != (other.present, other.changes)
-            or None in (self.kinds, other.kinds)
+            or self.kinds is None
+            or other.kinds is None
         ):
             raise AmbiguousProgram("ambiguous: sets from before and after a change are combined")

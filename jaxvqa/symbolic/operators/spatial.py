@@ -1,6 +1,7 @@
 """What the operators of place and size compute."""
 
 import math
+import operator
 from collections.abc import Callable
 from statistics import fmean
 
@@ -9,10 +10,10 @@ from jaxvqa.symbolic.operators import geometry
 from jaxvqa.symbolic.operators.geometry import Place, places
 from jaxvqa.symbolic.operators.ranked_sets import AnyOf, Description, best, linked, tested
 from jaxvqa.symbolic.operators.sets import Selection, indices, mask_of
-from jaxvqa.symbolic.scenes import RADIUS, Scene
-from jaxvqa.symbolic.world import RELATIONS
+from jaxvqa.symbolic.scenes import DIRECTIONS, Scene
 
-EXTREMES = (*RELATIONS, "large", "small", "middle", "alone")
+SIDES = tuple(DIRECTIONS)
+EXTREMES = (*SIDES, "large", "small", "middle", "alone")
 NEXT_TO = 1.2  # the widest gap between neighbours
 HIDDEN = 0.15  # the least share of its width that is hidden, for an object to count as such
 BETWEEN = 0.15  # the greatest share by which an object between two lengthens the way
@@ -33,8 +34,12 @@ def _between_objects(scene: Scene, measure: Measure) -> Callable[[int, int], flo
 def relate(scene: Scene, item: Selection, relation: str) -> Selection:
     if (table := scene.relationships) is None:
         raise InapplicableProgram("the scene has neither 'relationships' nor '3d_coords'")
+    if relation not in table:
+        raise InapplicableProgram(f"the scene's 'relationships' lack {relation!r}")
     cost = _between_objects(scene, lambda other, own: geometry.detour(relation, other, own))
-    return linked(item, lambda own: mask_of(table[relation][own]), cost)
+    return linked(
+        item, lambda own: mask_of(table[relation][own]), cost if relation in DIRECTIONS else None
+    )
 
 
 def _within(measure: Measure, limit: float) -> Callable[[Scene, Selection], Selection]:
@@ -110,11 +115,11 @@ def on_side(scene: Scene, objects: Selection, side: str) -> Selection:
 
 def extreme(scene: Scene, objects: Selection, way: str) -> Selection:
     def cost(own: Description, index: int) -> float:
-        if way in RADIUS:
-            # CLEVR's two sizes come first, and within one, how large an object looks.
+        if way in ("large", "small"):
+            # Sizes come first, and within one, how large an object looks.
             item = scene.objects[index]
             looks = 3 * places(scene)[index].radius if item.position else 0
-            return (-1 if way == "large" else 1) * (100 * RADIUS[item.size] + looks)
+            return (-1 if way == "large" else 1) * (100 * _size_rank(scene, index) + looks)
         if way == "alone":
             return -_least_gap(scene, index, own.present)
         if way == "middle":
@@ -132,12 +137,19 @@ def _off_centre(scene: Scene, index: int, among: int) -> float:
 
 
 def larger_than(scene: Scene, item: Selection) -> Selection:
-    return linked(item, lambda own: _of_size(scene, "large", unless=own))
+    return linked(item, lambda own: _by_size(scene, own, operator.gt))
 
 
 def smaller_than(scene: Scene, item: Selection) -> Selection:
-    return linked(item, lambda own: _of_size(scene, "small", unless=own))
+    return linked(item, lambda own: _by_size(scene, own, operator.lt))
 
 
-def _of_size(scene: Scene, size: str, unless: int) -> int:
-    return 0 if scene.objects[unless].size == size else scene.objects_with[size]
+def _by_size(scene: Scene, own: int, compare: Callable[[int, int], bool]) -> int:
+    rank, sizes = _size_rank(scene, own), enumerate(scene.world.value_terms["size"])
+    return sum(scene.objects_with.get(term, 0) for other, term in sizes if compare(other, rank))
+
+
+def _size_rank(scene: Scene, index: int) -> int:
+    if (size := scene.objects[index].size) not in (sizes := scene.world.attributes.get("size", ())):
+        raise InapplicableProgram(f"object {index} has no size")
+    return sizes.index(size)

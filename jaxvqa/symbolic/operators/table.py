@@ -1,43 +1,40 @@
-"""Every operator, in one table: CLEVR's, CLEVR-Math's, and those for what people ask."""
+"""Every operator of a world, in one table: CLEVR's, CLEVR-Math's, people's, and its own."""
 
 import dataclasses
 import functools
 import operator
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
+from jaxvqa.symbolic.declarations import spaced
 from jaxvqa.symbolic.errors import InapplicableProgram
 from jaxvqa.symbolic.operators import comparisons, ranked_sets, spatial
+from jaxvqa.symbolic.operators.definition import BOOLEAN, INTEGER, OBJECT, SET, VALUE, Operator
+from jaxvqa.symbolic.operators.own import adapted
 from jaxvqa.symbolic.operators.sets import Selection
 from jaxvqa.symbolic.scenes import Scene
-from jaxvqa.symbolic.world import ATTRIBUTE_OF, ATTRIBUTES, RELATIONS
+from jaxvqa.symbolic.world import World
 
-# The types of values. Each attribute's name is a type too. An object is a selection of one,
-# unless `every` or `some` made it. A value is of whichever attribute the question turns on.
-VALUE = "value"
-SET, OBJECT, INTEGER, BOOLEAN = "set", "object", "integer", "boolean"
 MAX_NUMBER = 999
 NUMBERS = frozenset(map(str, range(MAX_NUMBER + 1)))
 _RANKS = frozenset(map(str, range(1, 11)))
 
 
-@dataclasses.dataclass(frozen=True)
-class Operator:
-    """`apply(scene, *inputs, *values)` computes the output.
+@functools.lru_cache(maxsize=32)
+def operators_of(world: World) -> Mapping[str, Operator]:
+    """A world's own operator replaces a built-in one of the same name."""
+    everyday = {k: dataclasses.replace(row, everyday=True) for k, row in _everyday(world).items()}
+    own = {name: adapted(name, row, world) for name, row in world.operators.items()}
+    built_in = _clevr(world) | everyday
+    if not world.relations:
+        del built_in["relate"]
+    return built_in | own
 
-    Inputs come from other operators. Values are written in brackets: `filter_color[red]`.
-    """
 
-    inputs: tuple[str, ...]
-    output: str
-    apply: Callable[..., Any]
-    values: Collection[str] = ()  # what may stand in the brackets
-    variadic: bool = False  # takes any number of values, not exactly one
-    mutates: bool = False  # its first input is the scene, and its output the scene from then on
-    commutes: bool = False  # its two inputs may be swapped; or, if unary, it and another such
-    repaints: bool = False  # a change that gives its value to the objects of its second input
-    everyday: bool = False  # for people's questions; a chart parser has it only on request
-    says: str = ""  # how a trace words a set or a change: {0} and {1} are inputs, {value} its value
+@functools.lru_cache(maxsize=32)
+def answer_types(world: World) -> frozenset[str]:
+    """Those in which a program may end."""
+    return frozenset([INTEGER, BOOLEAN, VALUE, *map(world.type_of, world.attributes)])
 
 
 def _scene(scene: Scene) -> Selection:
@@ -51,10 +48,10 @@ def _unique(scene: Scene, objects: Selection) -> Selection:
     return one
 
 
-def _remove(scene: Scene, objects: Selection, *values: str) -> Selection:
+def _remove(scene: Scene, objects: Selection, *terms: str) -> Selection:
     matching = objects
-    for value in values:
-        matching = matching.having(scene, value)
+    for term in terms:
+        matching = matching.having(scene, term)
     return objects.without(matching)
 
 
@@ -73,19 +70,21 @@ def _no_question(_: Scene) -> str:
     raise InapplicableProgram("this is not a question about the scene")
 
 
-def _attribute_operators(attribute: str) -> dict[str, Operator]:
+def _attribute_operators(world: World, attribute: str) -> dict[str, Operator]:
+    terms, own_type = world.terms[attribute], world.type_of(attribute)
+
     def query(scene: Scene, item: Selection) -> str:
         return comparisons.commonest_value(scene, item.members, attribute)
 
     def having(scene: Scene, objects: Selection, value: str) -> Selection:
-        return objects.having(scene, value)
+        return objects.having(scene, terms[value])
 
     same = functools.partial(comparisons.same, attribute=attribute)
     return {
-        f"filter_{attribute}": Operator((SET,), SET, having, ATTRIBUTES[attribute], commutes=True),
-        f"query_{attribute}": Operator((OBJECT,), attribute, query),
-        f"same_{attribute}": _link(same, f"of the same {attribute} as {{0}}"),
-        f"equal_{attribute}": _binary(attribute, BOOLEAN, operator.eq, commutes=True),
+        f"filter_{attribute}": Operator((SET,), SET, having, terms, commutes=True),
+        f"query_{attribute}": Operator((OBJECT,), own_type, query),
+        f"same_{attribute}": _link(same, f"of the same {spaced(attribute)} as {{0}}"),
+        f"equal_{attribute}": _binary(own_type, BOOLEAN, operator.eq, commutes=True),
     }
 
 
@@ -124,103 +123,110 @@ def _counts_among(compare: Callable[[int, int], bool]) -> Operator:
     )
 
 
-_CLEVR = {
-    "scene": Operator((), SET, _scene),
-    **{name: op for a in ATTRIBUTES for name, op in _attribute_operators(a).items()},
-    "unique": Operator((SET,), OBJECT, _unique, says="the"),
-    "relate": _link(spatial.relate, "{value} {0}", RELATIONS),
-    "union": _binary(SET, SET, Selection.union, commutes=True),
-    "intersect": Operator((SET, SET), SET, ranked_sets.intersect, commutes=True),
-    "count": Operator((SET,), INTEGER, lambda _, objects: objects.count()),
-    "exist": Operator((SET,), BOOLEAN, lambda _, objects: objects.exists()),
-    "equal_integer": _binary(INTEGER, BOOLEAN, operator.eq, commutes=True),
-    "less_than": _binary(INTEGER, BOOLEAN, operator.lt),
-    "greater_than": _binary(INTEGER, BOOLEAN, operator.gt),
-    "addition": _binary(INTEGER, INTEGER, operator.add, commutes=True),
-    "subtraction": _binary(INTEGER, INTEGER, operator.sub),
-    # The generator draws the number from the size of the set; in a program it is a constant.
-    "choose": Operator((SET,), INTEGER, lambda _, objects, number: int(number), NUMBERS),
-    "subtraction_set": _change(lambda _, a, b: a.without(b), "remove all {1}"),
-    "remove": Operator((SET,), SET, _remove, ATTRIBUTE_OF, variadic=True, mutates=True),
-    "add_objects": _change(lambda _, a, b, n: a.plus(int(n), b), "add {value} {1}", NUMBERS),
-    "subtract_objects": _change(
-        lambda scene, a, b, n: a.minus(int(n), b, scene), "subtract {value} {1}", NUMBERS
-    ),
-}
-_EVERYDAY = {
-    # The parts of a description.
-    "filter_not": _narrows(lambda s, a, v: a.having(s, v, False), "not {value}", ATTRIBUTE_OF),
-    "foreign": _narrows(
-        lambda s, a: ranked_sets.Description.of(a).refined(s, pool=0), "of no known kind"
-    ),
-    "hidden": _narrows(spatial.hidden, "partly hidden"),
-    "adjacent": _narrows(spatial.adjacent, "next to each other"),
-    "on_side": _narrows(spatial.on_side, "in the {side} half", RELATIONS),
-    "extreme": _narrows(spatial.extreme, "{most}", spatial.EXTREMES),
-    "nth": _narrows(ranked_sets.nth, "number {value} in that order", _RANKS),
-    "top": _narrows(ranked_sets.top, "among the first {value} in that order", _RANKS),
-    "by": _narrows(comparisons.by, "compared by {value}", ATTRIBUTES),
-    "paired": _narrows(comparisons.paired, "like another of them"),
-    "odd": _narrows(comparisons.odd, "like no other of them"),
-    "commonest": _narrows(comparisons.commonest, "of the commonest sort"),
-    "rarest": _narrows(comparisons.rarest, "of the rarest sort"),
-    "one_each": _narrows(comparisons.one_each, "one of each sort"),
-    "occurring": _narrows(comparisons.occurring, "of a sort that has {value}", _RANKS),
-    # From some objects to others.
-    "others": Operator((SET,), SET, lambda _, a: a.others(), says="other than the {0}"),
-    "between": Operator((SET,), SET, spatial.between, says="between the {0}"),
-    "removed": Operator((SET,), SET, _removed, says="that were removed"),
-    "next_to": _link(spatial.next_to, "next to {0}"),
-    "nearest_to": _link(spatial.nearest_to, "nearest to {0}"),
-    "farthest_from": _link(spatial.farthest_from, "farthest from {0}"),
-    "hidden_by": _link(spatial.hidden_by, "partly hidden by {0}"),
-    "hiding": _link(spatial.hiding, "hiding {0}"),
-    "larger_than": _link(spatial.larger_than, "larger than {0}"),
-    "smaller_than": _link(spatial.smaller_than, "smaller than {0}"),
-    "matching": _link(comparisons.matching, "like {0}"),
-    "differing": _link(comparisons.differing, "unlike {0}"),
-    # What is referred to.
-    "pick": Operator((SET,), OBJECT, ranked_sets.pick, says="the likeliest"),
-    "every": Operator((SET,), OBJECT, ranked_sets.every, says="every"),
-    "some": Operator((SET,), OBJECT, ranked_sets.some, says="any"),
-    # Yes or no.
-    "belongs": Operator((OBJECT, SET), BOOLEAN, _belongs),
-    "only": Operator((OBJECT, SET), BOOLEAN, lambda _, a, b: a.members == b.definite()),
-    "mostly": _against_half(operator.gt),
-    "half": _against_half(operator.eq),
-    "alike": Operator((SET,), BOOLEAN, comparisons.alike),
-    "unlike": Operator((SET,), BOOLEAN, comparisons.unlike),
-    "exactly": _against_number(operator.eq),
-    "at_least": _against_number(operator.ge),
-    "at_most": _against_number(operator.le),
-    "more_than": _against_number(operator.gt),
-    "fewer_than": _against_number(operator.lt),
-    "even_count": Operator((SET,), BOOLEAN, lambda _, a: a.count() % 2 == 0),
-    "odd_count": Operator((SET,), BOOLEAN, lambda _, a: a.count() % 2 == 1),
-    "greater_among": _counts_among(operator.gt),
-    "less_among": _counts_among(operator.lt),
-    "equal_among": _counts_among(operator.eq),
-    "both": _binary(BOOLEAN, BOOLEAN, operator.and_, commutes=True),
-    # Numbers.
-    "distinct": Operator((SET,), INTEGER, comparisons.distinct),
-    "pairs": Operator((SET,), INTEGER, comparisons.pairs),
-    "difference": _binary(INTEGER, INTEGER, lambda a, b: abs(a - b), commutes=True),
-    # Values.
-    "name": Operator((SET,), VALUE, comparisons.name),
-    "missing": Operator((SET,), VALUE, comparisons.missing),
-    "more_of": Operator((SET, SET), VALUE, comparisons.more_of, commutes=True),
-    "fewer_of": Operator((SET, SET), VALUE, comparisons.fewer_of, commutes=True),
-    "more_among": Operator((SET,) * 3, VALUE, comparisons.more_among),
-    "which_of": Operator((OBJECT, SET, SET), VALUE, comparisons.which_of),
-    "no_question": Operator((), VALUE, _no_question),
-    # Changes.
-    "keep": _change(lambda _, a, b: a.keeping(b), "keep only the {1}"),
-    "paint": dataclasses.replace(
-        _change(lambda _, a, b, v: a.painting(b, v), "give all {1} the {attribute} {value}"),
-        values=ATTRIBUTE_OF,
-        repaints=True,
-    ),
-}
-OPERATORS: dict[str, Operator] = _CLEVR | {
-    name: dataclasses.replace(row, everyday=True) for name, row in _EVERYDAY.items()
-}
+def _clevr(world: World) -> dict[str, Operator]:
+    return {
+        "scene": Operator((), SET, _scene),
+        **{
+            name: op
+            for a in world.attributes
+            for name, op in _attribute_operators(world, a).items()
+        },
+        "unique": Operator((SET,), OBJECT, _unique, says="the"),
+        "relate": _link(spatial.relate, "{value} {0}", world.relations),
+        "union": _binary(SET, SET, Selection.union, commutes=True),
+        "intersect": Operator((SET, SET), SET, ranked_sets.intersect, commutes=True),
+        "count": Operator((SET,), INTEGER, lambda _, objects: objects.count()),
+        "exist": Operator((SET,), BOOLEAN, lambda _, objects: objects.exists()),
+        "equal_integer": _binary(INTEGER, BOOLEAN, operator.eq, commutes=True),
+        "less_than": _binary(INTEGER, BOOLEAN, operator.lt),
+        "greater_than": _binary(INTEGER, BOOLEAN, operator.gt),
+        "addition": _binary(INTEGER, INTEGER, operator.add, commutes=True),
+        "subtraction": _binary(INTEGER, INTEGER, operator.sub),
+        # The generator draws the number from the size of the set; in a program it is a constant.
+        "choose": Operator((SET,), INTEGER, lambda _, objects, number: int(number), NUMBERS),
+        "subtraction_set": _change(lambda _, a, b: a.without(b), "remove all {1}"),
+        "remove": Operator((SET,), SET, _remove, world.attribute_of, variadic=True, mutates=True),
+        "add_objects": _change(lambda s, a, b, n: a.plus(int(n), b, s), "add {value} {1}", NUMBERS),
+        "subtract_objects": _change(
+            lambda scene, a, b, n: a.minus(int(n), b, scene), "subtract {value} {1}", NUMBERS
+        ),
+    }
+
+
+def _everyday(world: World) -> dict[str, Operator]:
+    return {
+        # The parts of a description.
+        "filter_not": _narrows(
+            lambda s, a, v: a.having(s, v, False), "not {value}", world.attribute_of
+        ),
+        "foreign": _narrows(
+            lambda s, a: ranked_sets.Description.of(a).refined(s, pool=0), "of no known kind"
+        ),
+        "hidden": _narrows(spatial.hidden, "partly hidden"),
+        "adjacent": _narrows(spatial.adjacent, "next to each other"),
+        "on_side": _narrows(spatial.on_side, "in the {side} half", spatial.SIDES),
+        "extreme": _narrows(spatial.extreme, "{most}", spatial.EXTREMES),
+        "nth": _narrows(ranked_sets.nth, "number {value} in that order", _RANKS),
+        "top": _narrows(ranked_sets.top, "among the first {value} in that order", _RANKS),
+        "by": _narrows(comparisons.by, "compared by {value}", world.attributes),
+        "paired": _narrows(comparisons.paired, "like another of them"),
+        "odd": _narrows(comparisons.odd, "like no other of them"),
+        "commonest": _narrows(comparisons.commonest, "of the commonest sort"),
+        "rarest": _narrows(comparisons.rarest, "of the rarest sort"),
+        "one_each": _narrows(comparisons.one_each, "one of each sort"),
+        "occurring": _narrows(comparisons.occurring, "of a sort that has {value}", _RANKS),
+        # From some objects to others.
+        "others": Operator((SET,), SET, lambda _, a: a.others(), says="other than the {0}"),
+        "between": Operator((SET,), SET, spatial.between, says="between the {0}"),
+        "removed": Operator((SET,), SET, _removed, says="that were removed"),
+        "next_to": _link(spatial.next_to, "next to {0}"),
+        "nearest_to": _link(spatial.nearest_to, "nearest to {0}"),
+        "farthest_from": _link(spatial.farthest_from, "farthest from {0}"),
+        "hidden_by": _link(spatial.hidden_by, "partly hidden by {0}"),
+        "hiding": _link(spatial.hiding, "hiding {0}"),
+        "larger_than": _link(spatial.larger_than, "larger than {0}"),
+        "smaller_than": _link(spatial.smaller_than, "smaller than {0}"),
+        "matching": _link(comparisons.matching, "like {0}"),
+        "differing": _link(comparisons.differing, "unlike {0}"),
+        # What is referred to.
+        "pick": Operator((SET,), OBJECT, ranked_sets.pick, says="the likeliest"),
+        "every": Operator((SET,), OBJECT, ranked_sets.every, says="every"),
+        "some": Operator((SET,), OBJECT, ranked_sets.some, says="any"),
+        # Yes or no.
+        "belongs": Operator((OBJECT, SET), BOOLEAN, _belongs),
+        "only": Operator((OBJECT, SET), BOOLEAN, lambda _, a, b: a.members == b.definite()),
+        "mostly": _against_half(operator.gt),
+        "half": _against_half(operator.eq),
+        "alike": Operator((SET,), BOOLEAN, comparisons.alike),
+        "unlike": Operator((SET,), BOOLEAN, comparisons.unlike),
+        "exactly": _against_number(operator.eq),
+        "at_least": _against_number(operator.ge),
+        "at_most": _against_number(operator.le),
+        "more_than": _against_number(operator.gt),
+        "fewer_than": _against_number(operator.lt),
+        "even_count": Operator((SET,), BOOLEAN, lambda _, a: a.count() % 2 == 0),
+        "odd_count": Operator((SET,), BOOLEAN, lambda _, a: a.count() % 2 == 1),
+        "greater_among": _counts_among(operator.gt),
+        "less_among": _counts_among(operator.lt),
+        "equal_among": _counts_among(operator.eq),
+        "both": _binary(BOOLEAN, BOOLEAN, operator.and_, commutes=True),
+        # Numbers.
+        "distinct": Operator((SET,), INTEGER, comparisons.distinct),
+        "pairs": Operator((SET,), INTEGER, comparisons.pairs),
+        "difference": _binary(INTEGER, INTEGER, lambda a, b: abs(a - b), commutes=True),
+        # Values.
+        "name": Operator((SET,), VALUE, comparisons.name),
+        "missing": Operator((SET,), VALUE, comparisons.missing),
+        "more_of": Operator((SET, SET), VALUE, comparisons.more_of, commutes=True),
+        "fewer_of": Operator((SET, SET), VALUE, comparisons.fewer_of, commutes=True),
+        "more_among": Operator((SET,) * 3, VALUE, comparisons.more_among),
+        "which_of": Operator((OBJECT, SET, SET), VALUE, comparisons.which_of),
+        "no_question": Operator((), VALUE, _no_question),
+        # Changes.
+        "keep": _change(lambda _, a, b: a.keeping(b), "keep only the {1}"),
+        "paint": dataclasses.replace(
+            _change(lambda _, a, b, v: a.painting(b, v), "give all {1} the {attribute} {value}"),
+            values=[term for terms in world.value_terms.values() for term in terms],
+            repaints=True,
+        ),
+    }

@@ -111,7 +111,7 @@ def test_the_pictures_are_those_that_training_sees(rendered):
         )
         assert (question.text, image.read_bytes()) == (example.question.text, example.image)
         objects = scenes[question.image_index].objects
-        assert objects == example.scene.objects
+        assert tuple(dataclasses.replace(o, extra={}) for o in objects) == example.scene.objects
         column, row, _ = (nearest := min(objects, key=lambda o: o.pixel_coords[2])).pixel_coords
         assert pixels(mask)[int(row), int(column)] == objects.index(nearest) + 1
 

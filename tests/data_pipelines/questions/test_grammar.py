@@ -7,7 +7,8 @@ import data_pipelines
 import jaxvqa
 from data_pipelines.questions.everyday import sentences
 from data_pipelines.questions.grammar import SentenceGrammar
-from jaxvqa.symbolic.operators.table import OPERATORS
+from jaxvqa.symbolic.clevr import CLEVR
+from jaxvqa.symbolic.operators.table import operators_of
 
 RULES = """
 phrase:  # a comment
@@ -50,7 +51,7 @@ def test_a_mistake_is_named_with_its_line(tmp_path, line, message):
 def test_everyday_programs_are_well_typed_and_use_the_operators():
     rng = random.Random(0)
     used = {node.operator for _ in range(15_000) for node in sentences.sample(rng)[1]}
-    assert OPERATORS.keys() - used == {"remove", "pick"}
+    assert operators_of(CLEVR).keys() - used == {"remove", "pick"}
 
 
 def test_everyday_test_questions_have_their_programs_answers():

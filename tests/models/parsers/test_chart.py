@@ -138,10 +138,10 @@ def test_samples_come_as_often_as_they_should():
 
 
 def test_a_programs_grammar_holds_exactly_its_derivations():
-    scores, reader, meanings = random_scores(), TreeReader(LABELS, GRAMMAR), Meanings()
+    scores, reader, meanings = random_scores(), TreeReader(LABELS, GRAMMAR), Meanings(LABELS.world)
     by_meaning, spelling = defaultdict(list), {}
     for steps, score in enumerated(scores).items():
-        program = program_of_trees(reader(steps))
+        program = program_of_trees(reader(steps), LABELS.world)
         programs.check(programs.to_nodes(program))
         spelling[meanings.of_program(program)] = program
         by_meaning[meanings.of_program(program)].append(score)

@@ -1,4 +1,4 @@
-"""One training, on one-hop questions in a cipher and on operators that the table gains here."""
+"""One training, on one-hop questions in a cipher and on operators of a world's own."""
 
 import dataclasses
 import hashlib
@@ -14,7 +14,6 @@ from jaxvqa.data.files.scenes import write_scenes
 from jaxvqa.data.vocabulary import words_of
 from jaxvqa.evaluation.metrics import flat_program
 from jaxvqa.models.parsers.chart.objectives import BySize
-from jaxvqa.symbolic.operators.table import INTEGER, OPERATORS, SET, Operator
 from jaxvqa.symbolic.programs import to_nodes
 
 pytestmark = pytest.mark.slow
@@ -22,9 +21,10 @@ pytestmark = pytest.mark.slow
 ROLE_TAGGER = Path(__file__).parents[2] / "released_parser.safetensors"
 COLORS = ("red", "blue", "green", "gray")
 NEW = {
-    "double": Operator((INTEGER,), INTEGER, lambda _, n: 2 * n),
-    "spread": Operator((SET,) * 3, INTEGER, lambda _, a, b, c: a.count() - b.count() - c.count()),
+    "double": jaxvqa.Operator(("integer",), "integer", lambda _, n: 2 * n),
+    "spread": jaxvqa.Operator(("set",) * 3, "integer", lambda _, a, b, c: len(a) - len(b) - len(c)),
 }
+WORLD = dataclasses.replace(jaxvqa.load_world("clevr"), operators=NEW, name="more")
 
 
 def cipher(text):
@@ -44,19 +44,16 @@ def examples(config, split, **changes):
 def with_new_operators(colors, twice):
     text = f"{'Twice the' if twice else 'The'} spread of {', '.join(colors)} things?"
     sets = [token for color in colors for token in ("scene", f"filter_color[{color}]")]
-    program = to_nodes([*sets, "spread", *(["double"] if twice else [])])
-    scene = data_pipelines.SceneSampler().sample(0)
+    program = to_nodes([*sets, "spread", *(["double"] if twice else [])], WORLD)
+    scene = data_pipelines.SceneSampler(world=WORLD).sample(0)
     question = jaxvqa.Question(cipher(text), 0, 0, program, jaxvqa.execute(program, scene))
     return jaxvqa.Example(question, scene)
 
 
 @pytest.fixture(scope="module")
 def config():
-    with pytest.MonkeyPatch.context() as patch:
-        for name, operator in NEW.items():
-            patch.setitem(OPERATORS, name, operator)
-        steps = {"supervised.programs": 200, "reinforce.steps": 3, "checkpoint_every": 150}
-        yield jaxvqa.load_config("chart:no_red_cubes", steps)
+    steps = {"supervised.programs": 200, "reinforce.steps": 3, "checkpoint_every": 150}
+    return jaxvqa.load_config("chart:no_red_cubes", steps | {"data.world": WORLD})
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +72,7 @@ def workdir(config, splits, tmp_path_factory):
 
 def exact(workdir, some):
     programs = jaxvqa.Parser.load(workdir).parse([e.question.text for e in some], warn=False)
-    return sum(p == flat_program(e.question) for p, e in zip(programs, some, strict=True))
+    return sum(p == flat_program(e.question, WORLD) for p, e in zip(programs, some, strict=True))
 
 
 def test_one_hop_in_a_cipher_teaches_twenty_and_red_cubes(config, workdir):
@@ -83,7 +80,7 @@ def test_one_hop_in_a_cipher_teaches_twenty_and_red_cubes(config, workdir):
     assert exact(workdir, examples(config, "test_held_out", size=20)) == 20
 
 
-def test_new_rows_in_the_table_are_learned_without_a_change_to_the_parser(workdir):
+def test_own_operators_are_learned_without_a_change_to_the_parser(workdir):
     assert exact(workdir, [with_new_operators(COLORS[:3], twice) for twice in (False, True)]) == 2
 
 
@@ -102,7 +99,15 @@ def test_candidates_are_distinct_programs_whose_probabilities_nearly_sum_to_one(
 def test_ask_and_the_report_show_the_tree(config, workdir, command, tmp_path, capsys):
     (example,) = examples(config, "test_iid", size=1)
     write_scenes(tmp_path / "scenes.json", [example.scene], {})
-    flags = [f"--workdir={workdir}", f"--scenes={tmp_path / 'scenes.json'}", example.question.text]
+    (tmp_path / "more.py").write_text(
+        "from tests.models.parsers.test_chart_parser import WORLD\nget_world = lambda: WORLD"
+    )
+    flags = [
+        f"--workdir={workdir}",
+        f"--world={tmp_path}/more.py",
+        f"--scenes={tmp_path / 'scenes.json'}",
+        example.question.text,
+    ]
     result = command("ask", "--probability", *flags)
     assert result["answer"] == example.question.answer
     assert 0.9 < result["probability"] <= 1

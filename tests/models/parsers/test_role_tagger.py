@@ -10,17 +10,19 @@ from jaxvqa.models.parsers.role_tagger import automaton, rule
 from jaxvqa.models.parsers.role_tagger.network import RoleTagger
 from jaxvqa.models.parsers.role_tagger.rule import Instruction
 
-ROLES = (automaton.END_ROLE, rule.NOTHING, *rule.OPERATIONS, "red", "cube", "2")
+RED, CUBE = "filter_color[red]", "filter_shape[cube]"
+
+ROLES = (automaton.END_ROLE, rule.NOTHING, *rule.OPERATIONS, RED, CUBE, "2")
 PROGRAMS = {
-    "one removal": [Instruction("take", ("red", "cube")), Instruction("count")],
+    "one removal": [Instruction("take", (RED, CUBE)), Instruction("count")],
     "two removals": [
-        Instruction("take", ("red",)),
-        Instruction("take", ("cube",)),
+        Instruction("take", (RED,)),
+        Instruction("take", (CUBE,)),
         Instruction("count"),
     ],
-    "a counted kind": [Instruction("add", ("2",)), Instruction("count", ("cube",))],
+    "a counted kind": [Instruction("add", ("2",)), Instruction("count", (CUBE,))],
     "no change": [Instruction("count")],
-    "excess": [Instruction("excess", ("red", "2"))],
+    "excess": [Instruction("excess", (RED, "2"))],
 }
 
 

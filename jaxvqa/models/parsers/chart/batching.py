@@ -1,5 +1,6 @@
 """Runs the chart parser in few shapes, since its cost is cubic and each shape compiles slowly."""
 
+import functools
 import math
 import warnings
 from collections import defaultdict
@@ -13,16 +14,19 @@ import numpy as np
 from jaxvqa.data.datasets import chunks
 from jaxvqa.errors import InputError
 from jaxvqa.models.parsers.architecture import Architecture, Candidate, Encoded
-from jaxvqa.models.parsers.chart.candidates import DERIVATIONS, readings_of
+from jaxvqa.models.parsers.chart.candidates import DERIVATIONS, Readings, readings_of
 from jaxvqa.models.parsers.chart.inside import MAX_SPAN, Grammar
 from jaxvqa.models.parsers.chart.network import Alternatives, ChartNetwork
 from jaxvqa.models.parsers.chart.reranking import answer_with
+from jaxvqa.models.parsers.chart.stand_ins import restate
 from jaxvqa.nn.parameters import Params
+from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.equivalence import Meanings
 from jaxvqa.symbolic.programs import Tokens
 from jaxvqa.symbolic.questions import Prediction
 from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.symbolic.trees import Parse, program_of_trees
+from jaxvqa.symbolic.world import World
 
 _SHORT = (16, 32, 48)  # a question that fits one of these lengths gets the whole chart
 _CELLS = 1 << 14  # of the chart, in one batch
@@ -89,21 +93,36 @@ class ChartArchitecture(Architecture):
 
     def read(self, text: str, actions: Sequence[int]) -> tuple[Tokens, Parse]:
         clauses = self.abstract.trees(actions)
-        return program_of_trees(clauses), Parse(tuple(self.vocabulary.tokenize(text)), clauses)
+        return program_of_trees(clauses, self.world), Parse(
+            tuple(self.vocabulary.tokenize(text)), clauses
+        )
 
     def predict(
         self, params: Params, questions: Encoded, asked: Sequence[tuple[str, Scene]], doubt: bool
     ) -> Iterator[Prediction]:
-        if not doubt:
+        if not (doubt or any(self._stands_in(scene.world) for _, scene in asked)):
             return super().predict(params, questions, asked, doubt)
         found = zip(questions, self.top(params, list(questions.values()), DERIVATIONS), strict=True)
-        readings = {text: readings_of(self, text, best) for text, best in found}
-        return (answer_with(readings[text], scene, self.everyday) for text, scene in asked)
+        best = dict(found)
+
+        @functools.cache
+        def readings(text: str, world: World) -> Readings:
+            restated = restate(text, world) if self._stands_in(world) else None
+            return readings_of(self, text, best[restated.text if restated else text], restated)
+
+        return (answer_with(readings(text, s.world), s, self.everyday) for text, s in asked)
+
+    def restated(self, text: str, world: World) -> str:
+        return restate(text, world).text if self._stands_in(world) else text
+
+    def _stands_in(self, world: World) -> bool:
+        """Any other parser is measured on the words that it was trained on."""
+        return self.everyday and self.world is CLEVR and world is not CLEVR
 
     def candidates(self, params: Params, question: str, derivations: int) -> list[Candidate]:
         if not 1 <= derivations <= _MAX_DERIVATIONS:
             raise InputError(f"derivations must be from 1 to {_MAX_DERIVATIONS}, not {derivations}")
-        found, meanings = dict[int, Candidate](), Meanings()
+        found, meanings = dict[int, Candidate](), Meanings(self.world)
         (best,) = self.top(params, [self.vocabulary.encode(question)], derivations)
         for actions in filter(any, best.actions.tolist()):
             program, parse = self.read(question, actions)
@@ -122,6 +141,8 @@ class ChartArchitecture(Architecture):
 
     def _span(self, params: Params, words: np.ndarray) -> int:
         """The widest clause worth trying: none holds two words that most likely anchor changes."""
+        if len(words) > (most := self.abstract.max_words):
+            raise InputError(f"with so many values, this parser reads up to {most} words")
         if (length := padded_length(len(words))) in _SHORT:
             return length
         changes = np.flatnonzero(

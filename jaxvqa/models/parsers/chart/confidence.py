@@ -7,15 +7,15 @@ is no exact probability.
 import dataclasses
 import math
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from jaxvqa.data.vocabulary import Vocabulary
 from jaxvqa.errors import first_few
 from jaxvqa.models.parsers.chart.relaxation import described
 from jaxvqa.symbolic import executor, programs
+from jaxvqa.symbolic.clevr import GOLDEN
 from jaxvqa.symbolic.operators.ranked_sets import Description
-from jaxvqa.symbolic.operators.table import OPERATORS
 from jaxvqa.symbolic.programs import Program, Tokens
 from jaxvqa.symbolic.questions import Answer
 from jaxvqa.symbolic.scenes import Scene
@@ -31,7 +31,10 @@ class Doubt(NamedTuple):
     factor: float  # on the confidence
 
 
-def word_doubts(vocabulary: Vocabulary, parse: Parse, skipping: list[float]) -> tuple[Doubt, ...]:
+def word_doubts(
+    vocabulary: Vocabulary, parse: Parse, skipping: list[float], asked: Sequence[str]
+) -> tuple[Doubt, ...]:
+    """`asked` has the question's own words, where the parse has others in their place."""
     anchored = {tree.anchor: tree.token for clause in parse.clauses for _, tree in clause.walk()}
     foreign, unknown, skipped, doubts = [], [], [], []
     for position, word in enumerate(parse.words):
@@ -41,7 +44,7 @@ def word_doubts(vocabulary: Vocabulary, parse: Parse, skipping: list[float]) -> 
         elif not known and any(map(str.isalnum, word)):
             unknown.append(word)
         elif known and position not in anchored and skipping[position] < _RARELY_SKIPPED:
-            skipped.append(word)
+            skipped.append(asked[position])
         elif known and known != word:
             factor = 0.95 if len(word) >= _SURELY_A_TYPO else 0.7
             doubts.append(Doubt(f"{word!r} was read as {known!r}", factor))
@@ -59,12 +62,13 @@ def word_doubts(vocabulary: Vocabulary, parse: Parse, skipping: list[float]) -> 
 def scene_doubts(program: Program, scene: Scene, answer: Answer) -> Iterator[Doubt]:
     """Where a person who looks at the same scene might choose, or name, something else."""
     _, outputs = executor.outputs(program, scene)
-    golden = scene.objects_with["brown"] & scene.objects_with["metal"]
-    if answer == "brown" and outputs[program[-1].inputs[0]].members & golden:
-        yield Doubt("brown metal looks golden, and people often call it yellow", 0.8)
+    (color, material, mistaken), having = GOLDEN, scene.objects_with.get
+    golden = having(color, 0) & having(material, 0) if answer == color else 0
+    if golden and outputs[program[-1].inputs[0]].members & golden:
+        yield Doubt(f"{color} {material} looks golden, and people often call it {mistaken}", 0.8)
     for node in program:
         if node.operator in ("pick", "top", "nth") and (source := outputs[node.inputs[0]]):
-            given, words = Description.of(source), described(program, node.inputs[0])
+            given, words = Description.of(source), described(program, node.inputs[0], scene.world)
             if node.operator != "pick" and not given.members:
                 yield Doubt(f"nothing matches '{words}'", 0.3)
             elif not given.is_ordered and (count := given.count()) > 1:
@@ -73,7 +77,7 @@ def scene_doubts(program: Program, scene: Scene, answer: Answer) -> Iterator[Dou
 
 def close_calls(program: Tokens, answer: Answer, scene: Scene) -> Iterator[Doubt]:
     """Words like "next to" have no sharp edge, and "most common" may be a tie."""
-    if not any(OPERATORS[node.operator].everyday for node in programs.to_nodes(program)):
+    if not any(programs.operator_of(token, scene.world).everyday for token in program):
         return
     answers = [executor.try_execute(program, each) for each in _nudged(scene)]
     if others := [other for other in answers if other != answer]:
@@ -99,4 +103,4 @@ def _nudged(scene: Scene) -> Iterator[Scene]:
             relation: tuple(tuple(map(place.__getitem__, table[index])) for index in order)
             for relation, table in scene.relationships.items()
         }
-        yield Scene(tuple(objects), stated_relationships=relationships)
+        yield Scene(tuple(objects), stated_relationships=relationships, world=scene.world)

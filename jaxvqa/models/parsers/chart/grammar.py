@@ -14,20 +14,13 @@ from jaxtyping import Array, Int
 
 from jaxvqa.errors import InputError
 from jaxvqa.models.parsers.chart.inside import AFTER, BEFORE, EMPTY, FINISH, START, Grammar
-from jaxvqa.models.parsers.chart.labels import (
-    CHANGE,
-    Gap,
-    Labels,
-    Stance,
-    coercions,
-    is_link,
-    signature,
-)
+from jaxvqa.models.parsers.chart.labels import CHANGE, Gap, Labels, Stance
 from jaxvqa.symbolic.equivalence import SCENE, Meanings
-from jaxvqa.symbolic.operators.table import OBJECT, SET
+from jaxvqa.symbolic.operators.definition import OBJECT, SET
 from jaxvqa.symbolic.programs import Tokens
 
 MAX_RULES = 1 << 14  # for one program; a run of n filters takes over n * 2**n
+MAX_TOKENS = 4000
 Spellings = Callable[[Any], Iterable[tuple[str, tuple[Any, ...]]]]
 
 
@@ -36,8 +29,8 @@ class _GrammarBuilder:
 
     def __init__(self, labels: Labels, spellings: Spellings, scene: Hashable) -> None:
         self._labels, self._spellings, self._scene = labels, spellings, scene
-        self._silent = set(coercions(labels.tokens).values())
-        self._never_said = coercions(labels.tokens).get(OBJECT)  # no question asks for an object
+        self._silent = set(labels.coercions.values())
+        self._never_said = labels.coercions.get(OBJECT)  # no question asks for an object
         self._numbers: dict[Hashable, int] = {None: 0, (): EMPTY}
         self._unspelt: list[tuple[int, Any, bool]] = []
         self.words: list[tuple[int, ...]] = []
@@ -63,7 +56,7 @@ class _GrammarBuilder:
             clauses.append((states[stage, True], states[stage, False], question))
         while self._unspelt:
             self._spell(*self._unspelt.pop())
-            if len(self.words) > MAX_RULES:
+            if len(self.words) > MAX_RULES and self._scene != SET:
                 raise InputError(f"its program has more than {MAX_RULES} orders of its parts")
         tables = zip((self.words, self.pairs, self.renames, clauses), (4, 5, 2, 3), strict=True)
         arrays: list[Any] = [np.array(rows or [[0] * size], np.int32) for rows, size in tables]
@@ -95,8 +88,8 @@ class _GrammarBuilder:
         for token, arguments in self._spellings(what):
             if token == self._never_said:
                 continue
-            alone = not arguments or (arguments == (self._scene,) and signature(token)[0] == (SET,))
-            if is_open and is_link(token):
+            alone = not arguments or self._takes_everything(token, arguments)
+            if is_open and self._labels.is_link(token):
                 self._anchor(symbol, token, Stance.OPEN)
             elif len(arguments) == 1:
                 self._attach(symbol, token, arguments[0], is_open)
@@ -104,6 +97,17 @@ class _GrammarBuilder:
                 self._spell_many(symbol, token, arguments)
             if alone and not is_open:
                 self._anchor(symbol, token, Stance.ALONE)
+
+    def _takes_everything(self, token: str, arguments: tuple[Any, ...]) -> bool:
+        """Whether its one argument may be the scene, or all that a type of the world's own has."""
+        if len(inputs := self._labels.signature(token)[0]) != 1:
+            return False
+        if inputs == (SET,) or inputs[0] in (OBJECT, *self._labels.answers):
+            return inputs == (SET,) and arguments == (self._scene,)
+        return any(
+            each in self._silent and given == (self._scene,)
+            for each, given in self._spellings(arguments[0])
+        )
 
     def _anchor(self, symbol: int, token: str, stance: Stance, slot: int = EMPTY) -> None:
         side = AFTER if stance in (Stance.SECOND, Stance.LAST) else BEFORE
@@ -148,11 +152,16 @@ class _GrammarBuilder:
 
 def grammar_of_types(labels: Labels) -> Grammar:
     """The grammar of every well-typed program."""
+    if len(labels.tokens) > MAX_TOKENS:
+        raise InputError(
+            f"the chart parser takes up to {MAX_TOKENS:,} operators and values, and this world and "
+            f"config.model.max_number give {len(labels.tokens):,}"
+        )
     makers: dict[str, list[tuple[str, tuple[str, ...]]]] = {}
     for token in labels.tokens:
-        inputs, output = signature(token)
+        inputs, output = labels.signature(token)
         makers.setdefault(output, []).append((token, inputs))
-    answers = [output for output in makers if output not in (SET, OBJECT, CHANGE)]
+    answers = [output for output in makers if output in labels.answers]
     rules = _GrammarBuilder(labels, lambda output: makers.get(output, ()), SET)
     return rules.grammar([(0, 0, CHANGE)], answers, OBJECT)
 
@@ -162,11 +171,11 @@ def grammar_of_program(labels: Labels, program: Tokens) -> Grammar:
     if unknown := set(program) - set(labels.tokens):
         hint = "; raise config.model.max_number" if "[" in min(unknown) else ""
         raise InputError(f"the chart parser cannot say {min(unknown)}{hint}")
-    meanings = Meanings()
+    meanings = Meanings(labels.world)
     stack: list[int] = []
     changes: list[tuple[int, int, int]] = []
     for token in program:
-        inputs, output = signature(token)
+        inputs, output = labels.signature(token)
         kept = len(stack) - len(inputs)
         stack[kept:] = [meanings.of(token, stack[kept:])]
         if output == CHANGE:
@@ -175,16 +184,16 @@ def grammar_of_program(labels: Labels, program: Tokens) -> Grammar:
             changes.append((len(changes), len(changes) + 1, stack.pop()))
             stack.append(SCENE)
     return _GrammarBuilder(labels, meanings.spellings, SCENE).grammar(
-        changes, stack[-1:], _topic(meanings, stack[-1])
+        changes, stack[-1:], _topic(labels, meanings, stack[-1])
     )
 
 
-def _topic(meanings: Meanings, meaning: int) -> int | None:
+def _topic(labels: Labels, meanings: Meanings, meaning: int) -> int | None:
     """The object of the first link, if only unary operators lie above it."""
     while True:
         token, arguments = next(meanings.spellings(meaning))
-        if len(arguments) != 1 or is_link(token):
-            return arguments[0] if is_link(token) else None
+        if len(arguments) != 1 or labels.is_link(token):
+            return arguments[0] if labels.is_link(token) else None
         (meaning,) = arguments
 
 

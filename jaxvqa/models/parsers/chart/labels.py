@@ -1,11 +1,13 @@
 """What a word can be to the chart parser. All of it follows from the operator table."""
 
 import enum
-import functools
 from collections.abc import Hashable
 
-from jaxvqa.symbolic.equivalence import operator_of
-from jaxvqa.symbolic.operators.table import OBJECT, OPERATORS, SET
+from jaxvqa.symbolic.clevr import CLEVR
+from jaxvqa.symbolic.operators.definition import OBJECT, SET
+from jaxvqa.symbolic.operators.table import answer_types, operators_of
+from jaxvqa.symbolic.programs import Node, operator_of
+from jaxvqa.symbolic.world import World
 
 CHANGE, ANSWER = "change", "answer"
 
@@ -28,52 +30,24 @@ class Gap(enum.IntEnum):
     BETWEEN = 2  # between two arguments
 
 
-def signature(token: str) -> tuple[tuple[str, ...], str]:
-    """The types that words must supply, and the result. A change finds its scene by itself."""
-    operator = operator_of(token)
-    return (operator.inputs[1:], CHANGE) if operator.mutates else (operator.inputs, operator.output)
-
-
-def is_link(token: str) -> bool:
-    """Whether it leads from one object to others, as `relate` and `same_color` do."""
-    return signature(token) == ((OBJECT,), SET)
-
-
-def all_tokens(max_number: int, everyday: bool = False) -> tuple[str, ...]:
+def all_tokens(max_number: int, everyday: bool = False, world: World = CLEVR) -> tuple[str, ...]:
     """Every operator with each of its values. `to_flat` spells out the variadic ones."""
     return tuple(
-        f"{name}[{value}]" if value else name
-        for name, operator in OPERATORS.items()
+        Node(name, (), (value,) if value else ()).token
+        for name, operator in operators_of(world).items()
         if not operator.variadic and (everyday or not operator.everyday)
         for value in sorted(operator.values, key=_in_order) or [""]
-        if not (value.isdigit() and int(value) > max_number)
+        if not (_counts(name, world) and value.isdigit() and int(value) > max_number)
     )
+
+
+def _counts(name: str, world: World) -> bool:
+    """Whether digits in its brackets are a number, and not one of the world's own values."""
+    return not (name in world.operators or name.startswith("filter_") or name == "relate")
 
 
 def _in_order(value: str) -> tuple[int, str]:
     return len(value), value
-
-
-@functools.cache
-def coercions(tokens: tuple[str, ...]) -> dict[str, str]:
-    """For each type, the operator that may make it with no word: the first that leads there, on a
-    shortest way from a set. So an object comes by `unique`, and an integer by `count`.
-    """
-    reached, found = [SET], {}
-    for source in reached:
-        for token in tokens:
-            inputs, output = signature(token)
-            if inputs == (source,) and output not in (*reached, CHANGE) and "[" not in token:
-                reached.append(output)
-                found[output] = token
-    return found
-
-
-def sorts(tokens: tuple[str, ...]) -> dict[str, str]:
-    """For each operator, the first that the grammar of types cannot tell from it."""
-    firsts: dict[Hashable, str] = {}
-    unsaid = coercions(tokens).get(OBJECT)
-    return {t: firsts.setdefault((signature(t), t == unsaid), t) for t in tokens}
 
 
 class Labels:
@@ -83,14 +57,47 @@ class Labels:
     combinations. A kind is a signature in which every type of answer counts as one.
     """
 
-    def __init__(self, tokens: tuple[str, ...]) -> None:
-        self.tokens = tokens
+    def __init__(self, tokens: tuple[str, ...], world: World = CLEVR) -> None:
+        self.tokens, self.world, self.answers = tokens, world, answer_types(world)
         self._numbers = {token: number for number, token in enumerate(tokens)}
+        self.coercions = self._coercions()
         kinds: dict[Hashable, int] = {}
-        self.kind_of = {token: kinds.setdefault(_kind(token), len(kinds)) for token in tokens}
+        self.kind_of = {token: kinds.setdefault(self._kind(token), len(kinds)) for token in tokens}
         # Two rules have no operator: an object named first, and a sequence of clauses.
         self.topic, self.sequence = len(kinds), len(kinds) + 1
         self.kinds = len(kinds) + 2
+
+    def signature(self, token: str) -> tuple[tuple[str, ...], str]:
+        """The types that words must supply, and the result. A change finds its scene by itself."""
+        row = operator_of(token, self.world)
+        return (row.inputs[1:], CHANGE) if row.mutates else (row.inputs, row.output)
+
+    def is_link(self, token: str) -> bool:
+        """Whether it leads from one object to others, as `relate` and `same_color` do."""
+        return self.signature(token) == ((OBJECT,), SET)
+
+    def sorts(self) -> dict[str, str]:
+        """For each operator, the first that the grammar of types cannot tell from it."""
+        firsts: dict[Hashable, str] = {}
+        unsaid = self.coercions.get(OBJECT)
+        return {t: firsts.setdefault((self.signature(t), t == unsaid), t) for t in self.tokens}
+
+    def _coercions(self) -> dict[str, str]:
+        """For each type, the operator that may make it with no word: the first that leads there, on
+        a shortest way from a set. So an object comes by `unique`, and an integer by `count`.
+        """
+        reached, found = [SET], {}
+        plain = {token: self.signature(token) for token in self.tokens if "[" not in token}
+        for source in reached:
+            for token, (inputs, output) in plain.items():
+                if inputs == (source,) and output not in (*reached, CHANGE):
+                    reached.append(output)
+                    found[output] = token
+        return found
+
+    def _kind(self, token: str) -> Hashable:
+        inputs, output = self.signature(token)
+        return tuple(ANSWER if each in self.answers else each for each in (*inputs, output))
 
     def anchor(self, token: str, stance: Stance) -> int:
         return self._numbers[token] * len(Stance) + stance
@@ -105,8 +112,3 @@ class Labels:
     def anchored(self, label: int) -> tuple[str, Stance] | None:
         number, stance = divmod(label, len(Stance))
         return (self.tokens[number], Stance(stance)) if number < len(self.tokens) else None
-
-
-def _kind(token: str) -> Hashable:
-    inputs, output = signature(token)
-    return tuple(each if each in (SET, OBJECT, CHANGE) else ANSWER for each in (*inputs, output))

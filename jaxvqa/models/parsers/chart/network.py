@@ -25,19 +25,21 @@ from jaxvqa.models.parsers.chart.inside import (
     Chart,
     Grammar,
 )
-from jaxvqa.models.parsers.chart.labels import Gap, Labels, Stance, coercions, sorts
+from jaxvqa.models.parsers.chart.labels import Gap, Labels, Stance
 from jaxvqa.models.parsers.chart.trees import TreeReader
+from jaxvqa.models.parsers.chart.world_words import WorldWords
 from jaxvqa.models.parsers.network import Actions, Words
 from jaxvqa.nn.lstm import Lstm
-from jaxvqa.symbolic.equivalence import operator_of
-from jaxvqa.symbolic.programs import Tokens
+from jaxvqa.symbolic.clevr import CLEVR
+from jaxvqa.symbolic.programs import Tokens, operator_of, split_token
 from jaxvqa.symbolic.trees import Tree, program_of_trees
-from jaxvqa.symbolic.world import ATTRIBUTES
+from jaxvqa.symbolic.world import World
 
 _BACKWARD_COST = 1.0  # where the data cannot tell, an operator stands before its argument
 _SKIP_BIAS = 3.0  # at first most words anchor nothing
 # Adam moves every weight alike, so these make a word's own scores learn faster than its context's.
 _LEXICON_GAIN, _CONTEXT_GAIN = 10.0, 0.3
+_NAMED_BONUS = 8.0  # for a token whose value the world says that the word names
 _MEMORY_GAIN = 2.0  # brings an LSTM's states to about the size of the normalised convolutions'
 _BOUND = 8.0  # on each score, which keeps a chart's weights within the range of a float
 _BATCH_AXES: Any = Chart._make([2, 1, 2])
@@ -63,15 +65,15 @@ class Alternatives(NamedTuple):
 
 
 @functools.cache
-def _language(tokens: tuple[str, ...]) -> tuple[Labels, Grammar, TreeReader]:
-    labels = Labels(tokens)
+def _language(tokens: tuple[str, ...], world: World) -> tuple[Labels, Grammar, TreeReader]:
+    labels = Labels(tokens, world)
     grammar = grammar_of_types(labels)
     return labels, grammar, TreeReader(labels, grammar)
 
 
 @functools.cache
 def _parts(
-    tokens: tuple[str, ...], everyday: bool
+    tokens: tuple[str, ...], everyday: bool, world: World
 ) -> tuple[Float[np.ndarray, "parts tokens"], Bool[np.ndarray, " parts"]]:
     """A token's score is its operator's plus its value's, so each is learned once.
 
@@ -80,25 +82,28 @@ def _parts(
     The everyday grammar leaves no such gaps, and it has many operators for each attribute, so
     there `query_color` is scored as `query` plus `color`.
     """
-    split = [token.removesuffix("]").partition("[")[::2] for token in tokens]
-    if everyday:
-        split = [_by_attribute(name) if not value else (name, value) for name, value in split]
+    split = [_split(token, everyday, world) for token in tokens]
+    # A value is in brackets, so that one which is spelt like an operator has a score of its own.
     parts = dict.fromkeys(part for both in split for part in both if part)
     with_values = {name for name, value in split if value and not everyday}
     table = np.array([[part in both for both in split] for part in parts], np.float32)
     return table, np.array([part not in with_values for part in parts])
 
 
-def _by_attribute(name: str) -> tuple[str, str]:
+def _split(token: str, everyday: bool, world: World) -> tuple[str, str]:
+    name, values = split_token(token, world)
     verb, _, attribute = name.rpartition("_")
-    return (verb, attribute) if attribute in ATTRIBUTES else (name, "")
+    if everyday and not values and attribute in world.attributes:
+        name, values = verb, (attribute,)
+    return name, f"[{values[0]}]" if values else ""
 
 
 class ChartNetwork(nnx.Module):
     """A `ParserNetwork` whose actions are the steps of a derivation.
 
     `memory` is the width of an LSTM in each direction, after the convolutions. If `everyday`, an
-    unknown word may anchor an operator, on the strength of its context.
+    unknown word may anchor an operator, on the strength of its context. With `names`, the
+    world's vocabulary says which value each word names.
     """
 
     def __init__(
@@ -114,9 +119,12 @@ class ChartNetwork(nnx.Module):
         rngs: nnx.Rngs,
         memory: int = 0,
         everyday: bool = False,
+        world: World = CLEVR,
+        names: WorldWords | None = None,
     ) -> None:
+        self.world, self.names = world, names
         self.tokens, self.gap_cost, self.everyday = tuple(tokens), gap_cost, everyday
-        outputs = len(_parts(self.tokens, self.everyday)[0]) + self._labels.kinds * (
+        outputs = len(_parts(self.tokens, self.everyday, self.world)[0]) + self._labels.kinds * (
             len(Stance) + len(Gap) + 2
         )
         zeros = nnx.initializers.zeros
@@ -132,14 +140,18 @@ class ChartNetwork(nnx.Module):
         self.norm = nnx.RMSNorm(width, use_scale=False, rngs=rngs)
         self.output = nnx.Linear(seen, outputs, use_bias=False, kernel_init=zeros, rngs=rngs)
         self.drop_words = nnx.Dropout(dropout, broadcast_dims=(2,), rngs=rngs)
+        if names:
+            classes = names.classes.shape[1]
+            self.class_lexicon = nnx.Param(jnp.zeros((classes, outputs)))
+            self.class_words = nnx.Param(jax.random.normal(rngs.params(), (classes, width)))
 
     @property
     def _labels(self) -> Labels:
-        return _language(self.tokens)[0]
+        return _language(self.tokens, self.world)[0]
 
     @property
     def _grammar(self) -> Grammar:
-        return _on_device(_language(self.tokens)[1])
+        return _on_device(_language(self.tokens, self.world)[1])
 
     def scores(
         self, words: Words, scope: Scopes = Scope.WHOLE
@@ -151,19 +163,28 @@ class ChartNetwork(nnx.Module):
     ) -> tuple[Float[Array, "batch words roles"], Float[Array, "batch words kinds places"]]:
         """Each word's log-probability of being skipped or each token, and its scores by kind."""
         known = words[..., None] > (PADDING if self.everyday else UNKNOWN)
-        parts, lexical = _parts(self.tokens, self.everyday)
+        parts, lexical = _parts(self.tokens, self.everyday, self.world)
         count, scopes = len(parts), jnp.reshape(jnp.asarray(scope), (-1, 1, 1))
         own = _LEXICON_GAIN * self.lexicon(words)
         own *= np.pad(lexical, (0, own.shape[-1] - count), constant_values=True)
+        if self.names:
+            own += _LEXICON_GAIN * jnp.asarray(self.names.classes)[words] @ self.class_lexicon[...]
         context = jnp.where(scopes >= Scope.CONTEXT, self.output(self._context(words, known)), 0)
         outputs = _BOUND * jnp.tanh((own + _CONTEXT_GAIN * context) / _BOUND)
-        tokens = jnp.where(known, outputs[..., :count] @ parts, IMPOSSIBLE)
+        bonus = _NAMED_BONUS * jnp.asarray(self.names.named)[words] if self.names else 0
+        tokens = jnp.where(known, outputs[..., :count] @ parts + bonus, IMPOSSIBLE)
         roles = jax.nn.log_softmax(jnp.insert(tokens, 0, _SKIP_BIAS, axis=-1))
         by_kind = jnp.where(scopes == Scope.WHOLE, outputs[..., count:], 0)
         return roles, by_kind.reshape(*words.shape, self._labels.kinds, -1)
 
     def _context(self, words: Words, known: Array) -> Float[Array, "batch words width"]:
-        hidden, real = self.drop_words(self.words(words) * known), words != PADDING
+        hidden = self.words(words)
+        if self.names:
+            classes = jnp.asarray(self.names.classes)[words]
+            hidden = jnp.where(
+                classes.any(-1, keepdims=True), classes @ self.class_words[...], hidden
+            )
+        hidden, real = self.drop_words(hidden * known), words != PADDING
         for layer in self.context:
             hidden += nnx.gelu(layer(hidden)) * real[..., None]
         hidden = self.norm(hidden)
@@ -185,7 +206,9 @@ class ChartNetwork(nnx.Module):
 
     def changes(self, words: Words) -> Bool[Array, "batch words"]:
         """The words whose best label anchors a change to the scene."""
-        anchors = np.repeat([operator_of(token).mutates for token in self.tokens], len(Stance))
+        anchors = np.repeat(
+            [operator_of(token, self.world).mutates for token in self.tokens], len(Stance)
+        )
         best = self.scores(words)[:, : self._labels.ends(0)[0]].argmax(axis=1)
         return jnp.asarray(anchors).at[best].get(mode="fill", fill_value=False)
 
@@ -212,6 +235,11 @@ class ChartNetwork(nnx.Module):
 
         keys = None if key is None else jax.random.split(key, len(words))
         return jax.vmap(one, (0, _BATCH_AXES, 0, 0))(scores, whole, _lengths(words), keys)
+
+    @property
+    def max_words(self) -> int:
+        """In a longer question, the number of some action would not fit in 32 bits."""
+        return (2**31 - 2) // (self._rule_count * (MAX_SPAN + 1)) - 1
 
     def _actions(self, steps: Derivation) -> Actions:
         place = steps.starts * (MAX_SPAN + 1) + jnp.minimum(steps.ends - steps.starts, MAX_SPAN)
@@ -247,22 +275,24 @@ class ChartNetwork(nnx.Module):
 
     def target(self, program: Tokens, words: int) -> np.ndarray:
         grammar = self.grammar_of(program)
-        silent = {"scene", *coercions(self.tokens).values()}
+        silent = {"scene", *self._labels.coercions.values()}
         if words < sum(token not in silent for token in program):
             raise InputError("it has fewer words than its program has operators")
         return pack(grammar)
 
     def program(self, actions: Sequence[int]) -> Tokens:
-        return program_of_trees(self.trees(actions))
+        return program_of_trees(self.trees(actions), self.world)
 
     def trees(self, actions: Sequence[int]) -> tuple[Tree, ...]:
         """The changes to the scene, and then the question."""
         steps = self._steps(np.trim_zeros(np.asarray(actions)))
-        return _language(self.tokens)[2](zip(*(part.tolist() for part in steps), strict=True))
+        return _language(self.tokens, self.world)[2](
+            zip(*(part.tolist() for part in steps), strict=True)
+        )
 
     @property
     def _rule_count(self) -> int:
-        return sum(map(len, _language(self.tokens)[1][:4]))
+        return sum(map(len, _language(self.tokens, self.world)[1][:4]))
 
     def _steps(self, actions: Any) -> Derivation:
         span, rules = divmod(actions - 1, self._rule_count)
@@ -273,8 +303,8 @@ class ChartNetwork(nnx.Module):
         self, words: Words, roles: Array, by_kind: Array, span: int = MAX_SPAN
     ) -> Float[Array, " batch"]:
         """Operators of one sort are summed first, so the chart is no larger for more of them."""
-        sort_of = sorts(self.tokens)
-        labels, grammar, _ = _language(tuple(dict.fromkeys(sort_of.values())))
+        sort_of = self._labels.sorts()
+        labels, grammar, _ = _language(tuple(dict.fromkeys(sort_of.values())), self.world)
         members = np.array([[sort_of[t] == sort for sort in labels.tokens] for t in self.tokens])
         summed = inside.safe_log(jnp.exp(roles[..., 1:]) @ members.astype(np.float32))
         scores = self._by_label(labels, words, jnp.dstack([roles[..., :1], summed]), by_kind)

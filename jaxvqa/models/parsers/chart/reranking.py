@@ -9,8 +9,7 @@ from jaxvqa.models.parsers.chart.confidence import Doubt, close_calls, scene_dou
 from jaxvqa.models.parsers.chart.relaxation import relax
 from jaxvqa.symbolic import executor, programs
 from jaxvqa.symbolic.errors import AmbiguousProgram, ProgramError
-from jaxvqa.symbolic.operators.table import OPERATORS
-from jaxvqa.symbolic.programs import Tokens
+from jaxvqa.symbolic.programs import Tokens, operator_of
 from jaxvqa.symbolic.questions import Answer, Prediction
 from jaxvqa.symbolic.scenes import Scene
 
@@ -58,13 +57,20 @@ def answer_with(readings: Readings, scene: Scene, lenient: bool) -> Prediction:
 
 def _outcome(reading: Reading, scene: Scene, lenient: bool) -> _Outcome:
     try:
-        program, unmatched = (said := programs.to_nodes(reading.program)), tuple[str, ...]()
+        if reading.failure:
+            raise reading.failure
+        program, unmatched = (
+            (said := programs.to_nodes(reading.program, scene.world)),
+            tuple[str, ...](),
+        )
         if lenient:
             program, unmatched = relax(said, scene)
         answer = executor.execute(program, scene)
     except ProgramError as error:
         doubt = Doubt(f"there is no answer: {error}", 0.0)
-        in_a_change = error.operator is not None and OPERATORS[error.operator].mutates
+        in_a_change = (
+            error.operator is not None and operator_of(error.operator, scene.world).mutates
+        )
         impossible = in_a_change or isinstance(error, AmbiguousProgram)
         weight = reading.weight * _FAILED
         return _Outcome(reading, reading.program, None, str(error), weight, (doubt,), impossible)
@@ -72,7 +78,7 @@ def _outcome(reading: Reading, scene: Scene, lenient: bool) -> _Outcome:
     doubts += scene_doubts(program, scene, answer) if lenient else ()
     picks = sum(node.operator == "pick" for node in program)
     weight = reading.weight * _PICKED**picks * _UNMATCHED ** len(unmatched)
-    tokens = reading.program if program == said else programs.to_flat(program)
+    tokens = reading.program if program == said else programs.to_flat(program, scene.world)
     return _Outcome(reading, tokens, answer, None, weight, tuple(doubts))
 
 

@@ -11,6 +11,10 @@ from jaxvqa.config import check_at_least
 from jaxvqa.errors import InputError
 from jaxvqa.models.parsers.chart.labels import all_tokens
 from jaxvqa.models.parsers.chart.network import ChartNetwork
+from jaxvqa.models.parsers.chart.world_words import WorldWords
+from jaxvqa.symbolic.clevr import CLEVR
+from jaxvqa.symbolic.lexicon import lexicon
+from jaxvqa.symbolic.world import World
 
 _RARE = 8  # to an everyday parser rarer words are unknown, so that it learns what to do with those
 
@@ -18,11 +22,19 @@ _RARE = 8  # to an everyday parser rarer words are unknown, so that it learns wh
 def network(words: int, model: Mapping[str, Any], seen: Mapping[str, Any], rngs: nnx.Rngs) -> Any:
     options = {key: model[key] for key in ("width", "layers", "reach", "dropout", "gap_cost")}
     options |= {"memory": model.get("memory", 0), "everyday": model.get("everyday", False)}
-    return ChartNetwork(words, seen["operators"], **options, rngs=rngs)
+    if _reads_world(model, world := seen["world"]):
+        options["names"] = WorldWords(tuple(seen["words"]), tuple(seen["operators"]), world)
+    return ChartNetwork(words, seen["operators"], **options, world=world, rngs=rngs)
 
 
-def metadata(model: ConfigDict, counts: Counter[str]) -> dict[str, Any]:
-    found = {"operators": all_tokens(model.max_number, model.get("everyday", False))}
+def _reads_world(model: Mapping[str, Any], world: World) -> bool:
+    return world is not CLEVR and model.get("world_words", True) and not model.get("everyday")
+
+
+def metadata(model: ConfigDict, counts: Counter[str], world: World) -> dict[str, Any]:
+    found = {"operators": all_tokens(model.max_number, model.get("everyday", False), world)}
+    if _reads_world(model, world):
+        return found | {"words": sorted({*counts, *(entry.phrase for entry in lexicon(world))})}
     if model.get("everyday"):  # a typo is read as the most common word that is near it
         return found | {"words": [word for word, n in counts.most_common() if n >= _RARE]}
     return found

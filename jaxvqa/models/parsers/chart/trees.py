@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Iterable
 
 from jaxvqa.models.parsers.chart.inside import BEFORE, EMPTY, Grammar
-from jaxvqa.models.parsers.chart.labels import CHANGE, Labels, Stance, coercions, signature
-from jaxvqa.symbolic.operators.table import OBJECT, SET
+from jaxvqa.models.parsers.chart.labels import CHANGE, Labels, Stance
+from jaxvqa.symbolic.operators.definition import OBJECT
 from jaxvqa.symbolic.trees import Tree
 
 _OPEN = Tree("")
@@ -13,7 +13,7 @@ _OPEN = Tree("")
 
 class TreeReader:
     def __init__(self, labels: Labels, grammar: Grammar) -> None:
-        self._coercions = coercions(labels.tokens)
+        self._coercions, self._signature = labels.coercions, labels.signature
         self._words = [
             (labels.anchored(label), child != EMPTY, side)
             for _, child, label, side in grammar.words.tolist()
@@ -33,21 +33,21 @@ class TreeReader:
                     )
             elif rule < self._pairs:
                 stack[-2:] = [self._join(*stack[-2:])]
-        return tuple(sorted(stack, key=lambda tree: signature(tree.token)[1] != CHANGE))
+        return tuple(sorted(stack, key=lambda tree: self._signature(tree.token)[1] != CHANGE))
 
     def _anchor(self, token: str, stance: Stance, given: list[Tree], word: int) -> Tree:
-        inputs, _ = signature(token)
+        inputs, _ = self._signature(token)
         if stance == Stance.OPEN:
             return Tree(token, (_OPEN,), word)
         if stance == Stance.ALONE:
-            return Tree(token, (Tree("scene"),) if inputs == (SET,) else (), word)
+            return Tree(token, tuple(self._as(wanted, Tree("scene")) for wanted in inputs), word)
         wanted = inputs[-1] if stance == Stance.LAST else inputs[0]
         return Tree(token, (self._as(wanted, given[0]),), word)
 
     def _join(self, left: Tree, right: Tree) -> Tree:
-        if len(left.arguments) < len(inputs := signature(left.token)[0]):
+        if len(left.arguments) < len(inputs := self._signature(left.token)[0]):
             return _with(left, *left.arguments, self._as(inputs[len(left.arguments)], right))
-        if len(right.arguments) < len(inputs := signature(right.token)[0]):
+        if len(right.arguments) < len(inputs := self._signature(right.token)[0]):
             return _with(right, self._as(inputs[0], left), *right.arguments)
         filled = self._as(OBJECT, left)
         for _, above in reversed(list(right.walk())[:-1]):  # a chain, down to the open link
@@ -55,10 +55,10 @@ class TreeReader:
         return filled
 
     def _as(self, wanted: str, tree: Tree) -> Tree:
-        if signature(tree.token)[1] == wanted:
+        if self._signature(tree.token)[1] == wanted:
             return tree
         token = self._coercions[wanted]
-        return Tree(token, (self._as(signature(token)[0][0], tree),))
+        return Tree(token, (self._as(self._signature(token)[0][0], tree),))
 
 
 def _with(tree: Tree, *arguments: Tree) -> Tree:

@@ -12,7 +12,9 @@ from jaxvqa.data.vocabulary import PADDING, UNKNOWN
 from jaxvqa.errors import InputError
 from jaxvqa.models.parsers.network import Actions, Words
 from jaxvqa.models.parsers.role_tagger import automaton, rule
+from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.programs import Tokens
+from jaxvqa.symbolic.world import World
 
 _END, _NOTHING = 0, 1
 # The log-probability that a tagging loses for each word that names an operation. Of two taggings
@@ -23,8 +25,10 @@ _OPERATION_COST = 0.1
 class RoleTagger(nnx.Module):
     """A `ParserNetwork` whose actions are roles, one for each word."""
 
-    def __init__(self, vocabulary: int, max_number: int, rngs: nnx.Rngs) -> None:
-        self.roles = (automaton.END_ROLE, *rule.all_roles(max_number))
+    def __init__(
+        self, vocabulary: int, max_number: int, rngs: nnx.Rngs, world: World = CLEVR
+    ) -> None:
+        self.world, self.roles = world, (automaton.END_ROLE, *rule.all_roles(max_number, world))
         init = nnx.initializers.normal(0.1)
         self.words = nnx.Embed(vocabulary, len(self.roles), embedding_init=init, rngs=rngs)
 
@@ -58,7 +62,7 @@ class RoleTagger(nnx.Module):
         return jax.vmap(automaton.total_log_prob)(scores, targets)
 
     def target(self, program: Tokens, words: int) -> np.ndarray:
-        parts = rule.steps_of(program)
+        parts = rule.steps_of(program, self.world)
         if parts is None:
             raise InputError("the role tagger cannot express its program; use the chart parser")
         if large := {argument for step in parts for argument in step.arguments} - set(self.roles):
@@ -68,4 +72,5 @@ class RoleTagger(nnx.Module):
         return automaton.automaton(parts, self.roles)
 
     def program(self, actions: Sequence[int]) -> Tokens:
-        return rule.program_of(rule.read_steps(self.roles[a] for a in actions if a != _END))
+        steps = rule.read_steps(self.roles[a] for a in actions if a != _END)
+        return rule.program_of(steps, self.world)

@@ -5,38 +5,46 @@ operation that was last named. The rule reads one step and is applied again to t
 """
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
-from jaxvqa.symbolic.programs import Tokens
-from jaxvqa.symbolic.world import ATTRIBUTE_OF
+from jaxvqa.symbolic.clevr import CLEVR
+from jaxvqa.symbolic.programs import Node, Tokens, split_token
+from jaxvqa.symbolic.world import World
 
 NOTHING = "nothing"
 # `take` removes all that its attributes match, or that many, if it has a number. `excess`
 # asks by how much those objects outnumber its number.
 TAKE, ADD, COUNT, EXCESS = OPERATIONS = ("take", "add", "count", "excess")
-_ORDER = {value: place for place, value in enumerate(ATTRIBUTE_OF)}
 _CHANGES = {"subtraction_set": TAKE, "subtract_objects": TAKE, "add_objects": ADD}
 
 
-def all_roles(max_number: int) -> tuple[str, ...]:
-    return (NOTHING, *OPERATIONS, *ATTRIBUTE_OF, *map(str, range(max_number + 1)))
+@functools.lru_cache(maxsize=32)
+def filters_of(world: World) -> dict[str, int]:
+    """The token of each filter, with its place in the order in which a program has them."""
+    nodes = (Node(f"filter_{a}", (), (v,)) for a, terms in world.terms.items() for v in terms)
+    return {node.token: place for place, node in enumerate(nodes)}
+
+
+def all_roles(max_number: int, world: World = CLEVR) -> tuple[str, ...]:
+    return (NOTHING, *OPERATIONS, *filters_of(world), *map(str, range(max_number + 1)))
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Instruction:
     operation: str | None
-    arguments: tuple[str, ...] = ()  # attribute values, and perhaps a number
+    arguments: tuple[str, ...] = ()  # filters, and perhaps a number
 
     @property
     def asks(self) -> bool:
         return self.operation in (COUNT, EXCESS)
 
-    def tokens(self) -> list[str]:
+    def tokens(self, world: World) -> list[str]:
         """The step's part of a flat program. The executor rejects it if it is incomplete."""
-        values = sorted((a for a in self.arguments if a in _ORDER), key=_ORDER.__getitem__)
-        filters = [f"filter_{ATTRIBUTE_OF[value]}[{value}]" for value in values]
-        numbers = [argument for argument in self.arguments if argument not in _ORDER]
+        order = filters_of(world)
+        filters = sorted((a for a in self.arguments if a in order), key=order.__getitem__)
+        numbers = [argument for argument in self.arguments if argument not in order]
         number = f"[{','.join(numbers)}]" if numbers else ""
         if self.operation == EXCESS:
             return [*filters, "count", "scene", *filters, f"choose{number}", "subtraction"]
@@ -60,7 +68,7 @@ def read_steps(roles: Iterable[str]) -> Iterator[Instruction]:
             operation = role
 
 
-def program_of(steps: Iterable[Instruction]) -> Tokens:
+def program_of(steps: Iterable[Instruction], world: World = CLEVR) -> Tokens:
     """The changes in order, then the question, wherever it stood; by default, a count of all."""
     changes: list[Instruction] = []
     questions: list[Instruction] = []
@@ -69,17 +77,16 @@ def program_of(steps: Iterable[Instruction]) -> Tokens:
             changes, questions = [], []
         (questions if step.asks else changes).append(step)
     ordered = changes + (questions or [Instruction(COUNT)])
-    return ("scene", *(token for step in ordered for token in step.tokens()))
+    return ("scene", *(token for step in ordered for token in step.tokens(world)))
 
 
-def steps_of(program: Sequence[str]) -> list[Instruction] | None:
+def steps_of(program: Sequence[str], world: World = CLEVR) -> list[Instruction] | None:
     """The steps of a flat program, the question last; None if steps cannot express it."""
     steps: list[Instruction] = []
     arguments: list[str] = []
     for token in program[1:]:
-        name, _, value = token.removesuffix("]").partition("[")
-        if value:
-            arguments.append(value)
+        name, values = split_token(token, world)
+        arguments += [token] if token in filters_of(world) else values
         operation = (_CHANGES | {"count": COUNT, "choose": EXCESS}).get(name)
         if operation == EXCESS:
             steps.clear()
@@ -91,5 +98,5 @@ def steps_of(program: Sequence[str]) -> list[Instruction] | None:
         len(set(step.arguments)) == len(step.arguments) and (step.arguments or step.asks)
         for step in steps
     )
-    same = steps and steps[-1].asks and program_of(steps) == tuple(program)
+    same = steps and steps[-1].asks and program_of(steps, world) == tuple(program)
     return steps if readable and same and not any(step.asks for step in steps[:-1]) else None

@@ -6,6 +6,7 @@ settles on guesses such as "one fewer". Trying every short program finds them al
 
 import contextlib
 import itertools
+import math
 from collections.abc import Sequence
 
 import jax
@@ -19,24 +20,35 @@ from jaxvqa.models.parsers.architecture import Architecture
 from jaxvqa.models.parsers.role_tagger.rule import COUNT, TAKE, Instruction, program_of
 from jaxvqa.nn.parameters import Params, state_of
 from jaxvqa.symbolic.executor import try_execute
-from jaxvqa.symbolic.programs import Tokens
+from jaxvqa.symbolic.programs import Node, Tokens
 from jaxvqa.symbolic.questions import Example
-from jaxvqa.symbolic.world import ATTRIBUTES
+from jaxvqa.symbolic.world import World
 
 _CANDIDATES = 64  # an answer that more programs reach says too little, and is left to REINFORCE
 # Below 1, this spreads credit over the candidates, so that an early favourite cannot take it all.
 _SHARPNESS = 0.8
+_MOST_DESCRIPTIONS = 5000
 
 
-def short_programs() -> list[Tokens]:
+def short_programs(world: World) -> list[Tokens]:
     """Every step that removes or counts what some attributes describe.
 
     Steps with a number are left out: for any answer there is a number that gives it.
     """
-    kinds = itertools.product(*((*values, "") for values in ATTRIBUTES.values()))
+    options = [
+        [*(Node(f"filter_{a}", (), (v,)).token for v in t), ""] for a, t in world.terms.items()
+    ]
+    if (count := math.prod(map(len, options))) > _MOST_DESCRIPTIONS:
+        raise InputError(
+            f"search tries every description, and {world.name} has {count:,} where the limit is "
+            f"{_MOST_DESCRIPTIONS:,}; learn from programs, with --config.search.steps=0"
+        )
+    kinds = itertools.product(*options)
     descriptions = [tuple(filter(None, kind)) for kind in kinds if any(kind)]
     return [
-        program_of([Instruction(operation, d)]) for operation in (TAKE, COUNT) for d in descriptions
+        program_of([Instruction(operation, d)], world)
+        for operation in (TAKE, COUNT)
+        for d in descriptions
     ]
 
 
@@ -46,7 +58,7 @@ class Search:
     def __init__(self, architecture: Architecture, examples: Sequence[Example]) -> None:
         self._architecture = architecture
         targets = {}
-        for program in short_programs():
+        for program in short_programs(architecture.world):
             with contextlib.suppress(InputError):  # this parser cannot say it
                 targets[program] = architecture.abstract.target(program, MAX_WORDS)
         self._found = {
