@@ -47,8 +47,8 @@ def get_config(split: str = "1hop") -> ConfigDict:
         if config.data.family == "clevr":
             config.model.gap_cost, config.supervised.steps = 0.5, 1000
         if config.data.family == "clevr_varied":
-            config.model.gap_cost, config.data.train_size = 0.5, 30_000
-            config.supervised.update(programs=30_000, steps=2500)
+            config.model.gap_cost, config.data.train_size = 0.5, 20_000
+            config.supervised.update(programs=20_000, steps=1500, validate_every=1500)
         config.model.max_number = 10 if config.data.family == "mixed" else 0
     if split == "mixed":
         config.data.update(test_hops=(1, 2, 3, 5, 10), strict_test_hops=())

@@ -166,7 +166,10 @@ def _place(radii: Sequence[float], rng: random.Random) -> list[Vector]:
                 j = bisect(behinds, behind := x * behind_x + y * behind_y)
                 if not behinds[j - 1] + _MARGIN <= behind <= behinds[j] - _MARGIN:
                     continue
-                if all(math.hypot(x - u, y - v) - radius - r >= _MIN_GAP for u, v, r in placed):
+                for u, v, r in placed:
+                    if math.hypot(x - u, y - v) - radius - r < _MIN_GAP:
+                        break
+                else:
                     placed.append((x, y, radius))
                     rights.insert(i, right)
                     behinds.insert(j, behind)

@@ -16,6 +16,7 @@ _WORDINGS = 6  # of each template
 _SHARES = ("the same {} as", "of the same {} as", "identical in {} to")
 _FRAMES = {
     "count": ("How many {0} are there?", "How many {0} can you see?", "What is the number of {0}?"),
+    "or": ("How many things are either {0} or {1}?",),
     "exist": ("Are there any {0}?", "Can you see any {0}?", "Does the picture show any {0}?"),
     "query": ("What is the {a} of {0}?", "Which {a} does {0} have?", "Find {0}. What is its {a}?"),
     "equal": (
@@ -49,7 +50,7 @@ class Phrase(NamedTuple):
 class Asked(NamedTuple):
     """A question before it is worded."""
 
-    kind: str  # a key of `_FRAMES`, or "or"
+    kind: str  # a key of `_FRAMES`
     attribute: str
     phrases: Sequence[Phrase]  # for "or", a third may describe what is counted
 
@@ -101,24 +102,28 @@ class _Builder:
 
 
 def _plainly(asked: Asked, rng: random.Random) -> str:
-    def link_words(link: Link) -> str:
-        how = link.relation or rng.choice(_SHARES).format(spaced(link.shared or ""))
-        return f"{how} the {words(link.anchor)}"
-
-    def words(phrase: Phrase) -> str:
-        relates = [bool(link.relation) for link in phrase.links]
-        noun = ("other " if phrase.is_plural and not all(relates) else "") + phrase.noun
-        noun, that = (noun + "s", "that are") if phrase.is_plural else (noun, "that is")
-        if len(relates) == 2:
-            that += " both"
-        elif relates == [True]:
-            that = f"[{that}]"
-        return f"{noun} {that} {' and '.join(map(link_words, phrase.links))}" if relates else noun
-
-    frames = _FRAMES.get(asked.kind, ("How many things are either {0} or {1}?",))
+    frame = rng.choice(_FRAMES[asked.kind])
     article = "the " if asked.kind in ("query", "equal") else ""
-    frame = rng.choice(frames)
-    return frame.format(*(article + words(p) for p in asked.phrases), a=spaced(asked.attribute))
+    phrases = (article + _words(phrase, rng) for phrase in asked.phrases)
+    return frame.format(*phrases, a=spaced(asked.attribute))
+
+
+def _words(phrase: Phrase, rng: random.Random) -> str:
+    noun, that = (f"{phrase.noun}s", "that are") if phrase.is_plural else (phrase.noun, "that is")
+    if not (links := phrase.links):
+        return noun
+    if phrase.is_plural and (links[0].shared or links[-1].shared):
+        noun = f"other {noun}"
+    if len(links) == 2:
+        that += " both"
+    elif links[0].relation:
+        that = f"[{that}]"
+    return f"{noun} {that} {' and '.join([_link_words(link, rng) for link in links])}"
+
+
+def _link_words(link: Link, rng: random.Random) -> str:
+    how = link.relation or rng.choice(_SHARES).format(spaced(link.shared or ""))
+    return f"{how} the {_words(link.anchor, rng)}"
 
 
 def clevr(depth: int, rng: random.Random, world: World, wording: Wording = _plainly) -> Template:

@@ -86,12 +86,11 @@ def instantiate(
         if not _holds(constraint, attempt.bindings, attempt.outputs, scene.world):
             raise Rejected(str(constraint))
     if rules.excluded or rules.required:
-        phrases = wording.mentions(template, attempt.bindings)
 
         def has(item: Combination | str) -> bool:
             if isinstance(item, str):
                 return parse_pattern(item, scene.world).matches(program)
-            return any(phrase.issuperset(item) for phrase in phrases)
+            return any(map(set(item).issubset, wording.mentions(template, attempt.bindings)))
 
         if any(map(has, rules.excluded)):
             raise Rejected(f"the rule never to mention {rules.excluded}")

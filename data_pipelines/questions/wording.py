@@ -43,12 +43,12 @@ def realise(template: Template, bindings: Bindings, rng: random.Random, synonyms
 
 def mentions(template: Template, bindings: Bindings) -> list[set[str]]:
     """The terms of each noun phrase of the question, with the categories that they imply."""
-    world, kinds = template.world, template.parameters
-
-    def terms(name: str) -> tuple[str, ...]:
-        return world.implied.get(world.terms.get(kinds[name], {}).get(bindings[name], ""), ())
-
-    return [{t for name in phrase for t in terms(name)} for phrase in _phrases(template.texts)]
+    world, kinds, found = template.world, template.parameters, []
+    for phrase in _phrases(template.texts):
+        named = (name for name in phrase if bindings[name] and kinds[name] in world.terms)
+        terms = (world.terms[kinds[name]].get(bindings[name], "") for name in named)
+        found.append({each for term in terms for each in world.implied.get(term, ())})
+    return found
 
 
 @functools.lru_cache(maxsize=1024)

@@ -23,8 +23,8 @@ def question_type(question: Question) -> str:
     """One of CLEVR's five types; "other"; or "none", for a question without a program."""
     if not question.program:
         return "none"
-    last = question.program[-1].operator
-    return _TYPES.get(last) or _BY_VERB.get(last.partition("_")[0], "other")
+    verb = (last := question.program[-1].operator).partition("_")[0]
+    return _TYPES.get(last) or next((v for k, v in _BY_VERB.items() if verb.endswith(k)), "other")
 
 
 class Tally:

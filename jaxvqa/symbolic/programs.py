@@ -55,7 +55,8 @@ def check(program: Program, world: World = CLEVR) -> None:
     """Raises unless the program is well formed, well typed and ends in an answer."""
     if not 0 < len(program) <= MAX_LENGTH:
         raise MalformedProgram(f"a program has 1 to {MAX_LENGTH} nodes, not {len(program)}")
-    table, types = operators_of(world), list[str]()
+    table = operators_of(world)
+    types: list[str] = []
     for position, node in enumerate(program):
         try:
             types.append(_output_type(node, types, table, world))
@@ -73,15 +74,15 @@ def _output_type(
         raise MalformedProgram(
             f"{name} takes {len(operator.inputs)} inputs, not {len(node.inputs)}"
         )
-    for source, wanted in zip(node.inputs, operator.inputs, strict=True):
+    for place, source in enumerate(node.inputs):
         if not 0 <= source < len(earlier):
             raise MalformedProgram(
                 f"its input, node {source}, does not come before it: "
                 "the program is cyclic or out of order"
             )
-        if earlier[source] != wanted:
+        if earlier[source] != (wanted := operator.inputs[place]):
             raise IllTypedProgram(f"{name} takes type {wanted}, not {earlier[source]}")
-    if not operator.variadic and len(node.values) != (needed := int(bool(operator.values))):
+    if not operator.variadic and len(node.values) != (needed := 1 if operator.values else 0):
         raise MalformedProgram(f"{name} takes {needed} values, not {len(node.values)}")
     for value in node.values:
         if value not in operator.values:

@@ -100,8 +100,11 @@ class Scene:
             return tuple([item.kind for item in self.objects])
         columns = []
         for attribute, terms in self.world.terms.items():
-            values = [item[attribute] for item in self.objects]
-            columns.append([terms.get(value) or value or "" for value in values])
+            if attribute in _NAMED:
+                values = [getattr(item, attribute) or "" for item in self.objects]
+            else:
+                values = [item.extra.get(attribute) or "" for item in self.objects]
+            columns.append(map(terms.get, values, values) if self.world.shares_values else values)
         return tuple(zip(*columns, strict=True))
 
     @functools.cached_property
@@ -116,19 +119,20 @@ class Scene:
 
     @functools.cached_property
     def objects_with(self) -> Mapping[str, int]:
-        """For each term, the objects that have it, as a bit mask."""
-        masks: dict[str, int] = defaultdict(int)
-        for index, kind in enumerate(self.kinds):
-            bit = 1 << index
+        """For each term that the scene has, the objects that have it, as a bit mask."""
+        masks: dict[str, int] = {}
+        bit = 1
+        for kind in self.kinds:
             for term in kind:
-                masks[term] |= bit
+                masks[term] = masks[term] | bit if term in masks else bit
+            bit <<= 1
         masks.pop("", None)
         if not masks.keys() <= self.world.attribute_of.keys():
             unknown = next(term for term in masks if term not in self.world.attribute_of)
             raise InputError(f"{unknown!r} is no value of the scene's world, {self.world.name}")
         for term in list(masks) if self.world.categories else ():
             for category in self.world.implied[term][1:]:
-                masks[category] |= masks[term]
+                masks[category] = masks.get(category, 0) | masks[term]
         return masks
 
     @functools.cached_property

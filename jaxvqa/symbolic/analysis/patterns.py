@@ -55,18 +55,27 @@ class Pattern:
 
     def matches(self, program: Program, *, hopeful: bool = False) -> bool:
         """If `hopeful`, an `UNKNOWN` value is whichever one the pattern needs."""
+        said = self._said(program, hopeful) if self._has_values else [frozenset()] * len(program)
+        return all(_occurs(chain, program, said) for chain in self.chains)
+
+    @functools.cached_property
+    def _has_values(self) -> bool:
+        return any(each.values for chain in self.chains for step in chain for each in step)
+
+    def _said(self, program: Program, hopeful: bool) -> list[frozenset[str]]:
         world, said = self.world, list[frozenset[str]]()
         for position, node in enumerate(program):
             if hopeful and UNKNOWN in node.values:
                 possible = tuple(operators_of(world)[node.operator].values)
                 node = dataclasses.replace(node, values=possible)
-            terms = (world.implied.get(term, ()) for term in terms_of(node, world))
-            values = frozenset(node.values).union(*terms)
+            values = frozenset(node.values)
+            if values and (world.categories or world.shares_values):
+                values = values.union(*(world.implied.get(t, ()) for t in terms_of(node, world)))
             narrows = node.operator.startswith("filter_") and node.inputs
             if narrows and 0 <= (source := node.inputs[0]) < position:
                 values |= said[source] if program[source].operator.startswith("filter_") else values
             said.append(values)
-        return all(_occurs(chain, program, said) for chain in self.chains)
+        return said
 
 
 def _occurs(chain: tuple[tuple[_Term, ...], ...], program: Program, said: list) -> bool:

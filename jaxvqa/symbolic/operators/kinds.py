@@ -6,7 +6,7 @@ has one for lacking the attribute, and above that a guard bit, which stays clear
 """
 
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sized
 
 from jaxvqa.symbolic.errors import AmbiguousProgram
 from jaxvqa.symbolic.world import Kind, World
@@ -48,13 +48,19 @@ class Kinds:
             return NONE
         if other is NONE:
             return self
-        left = Kinds(other.space, (other.space.full,)) if self is ANY else self
+        space, boxes = other.space, [other.space.full] if self is ANY else list(self.boxes)
         for taken in other.boxes:
-            left = left._of(part for box in left.boxes for part in left.space.outside(box, taken))
-        return left
+            boxes = [part for box in boxes for part in space.outside(box, taken)]
+            _check_size(boxes)
+        return Kinds(space, tuple(boxes))
+
+    def __le__(self, other: "Kinds") -> bool:
+        if len(self.boxes) == len(other.boxes) == 1 and self is not ANY:
+            return not self.boxes[0] & ~other.boxes[0]
+        return self.boxes == other.boxes or not self - other
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, Kinds) and not (self - other or other - self))
+        return self is other or (isinstance(other, Kinds) and self <= other <= self)
 
     def __hash__(self) -> int:
         return 0  # one set can be made of different boxes
@@ -75,9 +81,13 @@ class Kinds:
         return found
 
     def _of(self, boxes: Iterable[int]) -> "Kinds":
-        if len(distinct := tuple(dict.fromkeys(boxes))) > MAX_BOXES:
-            raise AmbiguousProgram(f"ambiguous: the open changes fall into over {MAX_BOXES} cases")
+        _check_size(distinct := tuple(dict.fromkeys(boxes)))
         return Kinds(self.space, distinct)
+
+
+def _check_size(boxes: Sized) -> None:
+    if len(boxes) > MAX_BOXES:
+        raise AmbiguousProgram(f"ambiguous: the open changes fall into over {MAX_BOXES} cases")
 
 
 class Space:
@@ -108,15 +118,16 @@ class Space:
 
         return Kinds(self, tuple(map(box, dict.fromkeys(kinds))))
 
-    def outside(self, box: int, taken: int) -> Iterator[int]:
+    def outside(self, box: int, taken: int) -> list[int]:
         """Disjoint boxes that hold what one box has and another lacks."""
         if ((box & taken) + self.full) & self.guards != self.guards:
-            yield box
-            return
+            return [box]
+        parts = []
         for field in self.fields:
             if part := box & field & ~taken:
-                yield box & ~field | part
+                parts.append(box & ~field | part)
                 box &= ~part
+        return parts
 
 
 ANY, NONE = Kinds(None, (-1,)), Kinds(None, ())  # type: ignore[arg-type]

@@ -17,7 +17,7 @@ Test = Callable[[Scene, "Description"], int]  # the objects that pass
 Cost = Callable[["Description", int], float]  # of one object; the lowest comes first
 
 
-@dataclasses.dataclass(frozen=True, slots=True)
+@dataclasses.dataclass(slots=True)
 class Description(Selection):
     pool: int = 0  # the objects that its filters allow
     tests: tuple[Test, ...] = ()  # those of the pool that pass them all are the members,
@@ -44,7 +44,8 @@ class Description(Selection):
             members &= test(scene, new)
         if new.ranks:
             members = mask_of(new.in_order(members)[slice(*new.ranks)])
-        return dataclasses.replace(new, members=members)
+        new.members = members
+        return new
 
     def in_order(self, objects: int) -> list[int]:
         def key(index: int) -> tuple[float, ...]:
@@ -57,7 +58,7 @@ class Description(Selection):
         return bool(self.costs or self.hints)
 
 
-@dataclasses.dataclass(frozen=True, slots=True)
+@dataclasses.dataclass(slots=True)
 class AnyOf(Selection):
     """Objects of which any one will do, as in "behind a cube". Others stand for all of theirs."""
 

@@ -44,14 +44,14 @@ def _within(changes: tuple[Change, ...], kinds: Kinds, inside: bool = True) -> t
         return changes
     found = []
     for change in changes:
-        both, rest = change.kinds & kinds, change.kinds - kinds
-        kept, lost = (both, rest) if inside else (rest, both)
-        if kept:
-            found.append(Change(kept, min(change.low, 0), max(change.high, 0)) if lost else change)
+        if kept := change.kinds & kinds if inside else change.kinds - kinds:
+            low, high = min(change.low, 0), max(change.high, 0)
+            found.append(change if change.kinds <= kept else Change(kept, low, high))
     return tuple(found)
 
 
-@dataclasses.dataclass(frozen=True, slots=True)
+# None changes once it is made. A frozen record would take three times as long to make.
+@dataclasses.dataclass(slots=True)
 class Selection:
     """Some of the objects in a state of the scene. Sets are bit masks."""
 
