@@ -1,5 +1,6 @@
 """The tables that a sweep can ask for by name."""
 
+import re
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -60,6 +61,23 @@ def _table4(groups: Sequence[Group]) -> Table:
     return _beside_paper(
         [g for g in groups if g.trained_on.startswith("no_red_cubes")], CUBE_SPLITS
     )
+
+
+def _hops_in_a_world(groups: Sequence[Group]) -> Table:
+    """Table 3 for any world: answer accuracy, and then program accuracy."""
+    rows = [
+        [
+            group.label,
+            trained_on[0],
+            str(len(group.records)),
+            *(group.cell(split) for split in HOP_SPLITS),
+            *(group.cell(split, PROGRAMS).partition(" ")[0] for split in HOP_SPLITS),
+        ]
+        for group in sorted(groups, key=lambda group: (group.model == "chart", group.label))
+        if group.values("test_1hop") and (trained_on := re.search(r"\d+hop", group.trained_on))
+    ]
+    programs = (f"Programs, {name}" for name in HOP_SPLITS.values())
+    return Table(["Model", "Trained on", "Seeds", *HOP_SPLITS.values(), *programs], rows)
 
 
 def _headline(groups: Sequence[Group]) -> Table:
@@ -130,7 +148,7 @@ def _by_split(groups: Sequence[Group]) -> Table:
 
 def _held_out(groups: Sequence[Group]) -> Table:
     """Answer accuracy within training's distribution and outside it, and programs outside it."""
-    held_out = [(label, g) for label, g in distinct_labels(groups) if g.values("test_held_out")]
+    held_out = distinct_labels([group for group in groups if group.values("test_held_out")])
     splits = list(dict.fromkeys(group.trained_on for _, group in held_out))
     rows = [
         [
@@ -190,6 +208,7 @@ def series(group: Group) -> str:
 TABLES: dict[str, Callable[[Sequence[Group]], Table]] = {
     "table3": _table3,
     "table4": _table4,
+    "hops_in_a_world": _hops_in_a_world,
     "headline": _headline,
     "other_hops": _other_hops,
     "by_hops": _by_hops,

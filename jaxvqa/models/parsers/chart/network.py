@@ -71,23 +71,27 @@ def _language(tokens: tuple[str, ...], world: World) -> tuple[Labels, Grammar, T
     return labels, grammar, TreeReader(labels, grammar)
 
 
+class _Parts(NamedTuple):
+    of_tokens: Float[np.ndarray, "parts tokens"]
+    is_lexical: Bool[np.ndarray, " parts"]  # whether a word may favour it by itself
+    is_value: Bool[np.ndarray, " parts"]
+
+
 @functools.cache
-def _parts(
-    tokens: tuple[str, ...], everyday: bool, world: World
-) -> tuple[Float[np.ndarray, "parts tokens"], Bool[np.ndarray, " parts"]]:
+def _parts(tokens: tuple[str, ...], everyday: bool, world: World) -> _Parts:
     """A token's score is its operator's plus its value's, so each is learned once.
 
-    The second result is which parts a word may favour by itself. A word that gives a value leaves
-    the operator to its context, or a number that training only added could never be subtracted.
-    The everyday grammar leaves no such gaps, and it has many operators for each attribute, so
-    there `query_color` is scored as `query` plus `color`.
+    A word that gives a value leaves the operator to its context, or a number that training only
+    added could never be subtracted. The everyday grammar leaves no such gaps, and it has many
+    operators for each attribute, so there `query_color` is scored as `query` plus `color`.
     """
     split = [_split(token, everyday, world) for token in tokens]
     # A value is in brackets, so that one which is spelt like an operator has a score of its own.
     parts = dict.fromkeys(part for both in split for part in both if part)
     with_values = {name for name, value in split if value and not everyday}
     table = np.array([[part in both for both in split] for part in parts], np.float32)
-    return table, np.array([part not in with_values for part in parts])
+    is_lexical = np.array([part not in with_values for part in parts])
+    return _Parts(table, is_lexical, np.array([part.startswith("[") for part in parts]))
 
 
 def _split(token: str, everyday: bool, world: World) -> tuple[str, str]:
@@ -124,9 +128,9 @@ class ChartNetwork(nnx.Module):
     ) -> None:
         self.world, self.names = world, names
         self.tokens, self.gap_cost, self.everyday = tuple(tokens), gap_cost, everyday
-        outputs = len(_parts(self.tokens, self.everyday, self.world)[0]) + self._labels.kinds * (
-            len(Stance) + len(Gap) + 2
-        )
+        outputs = len(
+            _parts(self.tokens, self.everyday, self.world).of_tokens
+        ) + self._labels.kinds * (len(Stance) + len(Gap) + 2)
         zeros = nnx.initializers.zeros
         self.lexicon = nnx.Embed(vocabulary, outputs, embedding_init=zeros, rngs=rngs)
         self.words = nnx.Embed(
@@ -163,19 +167,30 @@ class ChartNetwork(nnx.Module):
     ) -> tuple[Float[Array, "batch words roles"], Float[Array, "batch words kinds places"]]:
         """Each word's log-probability of being skipped or each token, and its scores by kind."""
         known = words[..., None] > (PADDING if self.everyday else UNKNOWN)
-        parts, lexical = _parts(self.tokens, self.everyday, self.world)
-        count, scopes = len(parts), jnp.reshape(jnp.asarray(scope), (-1, 1, 1))
+        lexical = _parts(self.tokens, self.everyday, self.world).is_lexical
+        count, scopes = len(lexical), jnp.reshape(jnp.asarray(scope), (-1, 1, 1))
         own = _LEXICON_GAIN * self.lexicon(words)
         own *= np.pad(lexical, (0, own.shape[-1] - count), constant_values=True)
         if self.names:
             own += _LEXICON_GAIN * jnp.asarray(self.names.classes)[words] @ self.class_lexicon[...]
         context = jnp.where(scopes >= Scope.CONTEXT, self.output(self._context(words, known)), 0)
         outputs = _BOUND * jnp.tanh((own + _CONTEXT_GAIN * context) / _BOUND)
-        bonus = _NAMED_BONUS * jnp.asarray(self.names.named)[words] if self.names else 0
-        tokens = jnp.where(known, outputs[..., :count] @ parts + bonus, IMPOSSIBLE)
+        tokens = jnp.where(known, self._token_scores(words, outputs[..., :count]), IMPOSSIBLE)
         roles = jax.nn.log_softmax(jnp.insert(tokens, 0, _SKIP_BIAS, axis=-1))
         by_kind = jnp.where(scopes == Scope.WHOLE, outputs[..., count:], 0)
         return roles, by_kind.reshape(*words.shape, self._labels.kinds, -1)
+
+    def _token_scores(self, words: Words, by_part: Array) -> Float[Array, "batch words tokens"]:
+        """Of a word that the world lists, the network says only which operator it is, if any."""
+        parts = _parts(self.tokens, self.everyday, self.world)
+        if not self.names:
+            return by_part @ parts.of_tokens
+        named = jnp.asarray(self.names.named)[words]
+        by_part = jnp.where(named.any(axis=-1, keepdims=True) & parts.is_value, 0, by_part)
+        # However many values there are, together they start as likely as one valueless operator.
+        listed = self.names.named.any(axis=0)
+        unnamed = np.where(listed, -np.log(listed.sum()), 0).astype(np.float32)
+        return by_part @ parts.of_tokens + jnp.where(named, _NAMED_BONUS, unnamed)
 
     def _context(self, words: Words, known: Array) -> Float[Array, "batch words width"]:
         hidden = self.words(words)
