@@ -181,16 +181,17 @@ class ChartNetwork(nnx.Module):
         return roles, by_kind.reshape(*words.shape, self._labels.kinds, -1)
 
     def _token_scores(self, words: Words, by_part: Array) -> Float[Array, "batch words tokens"]:
-        """Of a word that the world lists, the network says only which operator it is, if any."""
+        """A word that the world lists can learn not to name its value, but not to name another."""
         parts = _parts(self.tokens, self.everyday, self.world)
+        scores = by_part @ parts.of_tokens
         if not self.names:
-            return by_part @ parts.of_tokens
-        named = jnp.asarray(self.names.named)[words]
-        by_part = jnp.where(named.any(axis=-1, keepdims=True) & parts.is_value, 0, by_part)
+            return scores
+        named, listed = jnp.asarray(self.names.named)[words], self.names.named.any(axis=0)
+        by_operator = jnp.where(parts.is_value, 0, by_part) @ parts.of_tokens
+        others = jnp.where(named.any(axis=-1, keepdims=True), by_operator, scores)
         # However many values there are, together they start as likely as one valueless operator.
-        listed = self.names.named.any(axis=0)
-        unnamed = np.where(listed, -np.log(listed.sum()), 0).astype(np.float32)
-        return by_part @ parts.of_tokens + jnp.where(named, _NAMED_BONUS, unnamed)
+        others -= np.where(listed, np.log(listed.sum()), 0).astype(np.float32)
+        return jnp.where(named, scores + _NAMED_BONUS, others)
 
     def _context(self, words: Words, known: Array) -> Float[Array, "batch words width"]:
         hidden = self.words(words)
