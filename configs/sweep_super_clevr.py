@@ -14,7 +14,7 @@ def get_config() -> ConfigDict:
     hops, structural = ("1hop", "2hop", "3hop"), ("relational", "depth")
     return sweep(
         [
-            *(runs(f"nsvqa:{split}", 3, _HOPS) for split in hops),
+            *(runs(f"nsvqa_small:{split}", 3, _HOPS) for split in hops),
             *(runs(f"chart:{split}", 3, _HOPS | _UNAIDED) for split in hops),
             runs("chart:1hop", 3, _HOPS),
             *(runs(f"nsvqa_small:{split}", 3, _WORLD) for split in structural),

@@ -26,8 +26,14 @@ class NoAnswer(Exception):
     pass
 
 
-def answer(program, scene, rng):
-    things = [{a: getattr(o, a) for a in [*VALUES, "position"]} for o in scene.objects]
+def answer(program, scene, rng, world=None):
+    """`world` is the content of a world file."""
+    attributes, categories = (
+        (world or {}).get("attributes", VALUES),
+        (world or {}).get("categories", {}),
+    )
+    records = [vars(o) | o.extra for o in scene.objects]
+    things = [{a: record.get(a) for a in [*attributes, "position"]} for record in records]
     count = len(things)
     outputs = {}
 
@@ -43,7 +49,9 @@ def answer(program, scene, rng):
         if name == "scene":
             return list(range(count))
         if verb == "filter":
-            return [i for i in a if things[i][attribute] == given]
+            return [i for i in a if things[i][attribute] in categories.get(given, [given])]
+        if verb in ("query", "same") and things[a][attribute] is None:
+            raise NoAnswer
         if verb == "query":
             return things[a][attribute]
         if verb == "same":
@@ -58,6 +66,8 @@ def answer(program, scene, rng):
             if len(a) != 1:
                 raise NoAnswer
             return a[0]
+        if name == "relate" and given not in AXES:
+            return list(scene.stated_relationships[given][a])
         if name == "relate":
             dx, dy = AXES[given]
             along = [t["position"][0] * dx + t["position"][1] * dy for t in things[:count]]
@@ -80,10 +90,12 @@ def answer(program, scene, rng):
         }[name]()
 
     def add(node):
-        thing = {attribute: rng.choice(values) for attribute, values in VALUES.items()}
+        thing = {attribute: rng.choice(values) for attribute, values in attributes.items()}
         place = node.inputs[1]
         while place != node.inputs[0]:
-            thing[program[place].operator.removeprefix("filter_")] = program[place].values[0]
+            (given,) = program[place].values
+            value = rng.choice(categories.get(given, [given]))
+            thing[program[place].operator.removeprefix("filter_")] = value
             place = program[place].inputs[0]
         things.append(thing)
         return len(things) - 1

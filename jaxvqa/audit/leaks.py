@@ -61,16 +61,12 @@ class HeldOut:
 
 
 def _descriptions(question: Question, world: World) -> Iterator[Iterable[str]]:
-    """The terms in each noun phrase of the text, and in each chain of the program's filters."""
-    (pattern, named), text = term_forms(world), spaced(question.text.lower())
-    phrase, end = list[str](), 0
-    for match in pattern.finditer(text):
-        terms, gap = named[match[0]], text[end : match.start()]
-        ended = phrase and world.attribute_of[phrase[-1]] == world.noun and text[end - 1] == "s"
-        phrase, end = [] if ended or not re.fullmatch(r",?\s+", gap) else phrase, match.end()
-        if len(terms) == 1 or question.program is None:  # a program says which one is meant
-            phrase = [*phrase, *terms]
-            yield phrase
+    """The terms in each noun phrase of the text, and in each chain of the program's filters.
+
+    Outside CLEVR a word may have several meanings, so there a program alone decides.
+    """
+    if world is CLEVR or question.program is None:
+        yield from _noun_phrases(spaced(question.text.lower()), world)
     chains: dict[int, tuple[str, ...]] = {}
     for position, node in enumerate(question.program or ()):
         if node.operator == "remove":
@@ -78,6 +74,18 @@ def _descriptions(question: Question, world: World) -> Iterator[Iterable[str]]:
         elif node.operator.startswith("filter_") and node.inputs:
             chains[position] = (*chains.get(node.inputs[0], ()), *terms_of(node, world))
             yield chains[position]
+
+
+def _noun_phrases(text: str, world: World) -> Iterator[list[str]]:
+    pattern, named = term_forms(world)
+    for words in (w for relation in world.relations for w in world.words(relation) if " " in w):
+        text = text.replace(f" {words} ", " | ")
+    phrase, end = list[str](), 0
+    for match in pattern.finditer(text):
+        ended = phrase and world.attribute_of[phrase[-1]] == world.noun and text[end - 1] == "s"
+        goes_on = not ended and re.fullmatch(r",?\s+", text[end : match.start()])
+        phrase, end = [*(phrase if goes_on else ()), *named[match[0]]], match.end()
+        yield phrase
 
 
 @dataclasses.dataclass

@@ -181,8 +181,8 @@ PLOTS: dict[str, Callable[[Sequence[Group]], Figure]] = {
     "heat_map": _heat_map,
     "shots": _study(
         "data.shots",
-        "Training questions about red cubes",
-        {"test_iid": "Other questions", "test_held_out": "Questions about red cubes"},
+        "Held-out questions let into training",
+        {"test_iid": "Other questions", "test_held_out": "Held-out questions"},
     ),
     "programs": _study(
         "supervised.programs",

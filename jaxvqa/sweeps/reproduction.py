@@ -18,7 +18,7 @@ from jaxvqa.storage.files import PathLike, read_json, staged, write_json
 from jaxvqa.storage.weights import load_weights
 from jaxvqa.sweeps.groups import gather
 from jaxvqa.sweeps.plots import PLOTS
-from jaxvqa.sweeps.result_tables import CUBE_SPLITS, HOP_SPLITS, TABLES
+from jaxvqa.sweeps.result_tables import HELD_OUT_SPLITS, HOP_SPLITS, TABLES
 from jaxvqa.sweeps.runs import FROM_PIXELS, Record, Run, plan, write_runs
 from jaxvqa.training.workdir import WorkdirInUse
 
@@ -76,7 +76,7 @@ def _finish(run: Run, load_splits: LoadSplits, perceiver: CachedPerceiver | None
         splits = {
             name: measure_model(predict, perceiver.look(examples))
             for name, examples in load_splits(run.config, pictured=True).items()
-            if name in HOP_SPLITS | CUBE_SPLITS
+            if name in HOP_SPLITS | HELD_OUT_SPLITS
         }
         write_json(results, read_json(results) | {FROM_PIXELS: splits})
 

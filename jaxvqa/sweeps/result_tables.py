@@ -14,6 +14,7 @@ from jaxvqa.sweeps.groups import (
     Group,
     distinct_labels,
 )
+from jaxvqa.symbolic.clevr import PAPER_PAIR
 
 # Tables 3 and 4 of the paper: for each training split, the accuracy on each test split.
 PAPER: dict[str, dict[str, tuple[float, ...]]] = {
@@ -37,7 +38,8 @@ PAPER: dict[str, dict[str, tuple[float, ...]]] = {
     },
 }
 HOP_SPLITS = {f"test_{hops}hop": f"{hops}-hop" for hops in (1, 2, 3)}
-CUBE_SPLITS = {"test_iid": "No red cubes", "test_held_out": "Red cubes"}
+PAPER_HELD_OUT = f"{' '.join(PAPER_PAIR)}s"
+HELD_OUT_SPLITS = {"test_iid": f"No {PAPER_HELD_OUT}", "test_held_out": PAPER_HELD_OUT.capitalize()}
 
 
 def _beside_paper(groups: Sequence[Group], splits: dict[str, str]) -> Table:
@@ -59,7 +61,7 @@ def _table3(groups: Sequence[Group]) -> Table:
 
 def _table4(groups: Sequence[Group]) -> Table:
     return _beside_paper(
-        [g for g in groups if g.trained_on.startswith("no_red_cubes")], CUBE_SPLITS
+        [g for g in groups if g.trained_on.startswith("no_red_cubes")], HELD_OUT_SPLITS
     )
 
 
@@ -95,7 +97,9 @@ def _headline(groups: Sequence[Group]) -> Table:
         seeds = " and ".join(dict.fromkeys(str(len(group.records)) for group in runs.values()))
         cells = (runs[on].cell(split) if on in runs else "" for split, on in columns.items())
         rows.append([label, source, seeds, *(cell.partition(" ")[0] for cell in cells)])
-    return Table(["Model", "Input", "Seeds", *HOP_SPLITS.values(), "Unseen red cubes"], rows)
+    return Table(
+        ["Model", "Input", "Seeds", *HOP_SPLITS.values(), f"Unseen {PAPER_HELD_OUT}"], rows
+    )
 
 
 def _other_hops(groups: Sequence[Group]) -> Table:
@@ -155,7 +159,7 @@ def _held_out(groups: Sequence[Group]) -> Table:
             group.config.partition(":")[2] or group.trained_on,
             label,
             str(len(group.records)),
-            *(_mean_and_worst(group.values(split)) for split in CUBE_SPLITS),
+            *(_mean_and_worst(group.values(split)) for split in HELD_OUT_SPLITS),
             _mean_and_worst(group.values("test_held_out", EQUIVALENT)),
             _mean_and_worst(group.values("test_held_out", MAJORITY_RATE)),
         ]
@@ -215,7 +219,7 @@ TABLES: dict[str, Callable[[Sequence[Group]], Table]] = {
     "by_split": _by_split,
     "held_out": _held_out,
     "every_split": _every_split,
-    "shots": _study("data.shots", CUBE_SPLITS),
+    "shots": _study("data.shots", HELD_OUT_SPLITS),
     "programs": _study("supervised.programs", HOP_SPLITS),
     "curricula": _study("curriculum", HOP_SPLITS | {"test_5hop": "5-hop"}),
 }

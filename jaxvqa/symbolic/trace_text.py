@@ -120,11 +120,13 @@ def step_phrases(
     nodes: Program, needed: tuple[int, ...], world: World
 ) -> Iterator[tuple[int, str]]:
     """The position and words of each change, object, and set that is counted or compared; and of
-    what each of the world's own operators gives, unless a further filter narrows that.
+    what each of the world's own operators gives, unless another narrows that further.
     """
     table, found = operators_of(world), phrases(nodes, needed, world)
     judged = {s for p in needed if not isinstance(found.get(p), Phrase) for s in nodes[p].inputs}
-    filters = (nodes[p] for p in needed if table[nodes[p].operator].commutes)
+    filters = (
+        nodes[p] for p in needed if table[nodes[p].operator].commutes or type(found.get(p)) is str
+    )
     narrowed = {node.inputs[0] for node in filters if len(node.inputs) == 1}
     for position in needed:
         node, operator = nodes[position], table[nodes[position].operator]

@@ -2,6 +2,7 @@
 
 import json
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -65,7 +66,13 @@ def _survey(scenes: Iterable[Any]) -> tuple[dict[str, dict[str, None]], list[str
     attributes: dict[str, dict[str, None]] = {}
     for key, values in found.items():
         measured = all(re.fullmatch(r"-?\d*\.\d+", value) for value in values)
-        if not (key in not_words or measured or _IDENTIFIES.search(name := attribute_name(key))):
+        if key in not_words or measured or _IDENTIFIES.search(name := attribute_name(key)):
+            continue
+        try:
+            World({name: list(values.values())})
+        except InputError as error:
+            warnings.warn(f"the field {key!r} is not taken for an attribute: {error}", stacklevel=1)
+        else:
             attributes.setdefault(name, {}).update(dict.fromkeys(values.values()))
     return attributes, [name for name in tables if tables[name] == count], placed
 

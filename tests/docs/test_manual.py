@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from jaxvqa import load_config, read_questions
+from jaxvqa import load_config, read_questions, read_scenes
 from jaxvqa.sweeps.runs import plan
 from results.update_docs import PAGES, ROOT, refreshed
 
@@ -25,10 +25,35 @@ def test_tables_follow_the_records_and_links_lead_somewhere(page):
             assert anchor in {re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings}
 
 
+@pytest.fixture
+def run(command):
+    """Runs each command of a block."""
+    return lambda block: [
+        command(*shlex.split(line)[1:]) for line in block.replace("\\\n", "").splitlines()
+    ]
+
+
 @pytest.mark.slow
-def test_define_your_split(command, tmp_path, monkeypatch):
-    def run(block):
-        return [command(*shlex.split(line)[1:]) for line in block.replace("\\\n", "").splitlines()]
+def test_your_own_world(run, refusal, tmp_path, monkeypatch):
+    page = "docs/your-own-world.md"
+    monkeypatch.chdir(tmp_path)
+    world, scene = blocks(page, "json")
+    (tmp_path / "farm.json").write_text(world)
+    (tmp_path / "farm.py").write_text(blocks(page, "python")[0])
+    (trained, _, evaluated, compared, asked), (_, audited) = map(run, blocks(page, "sh"))
+    assert trained["splits"]["test_3hop"]["program_accuracy"] == 1
+    assert evaluated["splits"]["test_3hop"]["answer_accuracy"] == 1
+    assert compared["models"]["answers"]["accuracy"] == 1
+    kept = [name for name in asked["objects"] if not re.search("cow|goat|hen|large.*bale", name)]
+    assert 0 < asked["answer"] == len(kept) < len(asked["objects"])
+    assert (audited["agree"], "times" in audited["majority_of_type"]) == (1000, True)
+    assert "--world=FILE" in refusal("compare", "--benchmark=products", "answers.jsonl")
+    (tmp_path / "yard.json").write_text(scene)
+    assert read_scenes("yard.json", "farm.json")[0].names == ("large brown cow", "white hen")
+
+
+@pytest.mark.slow
+def test_define_your_split(run, tmp_path, monkeypatch):
 
     def questions(folder, split):
         return read_questions(f"{folder}/questions/CLEVR_{split}_questions.json")

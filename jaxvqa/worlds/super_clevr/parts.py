@@ -78,7 +78,7 @@ def operators() -> Iterator[tuple[str, Operator]]:
     yield "owner_of", Operator(("part",), "set", owner, says="with {0}", overloads="part2object")
     yield (
         "uniquepart",
-        Operator(("parts",), "part", only_part, says="one of the {0}", overloads="unique"),
+        Operator(("parts",), "part", only_part, says="the {0}", overloads="unique"),
     )
     narrows = functools.partial(Operator, ("parts",), "parts", commutes=True, says="{value} {0}")
     for name in _VALUES:
@@ -87,7 +87,7 @@ def operators() -> Iterator[tuple[str, Operator]]:
             narrows(functools.partial(having, name), _VALUES[name]),
         )
     names = sorted({*SORT_OF, *SORT_OF.values()})
-    yield "partfilter_partname", narrows(named, names, absent="part", says="{0} called {value}")
+    yield "partfilter_partname", narrows(named, names, absent="part", says="{value} among the {0}")
     for name in (*_VALUES, "partname"):
         output, ask = "value" if name == "partname" else name, functools.partial(query, name)
         says = f"the {name.removeprefix('part')} of that part"
