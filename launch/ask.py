@@ -71,6 +71,7 @@ def _from_pixels(args: argparse.Namespace, weights: Weights) -> Callable[[str], 
     if args.scenes or args.picture or args.probability:
         raise InputError("this model makes no program; pass --image, and no --picture")
     image = read_bytes(args.image)
+    chosen_world(args.world)  # its answers are in its weights, but a wrong name is still an error
 
     def answer(text: str) -> Result:
         question = Question(text, 0, image_filename=str(args.image))

@@ -36,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="JSON, JSON Lines, CSV, TSV, xlsx, parquet or one answer a line; or a folder of them",
     )
     cli.add_reading_flags(parser)
+    cli.add_world_flag(parser)
     parser.add_argument(
         "--details",
         type=cli.OutputFile,
@@ -44,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    options = {key: vars(args)[key] for key in ("id_column", "split", "strict")}
+    options = {key: vars(args)[key] for key in ("id_column", "split", "strict", "world")}
     score = score_files(args.questions, args.predictions, args.answer_column, **options)
     if args.details:
         write_text(args.details, "".join(json.dumps(v.to_json()) + "\n" for v in score.verdicts))

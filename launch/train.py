@@ -41,7 +41,9 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     from jaxvqa.runs.train import check, check_workdir, train_and_evaluate
     from jaxvqa.storage.outputs import check_outputs
     from jaxvqa.storage.weights import export_weights, load_weights
+    from jaxvqa.symbolic.clevr import CLEVR
     from jaxvqa.training import devices
+    from jaxvqa.worlds.loading import world_of
 
     if args.distributed or args.coordinator:  # before a user's config can start JAX
         devices.join(args.coordinator, args.num_processes, args.process_id)
@@ -51,7 +53,9 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         raise InputError(f"{args.config} is not an experiment; run a sweep with `jaxvqa reproduce`")
     if args.questions or args.scenes or args.images:
         use_files(config, args.questions, args.scenes, args.images)
-    folder = args.workdir or Path("workdirs") / folder_name(config.name)
+    world = world_of(config) if "data.world" in overrides else CLEVR
+    name = config.name if world is CLEVR else f"{config.name}_{world.name}"
+    folder = args.workdir or Path("workdirs") / folder_name(name)
     check_outputs([args.export], [find_config(args.config)[0], *input_paths(config)], folder)
     check_workdir(config, folder)
     check(config)

@@ -13,11 +13,12 @@ the program is those of the rules, from the last to the first: in "large red cub
 filters what follows it.
 """
 
+import copy
 import dataclasses
 import itertools
 import random
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from jaxvqa.errors import InputError, located
@@ -26,6 +27,8 @@ _LINE = re.compile(r"\s+(?:(?P<weight>[\d.]+)\* )?(?P<words>.*?)\s*(?:=>\s*(?P<p
 _PIECE = re.compile(r"\{\w+\}|[][(|)]|[^][{(|)]+")
 _SLOT = re.compile(r"\{(\w+)\}")
 _CLOSES = {"(": ")", "[": "]"}
+
+Phrases = Sequence[tuple[str, str]]  # each some words and their program
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,6 +61,38 @@ class SentenceGrammar:
                     used |= {_Slot(name).rule: place for name in self._read(line)}
         for rule in used.keys() - self._rules.keys():
             raise InputError(f"{used[rule]}: there is no rule {rule!r}")
+        self._weigh()
+
+    def adapted(
+        self,
+        replaced: Mapping[str, Phrases],
+        added: Mapping[str, Phrases],
+        dropped: re.Pattern[str],
+    ) -> "SentenceGrammar":
+        """A copy with other phrases for some rules, and more for others, that weigh as the rest do.
+
+        Lines whose programs match `dropped` go, and so do those that need a rule with no line left.
+        """
+        rules = {
+            rule: [way for way in ways if not dropped.search(way.program or "")]
+            for rule, ways in self._rules.items()
+        }
+        rules |= {rule: [] for rule in replaced}
+        for rule, phrases in {**replaced, **added}.items():
+            total = sum(way.weight for way in rules[rule]) or 1
+            rules[rule] += [_Way(total / len(phrases), (words,), said) for words, said in phrases]
+        while empty := {rule for rule, ways in rules.items() if not ways}:
+            rules = {
+                rule: [way for way in ways if empty.isdisjoint(_rules_in(way.wording))]
+                for rule, ways in rules.items()
+                if ways
+            }
+        other = copy.copy(self)
+        other._rules = rules
+        other._weigh()
+        return other
+
+    def _weigh(self) -> None:
         self._weights = {
             rule: list(itertools.accumulate(way.weight for way in ways))
             for rule, ways in self._rules.items()
@@ -101,6 +136,14 @@ class SentenceGrammar:
                     piece if isinstance(piece, str) else self._say(rng.choice(piece), said, rng)
                 )
         return "".join(parts)
+
+
+def _rules_in(wording: _Wording) -> Iterator[str]:
+    for piece in wording:
+        if isinstance(piece, _Slot):
+            yield piece.rule
+        elif isinstance(piece, list):
+            yield from (rule for choice in piece for rule in _rules_in(choice))
 
 
 def _choices(pieces: Iterator[str], closer: str | None) -> list[_Wording]:

@@ -11,7 +11,6 @@ from data_pipelines.scenes.sources import SceneSource
 from data_pipelines.splits.held_out import held_out_of, held_out_test
 from data_pipelines.splits.split import EVERYDAY, Split
 from jaxvqa.errors import InputError, check_choice
-from jaxvqa.symbolic.clevr import looks_like_clevr
 from jaxvqa.symbolic.world import World
 from jaxvqa.worlds.loading import world_of
 
@@ -65,8 +64,6 @@ def _check(data: ConfigDict, world: World) -> None:
     for name in ("templates", "test_templates", "held_out", "strict", "balanced", "divergent"):
         if data.family == EVERYDAY and data[name]:
             raise InputError(f"the everyday family takes no data.{name}")
-    if data.family == EVERYDAY and not looks_like_clevr(world):
-        raise InputError("the everyday grammar is in CLEVR's words; try data.family=clevr_varied")
     if data.divergent and data.test_templates:
         raise InputError("data.divergent divides one set of templates; drop data.test_templates")
     check_choice("data.held_out_of", data.held_out_of, ("questions", "scenes", "palette"))

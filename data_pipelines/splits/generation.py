@@ -19,12 +19,12 @@ from data_pipelines.splits.split import EVERYDAY, Split
 from data_pipelines.splits.template_schedule import TemplateSchedule
 from jaxvqa.errors import InputError, located
 from jaxvqa.symbolic import programs
-from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.executor import try_execute
 from jaxvqa.symbolic.operators.table import MAX_NUMBER
 from jaxvqa.symbolic.questions import Answer, Example, Question
+from jaxvqa.symbolic.world import World
 
-_PLAIN_ANSWERS = {*range(MAX_NUMBER + 1), "yes", "no", *CLEVR.attribute_of}
+_PLAIN_ANSWERS = {*range(MAX_NUMBER + 1), "yes", "no"}
 _TRIES_PER_SCENE = 40
 _SCENES_PER_QUESTION = 250
 
@@ -69,7 +69,9 @@ def generate_about(
         # Seeded by the hops too, or a 2-hop test question would extend the 1-hop one.
         rng = random.Random(f"{sampler.seed}/{sampler.partition}/{split.hops}/question {index}")
         if split.family == EVERYDAY:
-            yield _from_grammar(index, stream, rng, answered=sampler.partition != "train")
+            yield _from_grammar(
+                index, stream, rng, split.world, answered=sampler.partition != "train"
+            )
         else:
             rules = shots if index < split.shots else split.rules
             yield _from_templates(turns(rules).turn(index, rng), index, stream, rules, rng, balance)
@@ -113,7 +115,7 @@ def _from_templates(
 
 
 def _from_grammar(
-    index: int, scenes: Iterator[SceneAndImage], rng: random.Random, answered: bool
+    index: int, scenes: Iterator[SceneAndImage], rng: random.Random, world: World, answered: bool
 ) -> Example:
     """The grammar does not look at scenes, and many a description fits nothing in one.
 
@@ -121,10 +123,10 @@ def _from_grammar(
     with a count, "yes", "no" or a value, which is what scoring knows.
     """
     while True:
-        text, program = sentences.sample(rng)
+        text, program = sentences.sample(rng, world=world)
         for shown in itertools.islice(scenes, _TRIES_PER_SCENE):
             answer = try_execute(program, shown[0])
-            if not answered or answer in _PLAIN_ANSWERS:
+            if not answered or answer in _PLAIN_ANSWERS or answer in world.answers.values():
                 return _example(index, text, program, answer, shown)
 
 

@@ -12,6 +12,7 @@ from jaxvqa.scoring.prediction_records import PredictionFile, PredictionRecord, 
 from jaxvqa.scoring.scores import Score, judge
 from jaxvqa.storage.files import PathLike
 from jaxvqa.symbolic.questions import Question
+from jaxvqa.worlds.loading import WorldSource, load_world
 
 _MOST_MISMATCHED = 0.02  # a corrected question here and there is counted, not refused
 Answered = list[tuple[Question, PredictionRecord]]
@@ -34,6 +35,7 @@ def score_files(
     id_column: str | None = None,
     split: str | None = None,
     strict: bool = False,
+    world: WorldSource | None = None,
 ) -> Score:
     """Scores a file of predictions, or refuses it if it can be read in two ways.
 
@@ -43,8 +45,10 @@ def score_files(
         answer_column, id_column: the predictions' replies and ids; "order" stands for no ids.
         split: the one split to score, where either file has several.
         strict: leaves unparsed a reply whose answer only the heuristic for reasoning finds.
+        world: whose synonyms count, for questions that are not in a benchmark's folder.
     """
-    key, path = read_answer_key(questions_path, split), Path(predictions_path)
+    key = read_answer_key(questions_path, split, None if world is None else load_world(world))
+    path = Path(predictions_path)
     if path.exists() and path.samefile(questions_path) and not answer_column:
         with located(path):
             if path.is_dir() or read_predictions(path).answer_column in fields.TRUTH_COLUMNS:

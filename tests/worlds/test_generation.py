@@ -93,6 +93,15 @@ def test_a_palette_is_swapped(name):
     assert all(any(pair <= kind for pair in held) for kind in tested)
 
 
+def test_the_everyday_family_speaks_of_the_world_and_not_of_clevr():
+    made = examples("chart:everyday", WORLD, "test", 300)
+    for example in made:
+        text = example.question.text.lower()
+        assert not re.search(r"\b(sphere|cylinder|rubber|shiny|roll|purple)", text)
+    nodes = {node.token for example in made for node in example.question.program}
+    assert nodes >= {"filter_object[hay_bale]", "filter_metal[two]", "query_metal", "relate[below]"}
+
+
 def test_no_sentence_has_two_programs():
     programs = {}
     for example in examples("chart:1hop", WORLD, size=1500):

@@ -6,10 +6,14 @@ import re
 import string
 from pathlib import Path
 
+from data_pipelines.questions.everyday.other_worlds import in_words_of
 from data_pipelines.questions.grammar import SentenceGrammar
 from jaxvqa.data.vocabulary import typed_words_of
-from jaxvqa.errors import located
+from jaxvqa.errors import InputError
+from jaxvqa.symbolic.clevr import CLEVR
+from jaxvqa.symbolic.errors import ProgramError
 from jaxvqa.symbolic.programs import Program, check, operator_of, to_nodes
+from jaxvqa.symbolic.world import World
 
 FILES = sorted(Path(__file__).parent.glob("*.txt"))
 MAX_WORDS = 48
@@ -20,37 +24,41 @@ _FILLERS = ("the", "a", "is", "are", "of", "that", "there", "in")
 _TYPO, _DROPPED_FILLER, _STRAY_FILLER, _STRAY_WORD = 0.004, 0.02, 0.003, 0.003
 
 
-@functools.cache
-def _grammar() -> SentenceGrammar:
-    return SentenceGrammar(FILES)
+@functools.lru_cache(maxsize=8)
+def _grammar(world: World = CLEVR) -> SentenceGrammar:
+    return SentenceGrammar(FILES) if world is CLEVR else in_words_of(world, _grammar())
 
 
-def sample(rng: random.Random, rule: str = "sentence") -> tuple[str, Program]:
+def sample(rng: random.Random, rule: str = "sentence", world: World = CLEVR) -> tuple[str, Program]:
     """A question and its program."""
     while True:
-        words, tokens = _grammar().sample(rule, rng)
+        words, tokens = _grammar(world).sample(rule, rng)
         text = _typed(words.split(), rng)
-        with located(f"the everyday grammar's {text!r}"):
-            program = _program(tokens.split())
+        try:
+            program = _program(
+                tokens.replace("filter_shape", f"filter_{world.noun}").split(), world
+            )
+        except ProgramError as error:
+            if world is CLEVR:
+                raise InputError(f"the everyday grammar's {text!r}: {error}") from None
+            continue  # it asks for an attribute or a relation that this world lacks
         most = MAX_WORDS if rng.random() < _LONG_KEPT else _LONG
-        if len(typed_words_of(text)) <= most and _longest_run(program) <= _MAX_RUN:
+        if len(typed_words_of(text)) <= most and _longest_run(program, world) <= _MAX_RUN:
             return text, program
 
 
-def _program(tokens: list[str]) -> Program:
+def _program(tokens: list[str], world: World) -> Program:
     """A change leaves the scene on the stack, so the `scene` that follows one is left out."""
-    after_change = [False, *(operator_of(token).mutates for token in tokens)]
-    program = to_nodes(
-        [token for token, skip in zip(tokens, after_change, strict=False) if not skip]
-    )
-    check(program)
+    after_change = [False, *(operator_of(token, world).mutates for token in tokens)]
+    kept = [token for token, skip in zip(tokens, after_change, strict=False) if not skip]
+    check(program := to_nodes(kept, world), world)
     return program
 
 
-def _longest_run(program: Program) -> int:
+def _longest_run(program: Program, world: World) -> int:
     runs: list[int] = []
     for node in program:
-        narrows = operator_of(node.operator).commutes and len(node.inputs) == 1
+        narrows = operator_of(node.operator, world).commutes and len(node.inputs) == 1
         runs.append(runs[node.inputs[0]] + 1 if narrows else 0)
     return max(runs)
 

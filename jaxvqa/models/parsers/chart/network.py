@@ -188,7 +188,7 @@ class ChartNetwork(nnx.Module):
             return scores
         named, listed = jnp.asarray(self.names.named)[words], self.names.named.any(axis=0)
         by_operator = jnp.where(parts.is_value, 0, by_part) @ parts.of_tokens
-        others = jnp.where(named.any(axis=-1, keepdims=True), by_operator, scores)
+        others = jnp.where(named.any(axis=-1, keepdims=True) & listed, by_operator, scores)
         # However many values there are, together they start as likely as one valueless operator.
         others -= np.where(listed, np.log(listed.sum()), 0).astype(np.float32)
         return jnp.where(named, scores + _NAMED_BONUS, others)
