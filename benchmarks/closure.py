@@ -15,7 +15,8 @@ from typing import Any
 import data_pipelines
 import jaxvqa
 from data_pipelines.questions.instantiation import Rejected, Rules, instantiate
-from data_pipelines.questions.templates import Template, outline, read_templates
+from data_pipelines.questions.template_files import read_templates
+from data_pipelines.questions.templates import Template, outline
 from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.executor import as_answer
 from jaxvqa.symbolic.operators.definition import BOOLEAN, INTEGER

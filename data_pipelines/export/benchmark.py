@@ -17,7 +17,7 @@ from data_pipelines.export.card import dataset_card
 from data_pipelines.export.harnesses import write_lmms_task, write_vlmevalkit_table
 from data_pipelines.export.layout import Layout
 from data_pipelines.export.scenes import divide_scenes, items_about, split_items
-from data_pipelines.questions.templates import read_templates, template_files
+from data_pipelines.questions.template_files import read_templates, template_files
 from data_pipelines.scenes.sources import check_drawable
 from data_pipelines.splits.definition import define_splits
 from data_pipelines.splits.generation import check_satisfiable

@@ -7,7 +7,8 @@ import random
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from data_pipelines.questions.templates import RELATION, Constraint, Template
+from data_pipelines.questions.constraints import Constraint
+from data_pipelines.questions.templates import RELATION, Template
 from jaxvqa.symbolic.declarations import spaced
 from jaxvqa.symbolic.programs import Node
 from jaxvqa.symbolic.world import World

@@ -2,21 +2,20 @@
 
 import dataclasses
 import functools
-import itertools
 import random
-from collections import Counter
 from collections.abc import Collection
 from operator import itemgetter
 from typing import Any
 
 from data_pipelines.questions import wording
 from data_pipelines.questions.balance import Balance
+from data_pipelines.questions.constraints import holds
+from data_pipelines.questions.descriptions import Description, counted, descriptions_of
 from data_pipelines.questions.templates import (
     CHOSEN,
     NUMBER,
     RELATION,
     Bindings,
-    Constraint,
     Expansion,
     Template,
     choices,
@@ -33,7 +32,7 @@ from jaxvqa.symbolic.operators.table import operators_of
 from jaxvqa.symbolic.programs import Node, Program
 from jaxvqa.symbolic.questions import Answer
 from jaxvqa.symbolic.scenes import Scene
-from jaxvqa.symbolic.world import Kind, World, value_of
+from jaxvqa.symbolic.world import value_of
 
 # How often a description is drawn blindly and not from the scene, so that it may match nothing.
 # The first rate gives the share of idle hops that CLEVR's own generator has.
@@ -41,8 +40,6 @@ _BLIND = {None: 0.25, "count": 0.3, "exist": 0.6, "unique": 0.0}
 _MAX_NUMBER = 10
 _node = functools.lru_cache(maxsize=1 << 14)(Node)  # a frozen dataclass is slow to make
 _MOST_NAMED = 4  # attributes in one description, as in CLEVR
-
-Description = tuple[str, ...]  # a term, or "", for each of some attributes
 
 
 class Rejected(Exception):
@@ -83,7 +80,7 @@ def instantiate(
         raise Rejected(f"the need for a single answer ({type(error).__name__})") from None
     program, answer = tuple(attempt.nodes), executor.as_answer(attempt.outputs[-1], scene.world)
     for constraint in template.constraints:
-        if not _holds(constraint, attempt.bindings, attempt.outputs, scene.world):
+        if not holds(constraint, attempt.bindings, attempt.outputs, scene.world):
             raise Rejected(str(constraint))
     if rules.excluded or rules.required:
 
@@ -258,13 +255,13 @@ class _Attempt:
             return self._draw_needing(source, columns, named, last)
         if not careful and self.rng.random() < _BLIND[last]:
             kind = tuple(map(self.rng.choice, self.world.value_terms.values()))
-            descriptions = _descriptions(kind, columns, named, self.categorised)
+            descriptions = descriptions_of(kind, columns, named, self.categorised)
             return descriptions[0] if named else self.rng.choice(descriptions)
         # As in CLEVR's generator, a hop may name objects that an earlier hop removed.
         if careful:
             return self._draw_strict(list(indices(source.members)), source, columns, needed)
         pool = (1 << len(self.kinds)) - 1 if named else source.members
-        counts = _counted(self.kinds, pool, columns, named, self.categorised)
+        counts = counted(self.kinds, pool, columns, named, self.categorised)
         options = (
             [d for d, count in counts.items() if count == 1] if last == "unique" else list(counts)
         )
@@ -276,7 +273,7 @@ class _Attempt:
         self, source: Selection, columns: tuple[int, ...], named: bool, last: str | None
     ) -> Description:
         outside, inside = (
-            _counted(self.kinds, objects, columns, named, self.categorised)
+            counted(self.kinds, objects, columns, named, self.categorised)
             for objects in (source.present & ~source.members, source.members)
         )
         if last == "unique":
@@ -299,7 +296,7 @@ class _Attempt:
         # Without a fair share for each removal, the first would be greedy and the answer zero.
         share = 1 + 2 * (spare - 1) / (later + 3)
         for _ in range(30 if pool else 0):
-            options = _descriptions(kinds[self.rng.choice(pool)], columns, True, self.categorised)
+            options = descriptions_of(kinds[self.rng.choice(pool)], columns, True, self.categorised)
             if not options:
                 continue  # it lacks every attribute that may be named
             description, matching = self.rng.choice(options), (1 << len(kinds)) - 1
@@ -320,62 +317,3 @@ class _Attempt:
 def _chained(program: Program, hops: list[int]) -> bool:
     """Whether each hop works on the whole scene that the one before it left."""
     return [program[hop].inputs[0] for hop in hops] == [0, *hops[:-1]]
-
-
-@functools.lru_cache(maxsize=256)
-def _counted(
-    kinds: tuple[Kind, ...],
-    objects: int,
-    columns: tuple[int, ...],
-    named: bool,
-    world: World | None,
-) -> Counter[Description]:
-    """How many of some objects each description fits. Attempts on one scene keep asking."""
-    each = [_descriptions(kinds[index], columns, named, world) for index in indices(objects)]
-    return Counter(itertools.chain.from_iterable(each))
-
-
-@functools.lru_cache(maxsize=2048)
-def _descriptions(
-    kind: Kind, columns: tuple[int, ...], named: bool, world: World | None
-) -> list[Description]:
-    """Every way to describe a kind by some of these attributes, the fullest first.
-
-    The `world` is needed only for its categories.
-    """
-    terms = [kind[column] for column in columns]
-    options = [((*world.implied[t], "") if world else (t, "")) if t else ("",) for t in terms]
-    descriptions = list(itertools.product(*options))
-    return descriptions[:-1] if named else descriptions
-
-
-def _holds(constraint: Constraint, bindings: Bindings, outputs: list[Any], world: World) -> bool:
-    """A constraint on a parameter or node that does not exist has no effect, as in CLEVR-Math."""
-
-    def output(index: Any) -> Any:
-        if not isinstance(index, int) or not 0 <= index < len(outputs):
-            return None
-        value = outputs[index]
-        return (value.members, value.changes) if isinstance(value, Selection) else value
-
-    def size(index: Any) -> Any:
-        return outputs[index].count() if isinstance(output(index), tuple) else output(index)
-
-    first, second = constraint.arguments[0], constraint.arguments[-1]
-    match constraint.type:
-        case "NEQ" if first in bindings and second in bindings:
-            return bindings[first] != bindings[second]
-        case "TYPE_NEQ" if first in bindings and second in bindings:
-            # An absent value covers every other, so "things" does not differ from "cubes".
-            return len({bindings[first], bindings[second], ""}) == 3
-        case "CONST_TYPE_NEQ" if first in bindings:
-            return bindings[first] != str(second)
-        case "OUT_NEQ" if output(first) is not None and output(second) is not None:
-            return output(first) != output(second)
-        case "CONST_NEQ" if output(first) is not None:
-            return len({str(executor.as_answer(each, world)) for each in (size(first), second)}) > 1
-        case "CONST_LEQ" if isinstance(size(first), int):
-            return size(first) <= second
-        case "CONST_GT" if isinstance(size(first), int):  # despite its name, "at least"
-            return size(first) >= second
-    return True

@@ -8,7 +8,8 @@ import random
 import re
 
 from data_pipelines.questions.clevr_family import Asked, Link, Phrase, clevr
-from data_pipelines.questions.templates import Template, own_templates
+from data_pipelines.questions.template_files import own_templates
+from data_pipelines.questions.templates import Template
 from jaxvqa.symbolic.declarations import spaced
 from jaxvqa.symbolic.world import World
 

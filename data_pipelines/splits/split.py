@@ -5,7 +5,7 @@ import hashlib
 
 from data_pipelines.questions.everyday import sentences
 from data_pipelines.questions.instantiation import Rules
-from data_pipelines.questions.templates import template_files
+from data_pipelines.questions.template_files import template_files
 from data_pipelines.scenes.sources import SceneSource
 from data_pipelines.splits.fingerprints import stable_repr
 from jaxvqa.storage.files import file_digest

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 from data_pipelines.questions.families import FAMILIES, NESTING
 from data_pipelines.questions.instantiation import Rules
 from data_pipelines.questions.suitability import can_be_balanced, can_be_strict, fits_patterns
-from data_pipelines.questions.templates import Template, read_templates
+from data_pipelines.questions.template_files import read_templates
+from data_pipelines.questions.templates import Template
 from data_pipelines.splits.split import Split
 from jaxvqa.errors import InputError, first_few
 from jaxvqa.symbolic.world import World

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from data_pipelines.questions.templates import read_templates
+from data_pipelines.questions.template_files import read_templates
 from data_pipelines.scene_sampler import SceneSampler
 from data_pipelines.scenes.sources import SceneSource
 from data_pipelines.splits.generation import generate

@@ -26,12 +26,13 @@ from jaxvqa.models.parsers.chart.inside import (
     Grammar,
 )
 from jaxvqa.models.parsers.chart.labels import Gap, Labels, Stance
+from jaxvqa.models.parsers.chart.token_parts import parts_of
 from jaxvqa.models.parsers.chart.trees import TreeReader
 from jaxvqa.models.parsers.chart.world_words import WorldWords
 from jaxvqa.models.parsers.network import Actions, Words
 from jaxvqa.nn.lstm import Lstm
 from jaxvqa.symbolic.clevr import CLEVR
-from jaxvqa.symbolic.programs import Tokens, operator_of, split_token
+from jaxvqa.symbolic.programs import Tokens, operator_of
 from jaxvqa.symbolic.trees import Tree, program_of_trees
 from jaxvqa.symbolic.world import World
 
@@ -71,37 +72,6 @@ def _language(tokens: tuple[str, ...], world: World) -> tuple[Labels, Grammar, T
     return labels, grammar, TreeReader(labels, grammar)
 
 
-class _Parts(NamedTuple):
-    of_tokens: Float[np.ndarray, "parts tokens"]
-    is_lexical: Bool[np.ndarray, " parts"]  # whether a word may favour it by itself
-    is_value: Bool[np.ndarray, " parts"]
-
-
-@functools.cache
-def _parts(tokens: tuple[str, ...], everyday: bool, world: World) -> _Parts:
-    """A token's score is its operator's plus its value's, so each is learned once.
-
-    A word that gives a value leaves the operator to its context, or a number that training only
-    added could never be subtracted. The everyday grammar leaves no such gaps, and it has many
-    operators for each attribute, so there `query_color` is scored as `query` plus `color`.
-    """
-    split = [_split(token, everyday, world) for token in tokens]
-    # A value is in brackets, so that one which is spelt like an operator has a score of its own.
-    parts = dict.fromkeys(part for both in split for part in both if part)
-    with_values = {name for name, value in split if value and not everyday}
-    table = np.array([[part in both for both in split] for part in parts], np.float32)
-    is_lexical = np.array([part not in with_values for part in parts])
-    return _Parts(table, is_lexical, np.array([part.startswith("[") for part in parts]))
-
-
-def _split(token: str, everyday: bool, world: World) -> tuple[str, str]:
-    name, values = split_token(token, world)
-    verb, _, attribute = name.rpartition("_")
-    if everyday and not values and attribute in world.attributes:
-        name, values = verb, (attribute,)
-    return name, f"[{values[0]}]" if values else ""
-
-
 class ChartNetwork(nnx.Module):
     """A `ParserNetwork` whose actions are the steps of a derivation.
 
@@ -129,7 +99,7 @@ class ChartNetwork(nnx.Module):
         self.world, self.names = world, names
         self.tokens, self.gap_cost, self.everyday = tuple(tokens), gap_cost, everyday
         outputs = len(
-            _parts(self.tokens, self.everyday, self.world).of_tokens
+            parts_of(self.tokens, self.everyday, self.world).of_tokens
         ) + self._labels.kinds * (len(Stance) + len(Gap) + 2)
         zeros = nnx.initializers.zeros
         self.lexicon = nnx.Embed(vocabulary, outputs, embedding_init=zeros, rngs=rngs)
@@ -167,7 +137,7 @@ class ChartNetwork(nnx.Module):
     ) -> tuple[Float[Array, "batch words roles"], Float[Array, "batch words kinds places"]]:
         """Each word's log-probability of being skipped or each token, and its scores by kind."""
         known = words[..., None] > (PADDING if self.everyday else UNKNOWN)
-        lexical = _parts(self.tokens, self.everyday, self.world).is_lexical
+        lexical = parts_of(self.tokens, self.everyday, self.world).is_lexical
         count, scopes = len(lexical), jnp.reshape(jnp.asarray(scope), (-1, 1, 1))
         own = _LEXICON_GAIN * self.lexicon(words)
         own *= np.pad(lexical, (0, own.shape[-1] - count), constant_values=True)
@@ -182,7 +152,7 @@ class ChartNetwork(nnx.Module):
 
     def _token_scores(self, words: Words, by_part: Array) -> Float[Array, "batch words tokens"]:
         """A word that the world lists can learn not to name its value, but not to name another."""
-        parts = _parts(self.tokens, self.everyday, self.world)
+        parts = parts_of(self.tokens, self.everyday, self.world)
         scores = by_part @ parts.of_tokens
         if not self.names:
             return scores
