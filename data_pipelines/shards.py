@@ -23,6 +23,7 @@ from jaxvqa.data.datasets import Indexed, chunks
 from jaxvqa.errors import InputError, os_errors
 from jaxvqa.storage.files import atomic_path, read_json, write_json
 from jaxvqa.storage.formats import FORMAT_VERSION, check_format
+from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.questions import Example
 from jaxvqa.worlds.loading import stored_world
 
@@ -92,7 +93,7 @@ def build_shards(
             manifest = {
                 "format": FORMAT_VERSION,
                 "split": as_json(split),
-                "world": split.world.to_json(),
+                "world": None if split.world is CLEVR else split.world.to_json(),
                 "shards": str(shards),
                 "bytes": {
                     path.name: path.stat().st_size for path in (temporary / shards).iterdir()

@@ -70,7 +70,7 @@ def choices(template: Template, name: str) -> list[str]:
     for node in (each for each in template.nodes if name in each.values):
         expansion = template.expansions.get(node.operator)
         operator = expansion.filters.get(kind) if expansion else node.operator
-        if (own := world.operators.get(operator or "")) and (expansion or kind != NUMBER):
+        if own := world.operators.get(operator or ""):
             return list(own.values)
     return list({RELATION: world.relations, NUMBER: ("1",), **world.terms}.get(kind, ()))
 

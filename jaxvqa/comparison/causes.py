@@ -5,6 +5,7 @@ fitted with a mixture, in which each comes from one shortcut or from noise. A sh
 if the fit is clearly worse without it.
 """
 
+import functools
 from collections import Counter
 from collections.abc import Sequence
 
@@ -25,18 +26,18 @@ def causes(mistakes: Sequence[Mistake]) -> dict[str, float]:
     """The share of the mistakes that each cause accounts for, the largest first."""
     if len(mistakes) < MIN_MISTAKES:
         return {}
-    mixture, kept = _Mixture(mistakes), list[str]()
+    fit, kept = functools.cache(_Mixture(mistakes).fit), list[str]()
     while others := [name for name in SHORTCUTS if name not in kept]:
         # Of shortcuts that always agree, rounding lets the first stand for all.
-        best = max(others, key=lambda name: round(mixture.fit([*kept, name])[0], 3))
-        if mixture.fit([*kept, best])[0] - mixture.fit(kept)[0] < _MIN_GAIN:
+        best = max(others, key=lambda name: round(fit(*kept, name)[0], 3))
+        if fit(*kept, best)[0] - fit(*kept)[0] < _MIN_GAIN:
             break
         kept.append(best)
     for name in list(kept):
         rest = [other for other in kept if other != name]
-        if mixture.fit(kept)[0] - mixture.fit(rest)[0] < _MIN_GAIN:
+        if fit(*kept)[0] - fit(*rest)[0] < _MIN_GAIN:
             kept = rest
-    shares = mixture.fit(kept)[1].most_common()
+    shares = fit(*kept)[1].most_common()
     return {name: share for name, share in shares if name != _NOISE and share >= _MIN_SHARE}
 
 
@@ -59,7 +60,7 @@ class _Mixture:
             ]
         )
 
-    def fit(self, shortcuts: Sequence[str]) -> tuple[float, Counter[str]]:
+    def fit(self, *shortcuts: str) -> tuple[float, Counter[str]]:
         """The log-likelihood with only these shortcuts, by EM, and the share of each."""
         weights = np.isin(self._names, [_NOISE, *shortcuts]).astype(float)
         for _ in range(_FIT_STEPS):

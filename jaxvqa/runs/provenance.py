@@ -1,7 +1,6 @@
 """What a run was made from, beyond its config: the content of its files, and its test data."""
 
 import functools
-import hashlib
 import itertools
 from collections.abc import Mapping, Sized
 from pathlib import Path
@@ -13,7 +12,7 @@ from jaxvqa.data.image_folders import ImageFolder
 from jaxvqa.data.real_clevr import TFDS_PREFIX, tfds_folder
 from jaxvqa.errors import InputError
 from jaxvqa.nn.hub_weights import HubCheckpoint
-from jaxvqa.storage.digests import content_digest, folder_digest
+from jaxvqa.storage.digests import content_digest, folder_digest, value_digest
 from jaxvqa.storage.files import file_digest
 from jaxvqa.symbolic.clevr import CLEVR
 
@@ -38,8 +37,10 @@ def input_digests(config: Mapping[str, Any]) -> dict[str, str]:
 
 
 def data_digests(config: Mapping[str, Any]) -> dict[str, str]:
-    if files := config.get("files"):  # whose questions and scenes have digests in the config
-        return {"images": _images_digest(files)[:16]} if files["images"] else {}
+    files = config.get("files") or {}  # whose questions and scenes have digests in the config
+    images = {"images": _images_digest(files)[:16]} if files.get("images") else {}
+    if files.get("questions"):
+        return images
     data = config.get("data", {})
     paths = {key: Path(data[key]) for key in ("templates", "test_templates") if data.get(key)}
     folders = {}
@@ -50,7 +51,7 @@ def data_digests(config: Mapping[str, Any]) -> dict[str, str]:
         if data.get("image_size", True):  # a scene encoder has no such key, and reads images
             folders["clevr_images"] = Path(clevr, "images")
     digests = {key: file_digest(path)[:16] for key, path in paths.items() if path.exists()}
-    return digests | {key: folder_digest(path)[:16] for key, path in folders.items()}
+    return images | digests | {key: folder_digest(path)[:16] for key, path in folders.items()}
 
 
 def _images_digest(files: Mapping[str, Any]) -> str:
@@ -69,7 +70,7 @@ def digests_of_tests(splits: Mapping[str, Any]) -> dict[str, str]:
     def digest(data: Any) -> str:
         questions = (example.question for example in itertools.islice(data, _SAMPLE))
         sample = [len(data), *((each.text, each.answer) for each in questions)]
-        return hashlib.sha256(ascii(sample).encode()).hexdigest()[:16]
+        return value_digest(sample)[:16]
 
     return {name: digest(data) for name, data in splits.items() if name.startswith("test")}
 

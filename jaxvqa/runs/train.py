@@ -28,7 +28,7 @@ from jaxvqa.storage.weights import weights_of
 from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.training import loop, workdir
 from jaxvqa.training.tasks import Task
-from jaxvqa.worlds.loading import world_of
+from jaxvqa.worlds.loading import as_stored, world_of
 
 
 def train_and_evaluate(config: ConfigDict, splits: Any, path: PathLike) -> dict[str, Any]:
@@ -106,7 +106,7 @@ def build_task(config: ConfigDict, splits: Any) -> Task:
 def _identity(config: ConfigDict) -> dict[str, Any]:
     digests = input_digests(config)
     identity = as_json(config.to_dict()) | ({"sha256_of": digests} if digests else {})
-    if (world := world_of(config)) is CLEVR:
+    if (world := as_stored(world_of(config))) is CLEVR:
         return identity
     return identity | {"data": identity["data"] | {"world": world.name}, "world": world.text}
 

@@ -89,7 +89,10 @@ def save(workdir: Path, step: int, parts: Mapping[str, Arrays], about: dict[str,
 
 @contextlib.contextmanager
 def _quietly() -> Iterator[None]:
-    """Orbax's threads log a traceback each for a failure, some only after it has been raised."""
+    """Orbax's threads log a traceback each for a failure, some only after it has been raised.
+
+    So after a failure, which ends the run, they stay quiet.
+    """
     levels = {logger: logger.level for logger in map(logging.getLogger, ("absl", "asyncio"))}
     for logger in levels:
         logger.setLevel(logging.CRITICAL)

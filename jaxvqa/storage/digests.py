@@ -22,10 +22,10 @@ def content_digest(files: Iterable[Path]) -> str:
         (p.resolve(), s.st_size, s.st_mtime_ns, s.st_ctime_ns)
         for p, s in zip(paths, stats, strict=True)
     ]
-    memo = cache_folder() / "digests" / _sha256(state)
+    memo = cache_folder() / "digests" / value_digest(state)
     if memo.exists():
         return read_text(memo)
-    digest = _sha256([(path.name, file_digest(path)) for path in paths])
+    digest = value_digest([(path.name, file_digest(path)) for path in paths])
     if sum(stat.st_size for stat in stats) > _WORTH_REMEMBERING:
         write_text(memo, digest)
     return digest
@@ -36,5 +36,5 @@ def folder_digest(folder: Path) -> str:
     return content_digest(sorted(filter(Path.is_file, folder.rglob("[!.]*"))))
 
 
-def _sha256(value: object) -> str:
+def value_digest(value: object) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()

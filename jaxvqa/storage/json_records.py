@@ -39,7 +39,8 @@ def read_records(path: PathLike, key: str) -> Iterator[Any]:
 
 def json_values(text: str) -> Iterator[tuple[int, int, Any]]:
     """Each value at the top level of a text, with the line on which it starts and its length."""
-    cursor, line, counted = _Cursor(io.StringIO(), text), 1, 0
+    # Replies that are written out by hand or by a shell have line breaks within their quotes.
+    cursor, line, counted = _Cursor(io.StringIO(), text, strict=False), 1, 0
     while cursor.peek():
         line, counted = line + text.count("\n", counted, cursor.at), cursor.at
         value = cursor.value()
@@ -125,9 +126,9 @@ class _Cursor:
     ijson would refuse files that Python writes, with NaN in them, and cannot say where an error is.
     """
 
-    def __init__(self, stream: TextIO, text: str = "") -> None:
+    def __init__(self, stream: TextIO, text: str = "", strict: bool = True) -> None:
         self._stream = stream
-        self._decoder = json.JSONDecoder(strict=False)
+        self._decoder = json.JSONDecoder(strict=strict)
         self._text, self.at = text, 0
         self._line, self._column = 1, 1
 

@@ -117,8 +117,8 @@ def _worded(attributes: dict[str, list[str]], relations: list[str], base: World 
             for name, words in table.items()
             if name in names and words not in names
         }
-    operators = base.operators if base else {}
-    return World(attributes, relations, categories=categories, operators=operators, **tables)  # type: ignore[arg-type]
+    own = {key: getattr(base, key) for key in ("operators", "check_fields")} if base else {}
+    return World(attributes, relations, categories=categories, name="inferred", **(tables | own))  # type: ignore[arg-type]
 
 
 def printed(world: World) -> str:

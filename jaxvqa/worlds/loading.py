@@ -34,13 +34,11 @@ def load_world(source: WorldSource) -> World:
     if not (path := Path(source)).is_file():
         hint = did_you_mean(str(source), SHIPPED) or f"; the shipped ones are {', '.join(SHIPPED)}"
         raise InputError(f"no world file or name {str(source)!r}{hint}")
-    name = f"own {path.stem}" if path.stem in SHIPPED else path.stem
     if path.suffix == ".py":
-        return _from_python(path, name)
+        return _from_python(path)
     record = read_json(path, unique_keys=True)
     with located(path):
-        world = _from_json(record, name)
-        return world if not world.operators else with_code(world)
+        return with_code(_from_json(record, path.stem))
 
 
 @functools.cache
@@ -48,19 +46,25 @@ def _shipped(name: str) -> World:
     return CLEVR if name == CLEVR.name else importlib.import_module(f".{name}", __package__).WORLD
 
 
-def _from_python(path: Path, name: str) -> World:
+def _from_python(path: Path) -> World:
     with running(path) as (names, _), located(path):
         if not isinstance(world := names.get("get_world", lambda: None)(), World):
             raise InputError("it needs a function get_world() that returns a jaxvqa.World")
-        # Stored data knows a shipped world by its name, so no other may have that.
-        if world.name in ("world", *SHIPPED) and world not in map(_shipped, SHIPPED):
-            world = dataclasses.replace(world, name=name)
+        if world.name in ("world", *SHIPPED) and not _is_shipped(world):
+            world = as_stored(dataclasses.replace(world, name=path.stem))
         operators_of(world)
         return world
 
 
 def _from_json(record: Any, name: str) -> World:
     return CLEVR if (world := World.from_json(record, name)) == CLEVR else world
+
+
+def as_stored(world: World) -> World:
+    """Stored data finds a shipped world's code by its name, so no other world may have that."""
+    if world.name in SHIPPED and not _is_shipped(world):
+        return dataclasses.replace(world, name=f"own {world.name}")
+    return world
 
 
 def stored_world(record: Any) -> World:
@@ -72,7 +76,7 @@ def stored_world(record: Any) -> World:
             world = _from_json(json.loads(record) if isinstance(record, str) else record, "world")
         except json.JSONDecodeError:
             raise InputError("it is damaged") from None
-    return with_code(world, _shipped(world.name)) if world.name in SHIPPED else world
+    return with_code(world) if world.name in SHIPPED else world
 
 
 def with_code(stored: World, given: World | None = None) -> World:
@@ -101,4 +105,8 @@ def world_of(config: Mapping[str, Any]) -> World:
 def is_shipped_or_data(world: World) -> bool:
     """Whether `World.text` says all that the world's examples depend on."""
     has_code = world.operators or world.sample_fields
-    return not has_code or (world.name in SHIPPED and world == _shipped(world.name))
+    return not has_code or _is_shipped(world)
+
+
+def _is_shipped(world: World) -> bool:
+    return world.name in SHIPPED and world == _shipped(world.name)

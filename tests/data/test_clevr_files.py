@@ -158,3 +158,9 @@ def test_a_folder_with_a_file_for_each_scene_reads_as_one(tmp_path):
     (tmp_path / "all").rename(tmp_path / "all.json")
     with pytest.raises(InputError, match="used twice"):
         read_scenes(tmp_path)
+
+
+def test_a_control_character_within_quotes_is_invalid_json(tmp_path):
+    (tmp_path / "q.json").write_text('[{"question": "How\0many?", "image_index": 0}]')
+    with pytest.raises(InputError, match="control character"):
+        read_questions(tmp_path / "q.json")

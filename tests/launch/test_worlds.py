@@ -20,12 +20,13 @@ def scene(index):
     objects = [
         {name: rng.choice(values) for name, values in DECLARED["attributes"].items()}
         | {"id": f"o{place}", "weight": rng.random(), "notes": {"seen": [place]}}
+        | {"pixel_coords": [place, 4], "rotation": 0}
         for place in range(6)
     ]
     del objects[0]["size"]
     chain = [[place + 1] for place in range(5)] + [[]]
     relationships = dict.fromkeys([*DECLARED["relations"], "owns"], chain)
-    about = {"image_index": index, "image_filename": f"{index}.png", "weather": "wet"}
+    about = {"image_index": index, "image_filename": f"{index}.png", "view": "side"}
     return about | {"objects": objects, "relationships": relationships}
 
 

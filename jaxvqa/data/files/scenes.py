@@ -4,13 +4,19 @@ import dataclasses
 import functools
 import math
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from jaxvqa.errors import InputError, did_you_mean, located
 from jaxvqa.storage.files import PathLike
-from jaxvqa.storage.json_records import plain_word, read_records, whole_number, write_records
+from jaxvqa.storage.json_records import (
+    Parsed,
+    plain_word,
+    read_records,
+    whole_number,
+    write_records,
+)
 from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.declarations import attribute_name, spaced
 from jaxvqa.symbolic.scenes import DIRECTIONS, Relationships, Scene, SceneObject, Vector, View
@@ -20,7 +26,7 @@ from jaxvqa.worlds.loading import WorldSource, load_world
 MAX_OBJECTS = 1000
 _CLEVR_DIRECTIONS = DIRECTIONS | {"above": (0.0, 0.0, 1.0), "below": (0.0, 0.0, -1.0)}
 _DIRECTIONS_AS_READ = {name: list(vector) for name, vector in _CLEVR_DIRECTIONS.items()}
-_SCENE_FIELDS = ("objects", "image_index", "image_filename", "split", "view", "doubts")
+_SCENE_FIELDS = ("objects", "image_index", "image_filename", "split")
 _NOT_CLEVR = "; if these scenes are not CLEVR's, pass --world=infer, or --world=NAME or FILE"
 
 
@@ -79,14 +85,15 @@ def scene_from_json(record: Any, world: World = CLEVR) -> Scene:
         del extra["directions"]
     relationships, unused = _relationships(extra.pop("relationships", None), objects, world)
     filename, split = record.get("image_filename"), record.get("split")
+    doubts = extra.pop("doubts") if isinstance(extra.get("doubts"), list) else ()
     return Scene(
         objects=tuple(objects),
         image_index=whole_number(record.get("image_index"), "image_index"),
         image_filename=None if filename is None else str(filename),
         split=None if split is None else str(split),
-        view=_view(record.get("view")),
+        view=_taken(extra, "view", _view, world),
         stated_relationships=relationships,
-        doubts=tuple(map(str, doubts)) if isinstance(doubts := record.get("doubts"), list) else (),
+        doubts=tuple(map(str, doubts)),
         world=world,
         extra=extra | ({"relationships": unused} if unused else {}),
     )
@@ -115,7 +122,7 @@ def scene_to_json(scene: Scene, *, derived: bool = True) -> dict[str, Any]:
 def _object_to_json(item: SceneObject, world: World) -> dict[str, Any]:
     record = dict(zip(CLEVR.attributes, item.kind, strict=True)) | {
         "3d_coords": item.position,
-        "rotation": item.rotation if world is CLEVR or item.position else item.rotation or None,
+        "rotation": item.rotation if world is CLEVR or item.position else None,
         "pixel_coords": item.pixel_coords,
         "confidence": item.confidence,
     }
@@ -141,13 +148,8 @@ def _object(record: Any, values: Mapping[str, Mapping[str, str]], world: World) 
         found = known.get(value) if type(value) is str else None
         if found or (found := _value(value, attribute, known, world)):
             named[attribute] = found
-    position, confidence = extra.pop("3d_coords", None), extra.pop("confidence", None)
-    pixel = extra.get("pixel_coords")
-    if isinstance(pixel, list) and pixel and isinstance(pixel[0], list) and world is not CLEVR:
-        pixel = pixel[0]  # Super-CLEVR has the image's size beside them
-    else:
-        extra.pop("pixel_coords", None)
-    rotation = _number(extra.pop("rotation", None) or 0.0, "rotation")
+    position = extra.pop("3d_coords", None)
+    rotation = _taken(extra, "rotation", _number, world) if position or world is CLEVR else None
     size, color, material, shape = [named.pop(name, None) for name in CLEVR.attributes]
     item = SceneObject(
         size,
@@ -155,14 +157,28 @@ def _object(record: Any, values: Mapping[str, Mapping[str, str]], world: World) 
         material,
         shape,
         None if position is None else _vector(position, "3d_coords"),
-        rotation,
-        None if pixel is None else _vector(pixel, "pixel_coords"),
-        None if confidence is None else _number(confidence, "confidence"),
+        rotation or 0.0,
+        _taken(extra, "pixel_coords", _vector, world),
+        _taken(extra, "confidence", _number, world),
         named | extra,
     )
     if world.check_fields:
         world.check_fields(item)
     return item
+
+
+def _taken(
+    record: dict[str, Any], name: str, parse: Callable[[Any, str], Parsed], world: World
+) -> Parsed | None:
+    """One of CLEVR's fields. In another world the name may hold something else, which then stays."""
+    try:
+        parsed = None if (value := record.get(name)) is None else parse(value, name)
+    except InputError:
+        if world is CLEVR:
+            raise
+        return None
+    record.pop(name, None)
+    return parsed
 
 
 def _value(value: Any, attribute: str, known: Mapping[str, str], world: World) -> str | None:
@@ -193,11 +209,9 @@ def _vector(value: Any, name: str) -> Vector:
     return (_number(x, name), _number(y, name), _number(z, name))
 
 
-def _view(record: Any) -> View | None:
-    if record is None:
-        return None
+def _view(record: Any, name: str) -> View:
     if not isinstance(record, dict):
-        raise InputError("'view' must be a JSON object")
+        raise InputError(f"{name!r} must be a JSON object")
     return View(*(_vector(record.get(f.name), f"view.{f.name}") for f in dataclasses.fields(View)))
 
 

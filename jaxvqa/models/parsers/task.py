@@ -24,7 +24,7 @@ from jaxvqa.models.parsers.role_tagger.search import Search
 from jaxvqa.nn.parameters import Params
 from jaxvqa.symbolic.questions import Example
 from jaxvqa.training.tasks import Phase, Task
-from jaxvqa.worlds.loading import world_of
+from jaxvqa.worlds.loading import as_stored, world_of
 
 # Nats for each program. Above this, answers are right by luck and accuracy often falls for a while.
 _FITTED_LOSS = 1.0
@@ -37,7 +37,7 @@ def build(config: ConfigDict, splits: Splits) -> Task:
         splits["train"], tokenizer_of(model, world), config.supervised.programs
     )
     metadata |= family.metadata(model, counts, world)
-    architecture = architecture_for(config.model.to_dict(), metadata, world.text)
+    architecture = architecture_for(config.model.to_dict(), metadata, as_stored(world).text)
     validation = list(itertools.islice(splits["val"], config.validation_examples))
 
     def predict(params: Params) -> Predict:

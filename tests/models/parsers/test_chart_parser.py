@@ -24,7 +24,7 @@ NEW = {
     "double": jaxvqa.Operator(("integer",), "integer", lambda _, n: 2 * n),
     "spread": jaxvqa.Operator(("set",) * 3, "integer", lambda _, a, b, c: len(a) - len(b) - len(c)),
 }
-WORLD = dataclasses.replace(jaxvqa.load_world("clevr"), operators=NEW, name="more")
+WORLD = dataclasses.replace(jaxvqa.load_world("clevr"), operators=NEW)
 
 
 def cipher(text):
