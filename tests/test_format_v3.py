@@ -27,3 +27,8 @@ def test_an_unfinished_run_is_known_and_resumes(old, command):
     assert command("evaluate", f"--workdir={old}/workdir", f"--code={old}/own.py")["unfinished"]
     trained = command("train", f"--config={old}/own.py", f"--workdir={old}/workdir")
     assert trained["steps"] == {"supervised": 40}
+
+
+def test_a_parser_and_a_benchmark_of_another_world_need_no_flag(old, command):
+    flags = [f"--workdir={old}/world/parser.safetensors", f"--benchmark={old}/world/benchmark"]
+    assert command("evaluate", *flags)["splits"]["test_3hop"]["program_accuracy"] == 1

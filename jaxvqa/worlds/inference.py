@@ -108,6 +108,7 @@ def _worded(attributes: dict[str, list[str]], relations: list[str], base: World 
         if values.issuperset(members) and name not in values
     }
     names = {*values, *categories, *relations}
+    names.update(*(operator.values for operator in (base.operators if base else {}).values()))
     tables: dict[str, dict[str, Any]] = {}
     for key in ("synonyms", "said_as", "spellings"):
         table = {k: v for k, v in getattr(CLEVR, key).items() if k in CLEVR.relations}

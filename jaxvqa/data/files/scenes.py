@@ -170,7 +170,7 @@ def _object(record: Any, values: Mapping[str, Mapping[str, str]], world: World) 
 def _taken(
     record: dict[str, Any], name: str, parse: Callable[[Any, str], Parsed], world: World
 ) -> Parsed | None:
-    """One of CLEVR's fields. In another world the name may hold something else, which then stays."""
+    """One of CLEVR's fields. In another world the name may hold something else, which stays."""
     try:
         parsed = None if (value := record.get(name)) is None else parse(value, name)
     except InputError:
