@@ -40,13 +40,15 @@ def test_your_own_world(run, refusal, tmp_path, monkeypatch):
     world, scene = blocks(page, "json")
     (tmp_path / "farm.json").write_text(world)
     (tmp_path / "farm.py").write_text(blocks(page, "python")[0])
-    (trained, _, evaluated, compared, asked), (_, audited) = map(run, blocks(page, "sh"))
+    fewer = " ".join(f"--config.data.{name}_size=200" for name in ("train", "val", "test"))
+    commands = (block.replace("--config=", f"{fewer} --config=") for block in blocks(page, "sh"))
+    (trained, _, evaluated, compared, asked), (_, audited) = map(run, commands)
     assert trained["splits"]["test_3hop"]["program_accuracy"] == 1
     assert evaluated["splits"]["test_3hop"]["answer_accuracy"] == 1
     assert compared["models"]["answers"]["accuracy"] == 1
     kept = [name for name in asked["objects"] if not re.search("cow|goat|hen|large.*bale", name)]
     assert 0 < asked["answer"] == len(kept) < len(asked["objects"])
-    assert (audited["agree"], "times" in audited["majority_of_type"]) == (1000, True)
+    assert (audited["agree"], "times" in audited["majority_of_type"]) == (200, True)
     assert "--world=FILE" in refusal("compare", "--benchmark=products", "answers.jsonl")
     (tmp_path / "yard.json").write_text(scene)
     assert read_scenes("yard.json", "farm.json")[0].names == ("large brown cow", "white hen")

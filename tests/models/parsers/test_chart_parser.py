@@ -53,7 +53,9 @@ def with_new_operators(colors, twice):
 @pytest.fixture(scope="module")
 def config():
     steps = {"supervised.programs": 200, "reinforce.steps": 3, "checkpoint_every": 150}
-    return jaxvqa.load_config("chart:no_red_cubes", steps | {"data.world": WORLD})
+    return jaxvqa.load_config(
+        "chart:no_red_cubes", steps | {"data.world": WORLD, "model.world_words": False}
+    )
 
 
 @pytest.fixture(scope="module")
