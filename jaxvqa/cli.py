@@ -21,7 +21,7 @@ from types import ModuleType
 from typing import Any, NoReturn, TextIO
 
 import jaxvqa
-from jaxvqa.errors import InputError, UnfinishedRun, did_you_mean
+from jaxvqa.errors import InferredWorld, InputError, UnfinishedRun, did_you_mean
 from jaxvqa.storage.files import cache_folder
 from jaxvqa.storage.outputs import check_outputs
 from jaxvqa.training.allocator import reuse_memory
@@ -123,15 +123,14 @@ def run_verb(script: ModuleType, verb: str, argv: Sequence[str]) -> int:
     try:
         output = sys.stdout
         with warnings.catch_warnings(), contextlib.redirect_stdout(sys.stderr):
-            unfinished = _show_warnings()
+            unfinished, inferred = _show_warnings(sys.stderr if args.json else output)
             set_process_defaults()
             _check_paths(args)
             results = script.run(args)
             for result in [results] if isinstance(results, dict) else results:
                 if args.json:
-                    _print(
-                        json.dumps(result | ({"unfinished": True} if unfinished else {})), output
-                    )
+                    state = {"unfinished": True} if unfinished else {}
+                    _print(json.dumps(result | state | inferred), output)
                 else:
                     _print("\n".join([*sorted(unfinished), script.describe(result)]), output)
     except InputError as error:
@@ -186,19 +185,26 @@ def _split_overrides(argv: Sequence[str]) -> tuple[dict[str, str], list[str]]:
     return overrides, plain
 
 
-def _show_warnings() -> set[str]:
-    """Gives each warning one line. Those of unfinished runs go in the set, to head the result."""
-    unfinished = set()
+def _show_warnings(output: TextIO) -> tuple[set[str], dict[str, Any]]:
+    """Gives each warning one line. Those of unfinished runs go in the set, to head the result.
+
+    An inferred world is printed at once, and goes in the dictionary, to join a result's JSON.
+    """
+    unfinished, inferred = set(), {}
 
     def show(message: Warning | str, *_: Any, **__: Any) -> None:
         if isinstance(message, UnfinishedRun):
             unfinished.add(str(message))
+        elif isinstance(message, InferredWorld):
+            inferred["world"] = json.loads(str(message))
+            _print(f"The scenes' world, which you can save and edit:\n{message}\n", output)
         else:
             print(f"warning: {message}", file=sys.stderr)
 
     warnings.showwarning = show
-    warnings.simplefilter("always", UnfinishedRun)
-    return unfinished
+    for category in (UnfinishedRun, InferredWorld):
+        warnings.simplefilter("always", category)
+    return unfinished, inferred
 
 
 def set_process_defaults() -> None:

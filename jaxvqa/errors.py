@@ -13,6 +13,10 @@ class UnfinishedRun(UserWarning):
     """Weights come from a run that was stopped before its end."""
 
 
+class InferredWorld(UserWarning):
+    """A world was read off the scenes. The message is the content of its file."""
+
+
 @contextlib.contextmanager
 def located(place: object) -> Iterator[None]:
     """Begins the message of any `InputError` in the block with where it arose."""

@@ -1,13 +1,13 @@
 """The world of a command's data, from `--world` and from what its files store."""
 
-import sys
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from jaxvqa.data.benchmarks import exported_world
 from jaxvqa.data.files.questions import parse_questions, question_despite_program
 from jaxvqa.data.files.scenes import scene_records
-from jaxvqa.errors import InputError
+from jaxvqa.errors import InferredWorld, InputError
 from jaxvqa.storage.files import PathLike
 from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.programs import Node, Program, split_token
@@ -23,7 +23,7 @@ def chosen_world(
 ) -> World | None:
     """The world that is `given`; else that of the benchmark which the files are of; else `model`.
 
-    For "infer", it is read off the scenes and printed.
+    For "infer", it is read off the scenes, and shown in a warning.
     """
     if given is not None and given != INFER:
         return load_world(given)
@@ -33,7 +33,7 @@ def chosen_world(
         return load_world(given) if given else model and with_code(model)
     records = (record for path in filter(None, scenes) for _, record in scene_records(path))
     world = infer_world(records, _programs(questions), model and with_code(model))
-    print(f"The scenes' world, which you can save and edit:\n{printed(world)}", file=sys.stderr)
+    warnings.warn(printed(world), InferredWorld, stacklevel=2)
     return world
 
 

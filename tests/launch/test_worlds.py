@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 import jaxvqa
+from jaxvqa import cli
 from tests.awkward_world import DECLARED
 
 pytestmark = pytest.mark.filterwarnings("ignore:split .* so some may repeat")
@@ -109,9 +110,13 @@ def test_the_inferred_world_is_printed_ready_to_save(files, command, capsys, tmp
         json.dumps([absent | {"program": "scene filter_color[pink] count"}])
     )
     flags = ["audit", f"--questions={tmp_path}/q.json", f"--scenes={files}/scenes.json"]
-    assert command(*flags, "--world=infer")["agree"] == 1
-    printed = capsys.readouterr().err
-    (tmp_path / "saved.json").write_text(printed[printed.index("{") :])
+    assert cli.main([*flags, "--world=infer"]) == 0
+    printed = capsys.readouterr().out
+    (tmp_path / "saved.json").write_text(
+        saved := printed[printed.index("{") : printed.rindex("}") + 1]
+    )
+    result = command(*flags, "--world=infer")
+    assert (result["agree"], result["world"]) == (1, json.loads(saved))
     world = jaxvqa.load_world(tmp_path / "saved.json")
     expected = {name: set(values) for name, values in DECLARED["attributes"].items()}
     expected["color"].add("pink")
