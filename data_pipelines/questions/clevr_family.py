@@ -14,6 +14,7 @@ from jaxvqa.symbolic.programs import Node
 from jaxvqa.symbolic.world import World
 
 _WORDINGS = 6  # of each template
+_BARE = 0.25  # the share of counts and searches by links alone, in other wordings than the plain
 _SHARES = ("the same {} as", "of the same {} as", "identical in {} to")
 _FRAMES = {
     "count": ("How many {0} are there?", "How many {0} can you see?", "What is the number of {0}?"),
@@ -46,6 +47,7 @@ class Phrase(NamedTuple):
     noun: str  # its parameters
     is_plural: bool
     links: tuple[Link, ...] = ()
+    is_bare: bool = False  # whether it names no attribute, as "anything else" does
 
 
 class Asked(NamedTuple):
@@ -154,6 +156,9 @@ def clevr(depth: int, rng: random.Random, world: World, wording: Wording = _plai
         build.node("count", len(build.nodes) - 1)
     else:
         phrases = [build.described(f"filter_{kind}", depth, set(), joiner == "and")]
+        if wording is not _plainly and depth and rng.random() < _BARE:
+            build.constraints += [Constraint("NULL", (name,)) for name in phrases[0].noun.split()]
+            phrases = [phrases[0]._replace(is_bare=True)]
     if len(phrases) > 1:
         build.constraints.append(Constraint("OUT_NEQ", (phrases[0].place, phrases[1].place)))
     asked = Asked("or" if joiner == "or" else kind, attribute, phrases)

@@ -1,7 +1,7 @@
 """CLEVR's five types of question in many wordings, mixed with a world's own templates.
 
 In the frames below, `(a|b)` is a choice. `{x}` and `{y}` are whole noun phrases, `{head}` is the
-first one without its links, and `{are_linked}` says those links as a predicate.
+first one without its links, and `{are_linked}` and `{that_linked}` say those links.
 """
 
 import random
@@ -21,7 +21,8 @@ _FRAMES = {
     "linked count": (f"{_COUNT} {{heads}} {{are_linked}}?",) * 4,
     "fronted count": (f"there is a {{anchor}}; {_COUNT} {{heads}} are {{how}} it?",) * 2,
     "exist": ("are (there any|there any|there) {xs}?", "is there {a_x}?", "can you see {a_x}?"),
-    "bare exist": ("are any {xs} visible?",),
+    "unlinked exist": ("are any {xs} visible?",),
+    "bare exist": ("is there anything {other} {that_linked}?",) * 4,
     "fronted exist": ("there is a {anchor}; (are there any {heads}|is there a {head}) {how} it?",),
     "or": (f"{_COUNT} {{counted}} are (either |){{xs}} or {{ys}}?",),
     "query": (
@@ -67,11 +68,14 @@ def clevr_varied(depth: int, rng: random.Random, world: World) -> Template:
 def _variously(asked: Asked, rng: random.Random) -> str:
     first, *others = asked.phrases
     frames = [*_FRAMES[asked.kind], *_FRAMES.get(f"{asked.kind} {asked.attribute}", ())]
-    frames += _FRAMES.get(f"{'linked' if first.links else 'bare'} {asked.kind}", ())
+    frames += _FRAMES.get(f"{'linked' if first.links else 'unlinked'} {asked.kind}", ())
+    frames += _FRAMES.get(f"bare {asked.kind}", ()) if first.is_bare else ()
     slots = {"a": spaced(asked.attribute), "made": _made(asked.attribute)}
     slots |= {"x": _words(first, False), "xs": _words(first, True), "a_x": _indefinite(first)}
     slots |= {"head": _head(first, False), "heads": _head(first, True)}
     slots["are_linked"] = _predicate(first.links, True)
+    slots["that_linked"] = _clause(first.links, False)
+    slots["other"] = "else" if any(link.shared for link in first.links) else ""
     if others:
         slots |= {"y": _words(others[0], False), "ys": _words(others[0], True)}
         slots["counted"] = _head(others[1], True) if others[1:] else "(things|objects)"
