@@ -124,8 +124,7 @@ def _is_small(world: World) -> bool:
 
 
 def _matches(kind: Kind, combinations: Iterable[Combination], world: World) -> bool:
-    terms = {each for term in kind if term for each in world.implied[term]}
-    return any(map(terms.issuperset, combinations))
+    return any(map(world.with_categories(kind).issuperset, combinations))
 
 
 @functools.lru_cache(maxsize=64)

@@ -1,6 +1,7 @@
 """TFDS shards for a split, and the tf.data streams that read them."""
 
 import contextlib
+import dataclasses
 import functools
 import itertools
 import math
@@ -18,7 +19,6 @@ from data_pipelines.records import Record, drafted, from_record, shard_folder, t
 from data_pipelines.splits.definition import define_splits
 from data_pipelines.splits.generation import with_progress
 from data_pipelines.splits.split import Split
-from jaxvqa.config import as_json
 from jaxvqa.data.datasets import Indexed, chunks
 from jaxvqa.errors import InputError, os_errors
 from jaxvqa.storage.files import atomic_path, read_json, write_json
@@ -92,7 +92,7 @@ def build_shards(
             shards = Path(builder.data_dir).relative_to(temporary)
             manifest = {
                 "format": FORMAT_VERSION,
-                "split": as_json(split),
+                "split": dataclasses.asdict(split, dict_factory=_without_world),
                 "world": None if split.world is CLEVR else split.world.to_json(),
                 "shards": str(shards),
                 "bytes": {
@@ -101,6 +101,10 @@ def build_shards(
             }
             write_json(temporary / _MANIFEST, manifest)
     return folder
+
+
+def _without_world(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {name: value for name, value in fields if name != "world"}
 
 
 class Shards(Indexed):

@@ -2,7 +2,6 @@
 
 import ast
 import contextlib
-import dataclasses
 import importlib
 import importlib.resources
 import json
@@ -101,17 +100,14 @@ def _beside(folder: Path) -> dict[str, ModuleType]:
 
 
 def as_json(value: Any) -> Any:
-    """The value as it reads back from a file: lists for tuples, a class or a world by its name,
-    and any other record by its fields.
-    """
+    """The value as it reads back from a file: lists for tuples, a class or a world by its name."""
 
-    def named(item: Any) -> Any:
+    def named(item: Any) -> str:
         if isinstance(item, type):
             return item.__name__
-        if not dataclasses.is_dataclass(item):
-            raise InputError(f"a config holds text, numbers, tuples and a network, not {item!r}")
-        fields = {field.name: getattr(item, field.name) for field in dataclasses.fields(item)}
-        return fields.get("name", fields)
+        if hasattr(item, "attribute_of"):  # a `World`, which this layer may not import
+            return item.name
+        raise InputError(f"a config holds text, numbers, tuples and a network, not {item!r}")
 
     return json.loads(json.dumps(value, default=named))
 

@@ -1,8 +1,10 @@
+import dataclasses
 import sys
 
 import pytest
 
-from jaxvqa import InputError, load_config
+from jaxvqa import InputError, load_config, load_world
+from jaxvqa.config import as_json
 from jaxvqa.training import workdir
 
 CONFIG = """
@@ -55,3 +57,11 @@ def test_an_underscore_stands_for_the_colon_even_in_a_workdir(name, tmp_path):
     workdir.check_config(tmp_path, second)
     with pytest.raises(InputError, match="seed: 0 in the workdir"):
         workdir.check_config(tmp_path, second | {"seed": 1})
+
+
+def test_a_world_is_the_only_record_that_a_config_may_hold():
+    assert as_json({"world": load_world("super_clevr")}) == {"world": "super_clevr"}
+    # Known by its name alone, it would pass for one with another rate.
+    schedule = dataclasses.make_dataclass("Schedule", ["name", "rate"])("cosine", 0.1)
+    with pytest.raises(InputError, match="a config holds"):
+        as_json({"schedule": schedule})

@@ -28,6 +28,7 @@ from jaxvqa.errors import InputError, did_you_mean, os_errors
 from jaxvqa.storage.files import atomic_path, file_digest, write_json, write_text
 from jaxvqa.storage.formats import FORMAT_VERSION
 from jaxvqa.symbolic.clevr import CLEVR
+from jaxvqa.symbolic.world import World
 from jaxvqa.worlds.loading import world_of
 
 FORMATS = ("clevr", "parquet")
@@ -56,7 +57,7 @@ def export(benchmark: Benchmark, output: Path, data_dir: Path) -> dict[str, Any]
     if benchmark.data.image_size and not benchmark.images:
         check_drawable(world)
     given = divide_scenes(benchmark.scenes, splits, benchmark.undivided) if benchmark.scenes else {}
-    manifest = _provenance(benchmark, splits)
+    manifest = _provenance(benchmark, splits, world)
     if not given:
         check_satisfiable(splits)
     info = {key: manifest[key] for key in ("generator", "version", "name", "seed")}
@@ -112,14 +113,14 @@ def _chosen(splits: dict[str, Split], wanted: Sequence[str]) -> dict[str, Split]
     return chosen
 
 
-def _provenance(benchmark: Benchmark, splits: dict[str, Split]) -> dict[str, Any]:
+def _provenance(benchmark: Benchmark, splits: dict[str, Split], world: World) -> dict[str, Any]:
     data = benchmark.data
     if benchmark.scenes:
         inputs = [benchmark.scenes]
     else:
         inputs = [path for split in splits.values() for path in split.scenes.files()]
     for templates in dict.fromkeys(split.templates for split in splits.values() if split.templates):
-        read_templates(templates, world_of({"data": data}))  # their fault is not the first split's
+        read_templates(templates, world)  # their fault is not the first split's
         inputs += template_files(templates)
     return {
         "format": FORMAT_VERSION,

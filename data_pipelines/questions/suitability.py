@@ -49,8 +49,9 @@ def can_be_strict(template: Template, rules: Rules) -> bool:
 
 def can_be_balanced(template: Template, rules: Rules, sampler: SceneSampler) -> bool:
     """Constraints may rule out "yes" or "no", as one of CLEVR's does. Only trying can tell."""
-    last = operator_of(outline(template)[-1].operator, template.world)
-    if not rules.balanced or last.output != BOOLEAN:
+    if not rules.balanced:
+        return True
+    if operator_of(outline(template)[-1].operator, template.world).output != BOOLEAN:
         return True
     plain = dataclasses.replace(rules, excluded=(), required=(), ordered=False)
     sampler, rng, answers = dataclasses.replace(sampler, partition="probe"), random.Random(0), set()

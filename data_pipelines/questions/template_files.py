@@ -21,7 +21,7 @@ from jaxvqa.errors import InputError, check_choice, did_you_mean, first_few, loc
 from jaxvqa.storage.files import PathLike, read_json, read_text
 from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.clevr import CLEVR
-from jaxvqa.symbolic.declarations import attribute_name
+from jaxvqa.symbolic.declarations import snake_case
 from jaxvqa.symbolic.operators.table import operators_of
 from jaxvqa.symbolic.programs import Node
 from jaxvqa.symbolic.world import World
@@ -115,7 +115,7 @@ def template_from_json(record: Any, name: str, world: World = CLEVR) -> Template
 
 
 def _type(declared: str, world: World) -> str:
-    if (name := attribute_name(declared)) in world.attributes:
+    if (name := snake_case(declared)) in world.attributes:
         return name
     if name == CLEVR.noun:
         return world.noun

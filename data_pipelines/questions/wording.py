@@ -47,7 +47,7 @@ def mentions(template: Template, bindings: Bindings) -> list[set[str]]:
     for phrase in _phrases(template.texts):
         named = (name for name in phrase if bindings[name] and kinds[name] in world.terms)
         terms = (world.terms[kinds[name]].get(bindings[name], "") for name in named)
-        found.append({each for term in terms for each in world.implied.get(term, ())})
+        found.append(world.with_categories(terms))
     return found
 
 

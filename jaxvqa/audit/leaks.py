@@ -56,7 +56,7 @@ class HeldOut:
             return True
         world = scene.world
         groups = _descriptions(question, world) if self.of == "questions" else scene.kinds
-        implied = ({each for term in g for each in world.implied.get(term, ())} for g in groups)
+        implied = map(world.with_categories, groups)
         return any(each <= group for group in implied for each in self.combinations)
 
 

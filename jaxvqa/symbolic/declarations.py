@@ -1,6 +1,7 @@
 """Checks what a world declares, and gives it one spelling. Each message names the place."""
 
 import dataclasses
+import functools
 import re
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
@@ -24,8 +25,9 @@ def spaced(name: str) -> str:
     return name.replace("_", " ")
 
 
-def attribute_name(key: str) -> str:
-    """One spelling for "Hair Color", "hairColor" and "hair_color", as it is part of operators'."""
+@functools.lru_cache(maxsize=4096)
+def snake_case(key: str) -> str:
+    """One spelling for "Hair Color", "hairColor" and "hair_color"."""
     return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key).lower()).strip("_")
 
 
@@ -100,7 +102,7 @@ def _attributes(declared: Any) -> Names:
         raise InputError(f"attributes: a world has from 1 to {MAX_ATTRIBUTES} of them")
     attributes: Names = {}
     for key, values in declared.items():
-        if not (name := attribute_name(key)) or name in _RESERVED:
+        if not (name := snake_case(key)) or name in _RESERVED:
             raise InputError(f"attributes: no attribute can be called {key!r}")
         if name in attributes:
             raise InputError(f"attributes: {name!r} is repeated")

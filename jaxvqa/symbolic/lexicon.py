@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from jaxvqa.symbolic.declarations import spaced
-from jaxvqa.symbolic.programs import Node
+from jaxvqa.symbolic.programs import Node, filter_token
 from jaxvqa.symbolic.world import World, plurals
 
 
@@ -36,7 +36,7 @@ def unambiguous_words(world: World) -> Mapping[tuple[str, str], tuple[str, ...]]
 
 def lexicon(world: World) -> Iterator[Entry]:
     for (attribute, value), words in unambiguous_words(world).items():
-        token = Node(f"filter_{attribute}", (), (value,)).token
+        token = filter_token(attribute, value)
         for phrase in dict.fromkeys([*words, *world.forms(world.terms[attribute][value])]):
             yield Entry(phrase, token)
             if attribute == world.noun:

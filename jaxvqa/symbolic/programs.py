@@ -221,6 +221,10 @@ def _changes(world: World) -> frozenset[str]:
     return frozenset(name for name, operator in operators_of(world).items() if operator.mutates)
 
 
+def filter_token(attribute: str, value: str) -> str:
+    return Node(f"filter_{attribute}", (), (value,)).token
+
+
 def terms_of(node: Node, world: World) -> tuple[str, ...]:
     """What a filter, or the built-in `remove`, says that its objects are."""
     if node.operator.startswith("filter_"):

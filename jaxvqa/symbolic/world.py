@@ -9,7 +9,7 @@ import functools
 import json
 import zlib
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from jaxvqa.errors import InputError, check_choice
@@ -162,6 +162,10 @@ class World:
                 for member in self.categories[category]:
                     implied[terms[member]].append(terms[category])
         return {term: tuple(each) for term, each in implied.items()}
+
+    def with_categories(self, terms: Iterable[str]) -> set[str]:
+        """Those that are terms of this world, and the categories that hold them."""
+        return {each for term in terms for each in self.implied.get(term, ())}
 
     @functools.cached_property
     def absent(self) -> dict[str, str]:

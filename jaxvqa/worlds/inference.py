@@ -10,7 +10,7 @@ from typing import Any
 from jaxvqa.errors import InputError, located
 from jaxvqa.storage.json_records import plain_word
 from jaxvqa.symbolic.clevr import CLEVR
-from jaxvqa.symbolic.declarations import attribute_name, spaced
+from jaxvqa.symbolic.declarations import snake_case, spaced
 from jaxvqa.symbolic.programs import Program
 from jaxvqa.symbolic.world import World
 
@@ -66,7 +66,7 @@ def _survey(scenes: Iterable[Any]) -> tuple[dict[str, dict[str, None]], list[str
     attributes: dict[str, dict[str, None]] = {}
     for key, values in found.items():
         measured = all(re.fullmatch(r"-?\d*\.\d+", value) for value in values)
-        if key in not_words or measured or _IDENTIFIES.search(name := attribute_name(key)):
+        if key in not_words or measured or _IDENTIFIES.search(name := snake_case(key)):
             continue
         try:
             World({name: list(values.values())})

@@ -56,7 +56,6 @@ def test_your_own_world(run, refusal, tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_define_your_split(run, tmp_path, monkeypatch):
-
     def questions(folder, split):
         return read_questions(f"{folder}/questions/CLEVR_{split}_questions.json")
 

@@ -2,12 +2,12 @@
 
 import dataclasses
 import functools
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from jaxvqa.errors import InputError, did_you_mean
 from jaxvqa.storage.json_records import whole_number
+from jaxvqa.symbolic.declarations import snake_case
 
 # Each in order of preference.
 ID_COLUMNS = ("question_index", "question_id", "qid", "doc_id", "index", "idx", "id")
@@ -38,7 +38,7 @@ UNNAMED = "unnamed"  # a column with no heading, as pandas writes its index
 
 def column_name(cell: Any) -> str:
     """One spelling for "Question Index", "questionIndex" and "question_index"."""
-    return _spelt(str(cell)[:100])
+    return snake_case(str(cell)[:100])
 
 
 def with_column_names(record: dict[Any, Any]) -> dict[str, Any]:
@@ -49,11 +49,6 @@ def with_column_names(record: dict[Any, Any]) -> dict[str, Any]:
 def _names(keys: tuple[Any, ...]) -> tuple[str, ...]:
     """The records of a file nearly always have the same keys."""
     return tuple(map(column_name, keys))
-
-
-@functools.lru_cache(maxsize=4096)
-def _spelt(text: str) -> str:
-    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", text).lower()).strip("_")
 
 
 def all_present(choices: Iterable[str], names: Iterable[str]) -> list[str]:

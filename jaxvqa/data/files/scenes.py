@@ -18,7 +18,7 @@ from jaxvqa.storage.json_records import (
     write_records,
 )
 from jaxvqa.symbolic.clevr import CLEVR
-from jaxvqa.symbolic.declarations import attribute_name, spaced
+from jaxvqa.symbolic.declarations import snake_case, spaced
 from jaxvqa.symbolic.scenes import DIRECTIONS, Relationships, Scene, SceneObject, Vector, View
 from jaxvqa.symbolic.world import World
 from jaxvqa.worlds.loading import WorldSource, load_world
@@ -144,7 +144,7 @@ def _object(record: Any, values: Mapping[str, Mapping[str, str]], world: World) 
     extra, named = dict(record), {}
     for attribute, known in values.items():
         if (value := extra.pop(attribute, None)) is None and attribute not in record:
-            value = extra.pop(next((k for k in extra if attribute_name(k) == attribute), ""), None)
+            value = extra.pop(next((k for k in extra if snake_case(k) == attribute), ""), None)
         found = known.get(value) if type(value) is str else None
         if found or (found := _value(value, attribute, known, world)):
             named[attribute] = found

@@ -70,7 +70,7 @@ class Pattern:
                 node = dataclasses.replace(node, values=possible)
             values = frozenset(node.values)
             if values and (world.categories or world.shares_values):
-                values = values.union(*(world.implied.get(t, ()) for t in terms_of(node, world)))
+                values |= world.with_categories(terms_of(node, world))
             narrows = node.operator.startswith("filter_") and node.inputs
             if narrows and 0 <= (source := node.inputs[0]) < position:
                 values |= said[source] if program[source].operator.startswith("filter_") else values

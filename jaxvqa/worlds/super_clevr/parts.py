@@ -76,16 +76,10 @@ def operators() -> Iterator[tuple[str, Operator]]:
     yield "parts_of", Operator(("object",), "parts", parts_of, says=says, overloads="object2part")
     yield "part2object", Operator(("parts",), "set", owners, says="with {0}")
     yield "owner_of", Operator(("part",), "set", owner, says="with {0}", overloads="part2object")
-    yield (
-        "uniquepart",
-        Operator(("parts",), "part", only_part, says="the {0}", overloads="unique"),
-    )
+    yield "uniquepart", Operator(("parts",), "part", only_part, says="the {0}", overloads="unique")
     narrows = functools.partial(Operator, ("parts",), "parts", commutes=True, says="{value} {0}")
     for name in _VALUES:
-        yield (
-            f"partfilter_{name}",
-            narrows(functools.partial(having, name), _VALUES[name]),
-        )
+        yield f"partfilter_{name}", narrows(functools.partial(having, name), _VALUES[name])
     names = sorted({*SORT_OF, *SORT_OF.values()})
     yield "partfilter_partname", narrows(named, names, absent="part", says="{value} among the {0}")
     for name in (*_VALUES, "partname"):

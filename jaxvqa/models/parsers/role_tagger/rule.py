@@ -10,7 +10,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
 from jaxvqa.symbolic.clevr import CLEVR
-from jaxvqa.symbolic.programs import Node, Tokens, split_token
+from jaxvqa.symbolic.programs import Tokens, filter_token, split_token
 from jaxvqa.symbolic.world import World
 
 NOTHING = "nothing"
@@ -23,8 +23,8 @@ _CHANGES = {"subtraction_set": TAKE, "subtract_objects": TAKE, "add_objects": AD
 @functools.lru_cache(maxsize=32)
 def filters_of(world: World) -> dict[str, int]:
     """The token of each filter, with its place in the order in which a program has them."""
-    nodes = (Node(f"filter_{a}", (), (v,)) for a, terms in world.terms.items() for v in terms)
-    return {node.token: place for place, node in enumerate(nodes)}
+    tokens = (filter_token(a, value) for a, values in world.terms.items() for value in values)
+    return {token: place for place, token in enumerate(tokens)}
 
 
 def all_roles(max_number: int, world: World = CLEVR) -> tuple[str, ...]:

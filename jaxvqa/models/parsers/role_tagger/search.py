@@ -20,7 +20,7 @@ from jaxvqa.models.parsers.architecture import Architecture
 from jaxvqa.models.parsers.role_tagger.rule import COUNT, TAKE, Instruction, program_of
 from jaxvqa.nn.parameters import Params, state_of
 from jaxvqa.symbolic.executor import try_execute
-from jaxvqa.symbolic.programs import Node, Tokens
+from jaxvqa.symbolic.programs import Tokens, filter_token
 from jaxvqa.symbolic.questions import Example
 from jaxvqa.symbolic.world import World
 
@@ -35,9 +35,7 @@ def short_programs(world: World) -> list[Tokens]:
 
     Steps with a number are left out: for any answer there is a number that gives it.
     """
-    options = [
-        [*(Node(f"filter_{a}", (), (v,)).token for v in t), ""] for a, t in world.terms.items()
-    ]
+    options = [[*(filter_token(a, v) for v in values), ""] for a, values in world.terms.items()]
     if (count := math.prod(map(len, options))) > _MOST_DESCRIPTIONS:
         raise InputError(
             f"search tries every description, and {world.name} has {count:,} where the limit is "
