@@ -7,8 +7,8 @@
 | mixed | 1,000 single operations; tested on chains of up to ten |
 | isolated, order, relational, depth, nesting, divergent, cogent | all of such a split's programs |
 | clevr | CLEVR's five types of question; or its own templates, if `data.templates` names them |
-| clevr_varied, super_clevr | those types in many wordings, with the world's own templates |
 | clevr_answers | 100 of those with programs, and the rest with answers alone |
+| clevr_varied, super_clevr | the five types in many wordings, with the world's own templates |
 | everyday | the everyday grammar; this is the shipped parser |
 """
 
