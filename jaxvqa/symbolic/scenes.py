@@ -27,6 +27,14 @@ _NAMED = frozenset(CLEVR.attributes)  # those with a field of their own in `Scen
 
 
 @dataclasses.dataclass(frozen=True)
+class Probabilities:
+    """What the scene encoder makes of an object: that it is there, and each attribute's values."""
+
+    present: float
+    values: Mapping[str, Mapping[str, float]]
+
+
+@dataclasses.dataclass(frozen=True)
 class SceneObject:
     """CLEVR's four attributes have fields; any other attribute or field is in `extra`.
 
@@ -42,6 +50,7 @@ class SceneObject:
     pixel_coords: Vector | None = None  # column, row and depth of the centre
     confidence: float | None = None  # set when the object was detected, not annotated
     extra: Mapping[str, Any] = dataclasses.field(default_factory=dict, hash=False)
+    probabilities: Probabilities | None = dataclasses.field(default=None, compare=False)
 
     @staticmethod
     def of(fields: Mapping[str, Any], **place: Any) -> "SceneObject":
@@ -93,6 +102,8 @@ class Scene:
     world: World = CLEVR
     # The fields of its record that nothing here uses.
     extra: Mapping[str, Any] = dataclasses.field(default_factory=dict, compare=False)
+    # What a detected scene leaves out: objects that may be there, but more likely are not.
+    candidates: tuple[SceneObject, ...] = dataclasses.field(default=(), compare=False)
 
     @functools.cached_property
     def kinds(self) -> tuple[Kind, ...]:
@@ -155,11 +166,21 @@ class Scene:
         return dataclasses.replace(self, objects=tuple(objects))
 
 
-def related_along(direction: str, positions: Sequence[Vector]) -> tuple[tuple[int, ...], ...]:
+def related_along(
+    direction: str, positions: Sequence[Vector], margin: float = _RELATION_MARGIN
+) -> tuple[tuple[int, ...], ...]:
     dx, dy, _ = DIRECTIONS[direction]
     along = [x * dx + y * dy for x, y, _ in positions]
-    rows = [[j for j, at in enumerate(along) if at - own > _RELATION_MARGIN] for own in along]
+    rows = [[j for j, at in enumerate(along) if at - own > margin] for own in along]
     return tuple(map(tuple, rows))
+
+
+def relationships_by_order(objects: Sequence[SceneObject]) -> Relationships | None:
+    """For detections: CLEVR keeps objects apart, so a narrow gap is an error of measurement."""
+    positions = [item.position for item in objects if item.position is not None]
+    if len(positions) < len(objects):
+        return None
+    return {name: related_along(name, positions, margin=0) for name in DIRECTIONS}
 
 
 @functools.lru_cache(maxsize=32)

@@ -19,7 +19,15 @@ from jaxvqa.storage.json_records import (
 )
 from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.declarations import snake_case, spaced
-from jaxvqa.symbolic.scenes import DIRECTIONS, Relationships, Scene, SceneObject, Vector, View
+from jaxvqa.symbolic.scenes import (
+    DIRECTIONS,
+    Probabilities,
+    Relationships,
+    Scene,
+    SceneObject,
+    Vector,
+    View,
+)
 from jaxvqa.symbolic.world import World
 from jaxvqa.worlds.loading import WorldSource, load_world
 
@@ -72,20 +80,14 @@ def write_scenes(path: PathLike, scenes: Iterable[Scene], info: dict[str, Any]) 
 def scene_from_json(record: Any, world: World = CLEVR) -> Scene:
     if not isinstance(record, dict) or not isinstance(record.get("objects"), list):
         raise InputError("a scene needs a list of 'objects'")
-    if len(record["objects"]) > MAX_OBJECTS:
-        raise InputError(f"a scene holds at most {MAX_OBJECTS} objects")
-    objects, values = [], _values_by_form(world)
-    for index, item in enumerate(record["objects"]):
-        try:
-            objects.append(_object(item, values, world))
-        except InputError as error:
-            raise InputError(f"object {index}: {error}") from None
+    objects = _objects(record["objects"], "object", world)
     extra = {key: value for key, value in record.items() if key not in _SCENE_FIELDS}
     if extra.get("directions") == _DIRECTIONS_AS_READ:
         del extra["directions"]
     relationships, unused = _relationships(extra.pop("relationships", None), objects, world)
     filename, split = record.get("image_filename"), record.get("split")
     doubts = extra.pop("doubts") if isinstance(extra.get("doubts"), list) else ()
+    candidates = extra.pop("candidates") if _are_detections(extra.get("candidates")) else []
     return Scene(
         objects=tuple(objects),
         image_index=whole_number(record.get("image_index"), "image_index"),
@@ -96,6 +98,7 @@ def scene_from_json(record: Any, world: World = CLEVR) -> Scene:
         doubts=tuple(map(str, doubts)),
         world=world,
         extra=extra | ({"relationships": unused} if unused else {}),
+        candidates=tuple(_objects(candidates, "candidate", world)),
     )
 
 
@@ -112,6 +115,7 @@ def scene_to_json(scene: Scene, *, derived: bool = True) -> dict[str, Any]:
         "relationships": relationships,
         "view": scene.view and dataclasses.asdict(scene.view),
         "doubts": scene.doubts or None,
+        "candidates": [_object_to_json(item, scene.world) for item in scene.candidates] or None,
     }
     if derived and (scene.world is CLEVR or any(item.position for item in scene.objects)):
         record["directions"] = _CLEVR_DIRECTIONS
@@ -125,6 +129,8 @@ def _object_to_json(item: SceneObject, world: World) -> dict[str, Any]:
         "rotation": item.rotation if world is CLEVR or item.position else None,
         "pixel_coords": item.pixel_coords,
         "confidence": item.confidence,
+        "probabilities": item.probabilities
+        and {"present": item.probabilities.present, **item.probabilities.values},
     }
     return {key: value for key, value in record.items() if value is not None} | dict(item.extra)
 
@@ -136,6 +142,28 @@ def _values_by_form(world: World) -> dict[str, dict[str, str]]:
         | {value: value for value in values}
         for attribute, values in world.attributes.items()
     }
+
+
+def _are_detections(records: Any) -> bool:
+    return isinstance(records, list) and bool(records) and all(map(_is_detection, records))
+
+
+def _is_detection(record: Any) -> bool:
+    """Other tools' files may hold something else under these names, which stays in `extra`."""
+    found = record.get("probabilities") if isinstance(record, dict) else None
+    return isinstance(found, dict) and "present" in found
+
+
+def _objects(records: list[Any], noun: str, world: World) -> list[SceneObject]:
+    if len(records) > MAX_OBJECTS:
+        raise InputError(f"a scene holds at most {MAX_OBJECTS} {noun}s")
+    objects, values = [], _values_by_form(world)
+    for index, item in enumerate(records):
+        try:
+            objects.append(_object(item, values, world))
+        except InputError as error:
+            raise InputError(f"{noun} {index}: {error}") from None
+    return objects
 
 
 def _object(record: Any, values: Mapping[str, Mapping[str, str]], world: World) -> SceneObject:
@@ -151,6 +179,7 @@ def _object(record: Any, values: Mapping[str, Mapping[str, str]], world: World) 
     position = extra.pop("3d_coords", None)
     rotation = _taken(extra, "rotation", _number, world) if position or world is CLEVR else None
     size, color, material, shape = [named.pop(name, None) for name in CLEVR.attributes]
+    probabilities = _probabilities(extra.pop("probabilities")) if _is_detection(extra) else None
     item = SceneObject(
         size,
         color,
@@ -161,6 +190,7 @@ def _object(record: Any, values: Mapping[str, Mapping[str, str]], world: World) 
         _taken(extra, "pixel_coords", _vector, world),
         _taken(extra, "confidence", _number, world),
         named | extra,
+        probabilities,
     )
     if world.check_fields:
         world.check_fields(item)
@@ -200,6 +230,21 @@ def _number(value: Any, name: str) -> float:
     if not math.isfinite(number):
         raise InputError(f"{name} holds {value!r}, which is not a finite number")
     return number
+
+
+def _probabilities(record: dict[str, Any]) -> Probabilities:
+    def checked(value: Any, name: str) -> float:
+        if not 0 <= (number := _number(value, f"probabilities.{name}")) <= 1:
+            raise InputError(f"probabilities.{name} holds {value!r}, which is not from 0 to 1")
+        return number
+
+    values = {}
+    for name, chances in record.items():
+        if name != "present":
+            if not isinstance(chances, dict):
+                raise InputError(f"probabilities.{name} must map values to numbers")
+            values[name] = {value: checked(p, name) for value, p in chances.items()}
+    return Probabilities(checked(record["present"], "present"), values)
 
 
 def _vector(value: Any, name: str) -> Vector:
