@@ -12,7 +12,6 @@ import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 from jax import Array
-from jaxtyping import Float
 from PIL import Image
 
 from jaxvqa.data import camera
@@ -20,23 +19,22 @@ from jaxvqa.data.images import ImageSource, Pixels, load_image
 from jaxvqa.errors import InputError
 from jaxvqa.models.perception import checks, framing
 from jaxvqa.models.perception import scene_encoder as network
-from jaxvqa.models.perception.scene_encoder import CLASSIFIED, FRAME, RADII
+from jaxvqa.models.perception.detections import Detections
+from jaxvqa.models.perception.scene_encoder import FRAME, RADII
 from jaxvqa.nn.parameters import Params, binder
 from jaxvqa.storage.files import PathLike
 from jaxvqa.storage.weights import PRETRAINED, load_weights
-from jaxvqa.symbolic.clevr import CLEVR, RADIUS
-from jaxvqa.symbolic.scenes import DIRECTIONS, Relationships, Scene, SceneObject
+from jaxvqa.symbolic.scenes import Scene, SceneObject, relationships_by_order
 
 MAX_PROPOSALS = 256
 _GROUP = 4  # proposals inspected in one call
 _WORTH_A_LOOK = 0.08
-_PRESENT = 0.5
-_OVERLAP = 0.8  # two detections closer than this share of their summed radii are one object
 _ASPECT_TOLERANCE, _MAX_REFRAMING = 1.02, 1.6
 
 
 class _Reading(NamedTuple):
     objects: list[SceneObject]
+    candidates: list[SceneObject]
     distortion: float
     doubts: tuple[str, ...]
     box: framing.Box
@@ -68,12 +66,16 @@ class Perceiver:
         for index, source in enumerate(images):
             path = Path(source) if isinstance(source, str | os.PathLike) else None
             name = str(path or f"image {index}")
-            found, _, doubts, box = self._find(load_image(source, name), name)
-            objects = tuple(sorted(found, key=lambda item: item.pixel_coords or ()))
-            filename = path.name if path else None
-            table = _relationships(objects)
+            reading = self._find(load_image(source, name), name)
+            objects = tuple(sorted(reading.objects, key=lambda item: item.pixel_coords or ()))
             yield Scene(
-                objects, index, filename, stated_relationships=table, frame=box, doubts=doubts
+                objects,
+                index,
+                path.name if path else None,
+                stated_relationships=relationships_by_order(objects),
+                frame=reading.box,
+                doubts=reading.doubts,
+                candidates=tuple(reading.candidates),
             )
 
     def _find(self, pixels: Pixels, name: str) -> _Reading:
@@ -104,25 +106,23 @@ class Perceiver:
                 f"the limit is {MAX_PROPOSALS - 1} candidates"
             )
         if not count:
-            return _Reading([], math.inf, checks.doubts(frame, []), box)
+            return _Reading([], [], math.inf, checks.doubts(frame, []), box)
         groups = [
             self._inspect(self._params, pyramid, centre[i : i + _GROUP], size[i : i + _GROUP])
             for i in range(0, count, _GROUP)
         ]
-        present, centre, stretch, certainty, classes = (
+        present, centre, stretch, *classes = (
             np.concatenate(parts)[:count] for parts in zip(*groups, strict=True)
         )
         size = size[:count]
         position = camera.unproject(centre * camera.WIDTH / FRAME[0], RADII[size])
-        kept = _distinct(present * certainty, present > _PRESENT, position, RADII[size])
         in_image = centre / FRAME * (width, rows) + (box.left, box.top + (height - rows) // 2)
         coords = np.column_stack([in_image, camera.project(position)[:, 2]])
-        objects = [
-            _object(size[i], classes[i], position[i], coords[i], present[i] * certainty[i])
-            for i in kept
-        ]
+        found = Detections(present, size, classes, position, coords)
+        kept, possible = found.distinct()
+        objects, candidates = ([found.object(i) for i in each] for each in (kept, possible))
         distortion = abs(stretch[kept].mean()) if kept else math.inf
-        return _Reading(objects, distortion, checks.doubts(frame, objects), box)
+        return _Reading(objects, candidates, distortion, checks.doubts(frame, objects), box)
 
 
 @functools.cache
@@ -146,8 +146,7 @@ def _compiled(detector_widths: tuple[int, ...], inspector_widths: tuple[int, ...
             jax.nn.sigmoid(both.present.mean(0)),
             centre + offset * radius[:, None],
             both.stretch.mean(0),
-            jnp.exp(jnp.stack([part.max(-1) for part in log_probs]).sum(0)),
-            jnp.stack([part.argmax(-1) for part in log_probs], axis=-1),
+            *map(jnp.exp, log_probs),
         )
 
     return jax.jit(detect), jax.jit(inspect)
@@ -169,48 +168,3 @@ def _frame(pixels: Pixels, rows: int) -> Pixels:
     if rows != len(pixels):
         pixels = pixels.take(np.arange(rows) + (len(pixels) - rows) // 2, axis=0, mode="clip")
     return np.asarray(Image.fromarray(pixels).resize(FRAME, Image.Resampling.BILINEAR))
-
-
-def _distinct(
-    confidence: np.ndarray,
-    present: np.ndarray,
-    position: Float[np.ndarray, "proposals 3"],
-    radius: np.ndarray,
-) -> list[int]:
-    """The most confident proposals that could all stand on the floor at once."""
-    apart = np.linalg.norm(position[:, None, :2] - position[:, :2], axis=-1)
-    clash = apart < _OVERLAP * (radius[:, None] + radius)
-    kept: list[int] = []
-    for index in np.argsort(-confidence, kind="stable").tolist():
-        if present[index] and not clash[index, kept].any():
-            kept.append(index)
-    return kept
-
-
-def _object(
-    size: int, classes: np.ndarray, position: np.ndarray, coords: np.ndarray, confidence: float
-) -> SceneObject:
-    names = {
-        a: CLEVR.attributes[a][i]
-        for a, i in zip(("size", *CLASSIFIED), (size, *classes), strict=True)
-    }
-    x, y, _ = position.round(3).tolist()
-    return SceneObject(
-        names["size"],
-        names["color"],
-        names["material"],
-        names["shape"],
-        position=(x, y, RADIUS[names["size"]]),
-        pixel_coords=tuple(coords.round(2).tolist()),
-        confidence=round(float(confidence), 4),
-    )
-
-
-def _relationships(objects: Sequence[SceneObject]) -> Relationships:
-    """By order alone: CLEVR keeps objects apart, so a narrow gap is an error of measurement."""
-    positions = np.array([item.position for item in objects]).reshape(-1, 3)
-    table = {}
-    for relation, direction in DIRECTIONS.items():
-        along = positions @ direction
-        table[relation] = tuple(tuple(np.flatnonzero(along > own).tolist()) for own in along)
-    return table
