@@ -73,6 +73,11 @@ class SceneObject:
         """In CLEVR's world. `Scene.kinds` has those of any."""
         return (self.size, self.color, self.material, self.shape)
 
+    @property
+    def box(self) -> Sequence[int] | None:
+        """Left, top, right and bottom (exclusive) of its visible pixels, if they are known."""
+        return self.extra.get("box")
+
     def __str__(self) -> str:
         return " ".join(filter(None, self.kind))
 

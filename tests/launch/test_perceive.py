@@ -36,6 +36,10 @@ def test_a_folder_becomes_a_scenes_file(images, tmp_path, capsys):
     scenes = read_scenes(tmp_path / "s.json")
     assert scenes[7].image_filename == "more/scène 7.JPG"
     assert scene_metrics(SCENES, [scenes[12], scenes[7]])["scene_accuracy"] == 1
+    for item in scenes[12].objects:
+        (left, top, right, bottom), (x, y, _) = item.box, item.pixel_coords
+        assert left < x < right
+        assert top < y < bottom
     assert Image.open(tmp_path / "p/more/scène 7.JPG.png").width > 480
 
 

@@ -39,7 +39,7 @@ class Detections:
     def object(self, index: int) -> SceneObject:
         chances = {"size": self._sizes(index)}
         chances |= {name: part[index] for name, part in zip(CLASSIFIED, self.classes, strict=True)}
-        names = {name: CLEVR.attributes[name][each.argmax()] for name, each in chances.items()}
+        names = {name: CLEVR.attributes[name][int(each.argmax())] for name, each in chances.items()}
         names["size"] = CLEVR.attributes["size"][self.size[index]]
         x, y, _ = self.position[index].round(3).tolist()
         return SceneObject.of(

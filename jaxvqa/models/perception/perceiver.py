@@ -1,5 +1,6 @@
 """Reads the scene off an image, with the shipped scene encoder or one of your own."""
 
+import dataclasses
 import functools
 import math
 import os
@@ -15,11 +16,12 @@ from jax import Array
 from PIL import Image
 
 from jaxvqa.data import camera
-from jaxvqa.data.images import ImageSource, Pixels, load_image
+from jaxvqa.data.images import ImageSource, Pixels, load_image, mask_boxes
 from jaxvqa.errors import InputError
 from jaxvqa.models.perception import checks, framing
 from jaxvqa.models.perception import scene_encoder as network
 from jaxvqa.models.perception.detections import Detections
+from jaxvqa.models.perception.outlines import fit_outlines
 from jaxvqa.models.perception.scene_encoder import FRAME, RADII
 from jaxvqa.nn.parameters import Params, binder
 from jaxvqa.storage.files import PathLike
@@ -33,11 +35,13 @@ _ASPECT_TOLERANCE, _MAX_REFRAMING = 1.02, 1.6
 
 
 class _Reading(NamedTuple):
-    objects: list[SceneObject]
-    candidates: list[SceneObject]
-    distortion: float
-    doubts: tuple[str, ...]
-    box: framing.Box
+    box: framing.Box  # the part of the image that was read
+    rows: int  # how many of its rows, about the middle one, became the frame
+    frame: Pixels
+    objects: Sequence[SceneObject] = ()
+    candidates: Sequence[SceneObject] = ()
+    distortion: float = math.inf
+    doubts: tuple[str, ...] = ()
 
 
 class Perceiver:
@@ -83,8 +87,10 @@ class Perceiver:
         whole = self._read_box(pixels, framing.without_margins(pixels), name)
         if not whole.doubts or not (floors := framing.floors(pixels)):
             return whole
-        part = self._read_box(pixels, floors[0], name)
-        if checks.FOREIGN in part.doubts or checks.FOREIGN not in whole.doubts:
+        part = whole if floors[0] == whole.box else self._read_box(pixels, floors[0], name)
+        if checks.holds_something_else(part.doubts) or not checks.holds_something_else(
+            whole.doubts
+        ):
             part = min(whole, part, key=lambda reading: (not reading.objects, len(reading.doubts)))
         if len(floors) > 1:
             return part._replace(doubts=(*part.doubts, "the image may hold more than one picture"))
@@ -92,10 +98,9 @@ class Perceiver:
 
     def _read_box(self, pixels: Pixels, box: framing.Box, name: str) -> _Reading:
         readings = [self._read(pixels, box, rows, name) for rows in _framings(box.of(pixels))]
-        return min(readings, key=lambda reading: reading.distortion)
+        return _checked(min(readings, key=lambda reading: reading.distortion))
 
     def _read(self, pixels: Pixels, box: framing.Box, rows: int, name: str) -> _Reading:
-        height, width, _ = box.of(pixels).shape
         frame = _frame(box.of(pixels), rows)
         pyramid, proposals = self._detect(self._params, frame)
         centre, size, score = (np.asarray(array)[0] for array in proposals)
@@ -106,7 +111,7 @@ class Perceiver:
                 f"the limit is {MAX_PROPOSALS - 1} candidates"
             )
         if not count:
-            return _Reading([], [], math.inf, checks.doubts(frame, []), box)
+            return _Reading(box, rows, frame)
         groups = [
             self._inspect(self._params, pyramid, centre[i : i + _GROUP], size[i : i + _GROUP])
             for i in range(0, count, _GROUP)
@@ -116,13 +121,32 @@ class Perceiver:
         )
         size = size[:count]
         position = camera.unproject(centre * camera.WIDTH / FRAME[0], RADII[size])
-        in_image = centre / FRAME * (width, rows) + (box.left, box.top + (height - rows) // 2)
-        coords = np.column_stack([in_image, camera.project(position)[:, 2]])
+        coords = np.column_stack([_in_image(centre, box, rows), camera.project(position)[:, 2]])
         found = Detections(present, size, classes, position, coords)
         kept, possible = found.distinct()
         objects, candidates = ([found.object(i) for i in each] for each in (kept, possible))
         distortion = abs(stretch[kept].mean()) if kept else math.inf
-        return _Reading(objects, candidates, distortion, checks.doubts(frame, objects), box)
+        return _Reading(box, rows, frame, objects, candidates, distortion)
+
+
+def _checked(reading: _Reading) -> _Reading:
+    """With its doubts, and with the `box` of each object's visible pixels."""
+    outlines, mask = fit_outlines(reading.frame, reading.objects)
+    corners = mask_boxes(mask, len(outlines)).reshape(-1, 2, 2)
+    corners = _in_image(corners, reading.box, reading.rows).round().astype(int)
+    boxes = corners.clip(reading.box[:2], reading.box[2:]).reshape(-1, 4).tolist()
+    objects = [
+        dataclasses.replace(item, extra={"box": box})
+        for item, box in zip(reading.objects, boxes, strict=True)
+    ]
+    doubts = checks.doubts(reading.frame, objects, outlines, mask)
+    return reading._replace(objects=objects, doubts=doubts)
+
+
+def _in_image(points: np.ndarray, box: framing.Box, rows: int) -> np.ndarray:
+    """From columns and rows of the frame to those of the image."""
+    top = box.top + (box.bottom - box.top - rows) // 2
+    return points / FRAME * (box.right - box.left, rows) + (box.left, top)
 
 
 @functools.cache
