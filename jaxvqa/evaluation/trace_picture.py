@@ -1,5 +1,6 @@
 """A picture of a scene's objects, and of each step of a question."""
 
+import itertools
 import math
 import textwrap
 from collections.abc import Collection, Sequence
@@ -20,7 +21,9 @@ _COLUMNS = 2
 _GAP, _LINE = 8, 19
 _LETTERS = 60  # in a line of a caption
 _FONT = ImageFont.load_default(15)
-_UNPAINTED = "#d8d8d8"
+_HEADING = ImageFont.load_default(20)
+_HEADER_LINES = 8  # of the question, of the answer or of one doubt
+_UNPAINTED, _DOUBT = "#d8d8d8", "#9a3c00"
 
 
 class _Spot(NamedTuple):
@@ -34,11 +37,20 @@ class _Spot(NamedTuple):
         return (x - radius, y - radius, x + radius, y + radius)
 
 
-def draw_trace(image: Pixels | None, scene: Scene, steps: Sequence[Step] = ()) -> Image.Image:
+def draw_trace(
+    image: Pixels | None,
+    scene: Scene,
+    steps: Sequence[Step] = (),
+    *,
+    question: str | None = None,
+    answer: object = None,
+    doubts: Sequence[str] | None = None,
+) -> Image.Image:
     """A panel of the numbered objects, then one for each of a trace's `steps`.
 
     What a step describes is ringed, what it removes is crossed out, and what is gone is dimmed.
     Without an image, or without `pixel_coords`, the objects are drawn from above.
+    A header gives the `question`, the `answer` and the `doubts`, which by default are the scene's.
     """
     in_image = image is not None and all(item.pixel_coords for item in scene.objects)
     backdrop, spots = _photograph(image, scene) if image is not None and in_image else _plan(scene)
@@ -62,7 +74,41 @@ def draw_trace(image: Pixels | None, scene: Scene, steps: Sequence[Step] = ()) -
     for top, row in zip(tops, rows, strict=False):
         for column, cell in enumerate(row):
             sheet.paste(cell, (_GAP + column * (PANEL[0] + _GAP), top))
-    return sheet
+    return _with_header(sheet, question, answer, scene.doubts if doubts is None else doubts)
+
+
+def _with_header(
+    sheet: Image.Image, question: str | None, answer: object, doubts: Sequence[str]
+) -> Image.Image:
+    facts = {"Question": question, "Answer": answer}
+    entries = [(f"{k}: {v}", "black", _HEADING) for k, v in facts.items() if v is not None]
+    entries += [(f"Doubt: {reason}", _DOUBT, _FONT) for reason in doubts]
+    if not entries:
+        return sheet
+    lines = [
+        (line, color, font)
+        for text, color, font in entries
+        for line in _wrapped(text, font, sheet.width - 2 * _GAP)
+    ]
+    heights = (_LINE + _GAP if font is _HEADING else _LINE for _, _, font in lines)
+    tops = list(itertools.accumulate(heights, initial=_GAP))
+    page = Image.new("RGB", (sheet.width, tops[-1] + sheet.height), "white")
+    page.paste(sheet, (0, tops[-1]))
+    for top, (line, color, font) in zip(tops, lines, strict=False):
+        ImageDraw.Draw(page).text((_GAP, top), line, color, font)
+    return page
+
+
+def _wrapped(
+    text: str, font: ImageFont.FreeTypeFont | ImageFont.ImageFont, width: int
+) -> list[str]:
+    """Lines that fit in `width` pixels; a very long text is cut short."""
+    letters = width // 7
+    while True:
+        lines = textwrap.wrap(text, letters, max_lines=_HEADER_LINES, placeholder=" ...")
+        if all(font.getlength(line) <= width for line in lines):
+            return lines
+        letters = letters * 9 // 10
 
 
 def _legend(scene: Scene) -> list[str]:

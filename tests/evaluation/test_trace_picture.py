@@ -62,3 +62,30 @@ def test_a_step_rings_what_it_describes():
     picture = np.asarray(draw_trace(np.zeros((160, 240, 3), np.uint8), SCENE, steps))
     rows, columns = np.nonzero((picture == CHOSEN).all(-1))
     np.testing.assert_allclose((columns.mean() - 496, rows.mean() - 8), (80, 200), atol=1.5)
+
+
+def header(scene=SCENE, **texts):
+    """The rows that the texts add above the panels, which stay as they are."""
+    plain, full = np.asarray(draw_trace(None, SCENE)), np.asarray(draw_trace(None, scene, **texts))
+    np.testing.assert_array_equal(full[-len(plain) :], plain)
+    return full[: -len(plain)]
+
+
+def test_the_header_shows_the_question_the_answer_and_each_doubt():
+    texts = {"question": r"Is $\frac{ a cube?", "answer": 0, "doubts": ["one", "two"]}
+    heights = [len(header(**dict(list(texts.items())[:count]))) for count in range(4)]
+    assert 0 == heights[0] < heights[1] < heights[2] < heights[3]
+    assert (header(answer="yes") != header(answer="no")).any()
+
+
+def test_the_doubts_are_the_scenes_unless_they_are_given():
+    doubted = dataclasses.replace(SCENE, doubts=("it is blurred",))
+    np.testing.assert_array_equal(header(doubted), header(doubts=["it is blurred"]))
+    assert not header(doubted, doubts=()).size
+
+
+@pytest.mark.parametrize("text", ["W" * 5000, "How many cubes?\n" * 500, "立方体\0 \udcff🟥" * 50])
+def test_a_long_question_stays_within_the_picture(text):
+    rows = header(question=text)
+    assert len(rows) < 320
+    assert (rows[:, -4:] == 255).all()
