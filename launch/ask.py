@@ -17,6 +17,7 @@ from jaxvqa.errors import InputError
 from jaxvqa.storage.files import atomic_path, read_bytes
 from jaxvqa.storage.weights import SHIPPED_PARSER, Weights, load_weights
 from jaxvqa.symbolic import executor
+from jaxvqa.symbolic.clevr import looks_like_clevr
 from jaxvqa.symbolic.questions import Example, Question
 from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.symbolic.trees import draw_trees, program_of_trees
@@ -72,13 +73,38 @@ def _from_pixels(args: argparse.Namespace, weights: Weights) -> Callable[[str], 
         raise InputError("this model makes no program; pass --image, and no --picture")
     image = read_bytes(args.image)
     chosen_world(args.world)  # its answers are in its weights, but a wrong name is still an error
+    source = describe_run(weights.config)["input"]
+    checked = source == "pixels" and _trained_on_clevr(weights)
+    doubts = _picture_doubts(args.image, args.encoder) if checked else ()
 
     def answer(text: str) -> Result:
         question = Question(text, 0, image_filename=str(args.image))
         (prediction,) = predict([Example(question, image=image)])
-        return {"answer": prediction.answer, "input": describe_run(weights.config)["input"]}
+        return {
+            "answer": prediction.answer,
+            "doubtful": bool(doubts),
+            "doubts": doubts,
+            "input": source,
+        }
 
     return answer
+
+
+def _trained_on_clevr(weights: Weights) -> bool:
+    """A user's pictures that came with no scenes may show anything, whatever the world."""
+    files = weights.config.get("files")
+    world = stored_world(weights.config.get("world"))
+    return looks_like_clevr(world) and (not files or bool(files.get("scenes")))
+
+
+def _picture_doubts(path: Path, encoder: Path | None) -> tuple[str, ...]:
+    from jaxvqa.data.images import read_image
+
+    perceiver, image = jaxvqa.Perceiver.load(encoder), read_image(path)
+    try:
+        return next(perceiver.perceive([image])).doubts
+    except InputError:
+        return ("the picture is not a CLEVR scene, or one of too many objects",)
 
 
 def _by_program(args: argparse.Namespace, weights: Weights) -> Callable[[str], Result]:
@@ -124,8 +150,11 @@ def _by_program(args: argparse.Namespace, weights: Weights) -> Callable[[str], R
             )
             result["probability"] = jaxvqa.Parser.from_weights(weights).probability(text, said)
         if args.picture:
+            picture = jaxvqa.draw_trace(
+                image, scene, steps, question=text, answer=_answer_text(result), doubts=doubts
+            )
             with atomic_path(args.picture) as temporary:
-                jaxvqa.draw_trace(image, scene, steps).save(temporary, "PNG")
+                picture.save(temporary, "PNG")
         return result
 
     return answer
@@ -146,8 +175,11 @@ def describe(result: Result) -> str:
     if result.get("confidence") is not None:
         lines.append(f"confidence: {result['confidence']:.2f}")
     lines += [f"doubtful: {reason}" for reason in result.get("doubts", ())]
-    answer = f"none; {result['error']}" if "error" in result else result["answer"]
-    return "\n".join([*lines, f"answer: {answer}"])
+    return "\n".join([*lines, f"answer: {_answer_text(result)}"])
+
+
+def _answer_text(result: Result) -> str:
+    return f"none; {result['error']}" if "error" in result else str(result["answer"])
 
 
 def _workings(result: Result) -> list[str]:
