@@ -208,6 +208,11 @@ _SOLIDS = {
     "triangular_prism": (_PRISM, 3),
     "hourglass": ([(0, -1), (1, -1), (0.3, 0), (1, 1), (0, 1)], 48),
     "egg": (_CIRCLE[:17] * (0.75, 1.2) + (0, 0.2), 32),
+    "dome": (np.array([(0, 0), *_CIRCLE[8:17]]) * 1.3 - (0, 1), 32),
+    "frustum": ([(0, -1), (1.2, -1), (0.6, 1), (0, 1)], 48),
+    "capsule": (np.vstack([_CIRCLE[:9] * 0.6 - (0, 0.4), _CIRCLE[8:17] * 0.6 - (0, -0.8)]), 32),
+    "tetrahedron": ([(0, -1), (1.4, -1), (0, 1)], 3),
+    "hexagonal_prism": (_PRISM, 6),
 }
 _PAINTS = ("darkorange", "pink", "white", "black", "lime", "magenta", "teal")
 _MORE_PAINTS = ("hotpink", "navy", "olive", "beige", "skyblue", "coral", "maroon")
@@ -216,7 +221,7 @@ _HUES, _MORE_HUES = (
     ("deeppink", "springgreen", "dodgerblue"),
 )
 HELD_OUT = {*_MORE_PAINTS, *_MORE_HUES, "hexagon", "cross", "oval", "half_disc"}
-HELD_OUT |= {"octahedron", "triangular_prism", "hourglass", "egg"}
+HELD_OUT |= {"hourglass", "dome", "frustum", "capsule", "tetrahedron", "hexagonal_prism"}
 
 Change = Callable[[Image.Image, Rendering, np.random.Generator], Image.Image]
 FOREIGN: dict[str, dict[str, Change]] = {

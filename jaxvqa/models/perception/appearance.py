@@ -9,6 +9,8 @@ from jaxtyping import Bool, Float
 from jaxvqa.models.perception.outlines import DIRECTIONS, RAYS, Outline
 from jaxvqa.symbolic.scenes import SceneObject
 
+Tint = Float[np.ndarray, "rays samples"]
+
 # The median pixel of rubber in renders. Metal has the same tint, and is darker.
 _TYPICAL = {
     "gray": (85, 84, 82),
@@ -30,7 +32,10 @@ _LEAST_SHADING = {"sphere": 0.05, "cylinder": 0.025, "cube": 0.015}  # the range
 _LEAST_SAMPLES, _LEAST_RAYS = 60, RAYS // 2  # a mostly hidden object gives little evidence
 _FAINT_EDGE, _CLEAR_STEP = 8, 25  # levels
 _MOST_ASTRAY = {"gray": 0.19, "other": 0.15}  # of the rays; gray has faint edges against the floor
+_MOST_MISFIT, _LOOSE_MISFIT = 1.1, 1.35  # samples; the second is for gray, and for a cube's corners
+_SEARCH = 6  # samples on either side of an outline
 _DOWNWARD = DIRECTIONS[:, 1] > 0.6
+_DARK = 10  # levels; the tint of a darker pixel is mostly noise
 _SPILL = 0.6  # of an object's tint, just outside it; the colour that it throws is fainter
 _EDGE_REACH = 5  # pixels on either side of an outline
 
@@ -45,9 +50,9 @@ class Appearance:
         colors = outline.colors / exposure[:, None, None]
         typical = np.array(_TYPICAL[self._color], np.float32)
         length = np.sqrt((colors**2).sum(0)) + 1e-3
-        self._tints = colors / length
+        self._tints = (colors - colors.mean(0)) / (colors.mean(0) + _DARK)
         self._brightness = length / np.linalg.norm(typical)
-        likeness = np.einsum("c,crs->rs", typical / np.linalg.norm(typical), self._tints)
+        likeness = np.einsum("c,crs->rs", typical / np.linalg.norm(typical), colors) / length
         self._angles = np.degrees(np.arccos(likeness.clip(-1, 1)))
         # The outline is only as exact as this, and colours blend across it.
         self._slack = max(3, round(1.5 / outline.step))
@@ -57,6 +62,8 @@ class Appearance:
         self._open = self._at(outline.shown, -self._slack) & self._at(outline.alone, self._slack)
         close = np.abs(self._beyond) <= max(2, round(1 / outline.step))
         self._edge = (outline.edges * close).max(1)
+        # Under a sphere lies a sharp shadow of its own colour.
+        self._judged = self._open & ~_DOWNWARD if self._shape == "sphere" else self._open
 
     def has_foreign_color(self) -> bool:
         if self._inside.sum() < _LEAST_SAMPLES:
@@ -74,9 +81,11 @@ class Appearance:
             return False
         dark, bright = _quantiles(self._brightness[self._inside], 0.05, 0.95)
         patch = (self._angles[self._inside] > _PATCH_ANGLE[self._material]).mean()
-        astray = self._astray().sum() / max(self._open.sum(), _LEAST_RAYS)
+        tint, paint = (None, "gray") if self._color == "gray" else (self._own_tint(), "other")
+        loose = paint == "gray" or self._shape == "cube"
         return bool(
-            astray > _MOST_ASTRAY.get(self._color, _MOST_ASTRAY["other"])
+            self._astray(tint).sum() > _MOST_ASTRAY[paint] * max(self._open.sum(), _LEAST_RAYS)
+            or self._misfit(tint) > (_LOOSE_MISFIT if loose else _MOST_MISFIT)
             or bright - dark < _LEAST_SHADING[self._shape] * bright
             or (patch > _PATCH and not self.has_foreign_color())
         )
@@ -88,19 +97,33 @@ class Appearance:
         widths = steps * self._outline.edge_span / (self._edge + 1e-3)
         return widths[self._open & (steps > _CLEAR_STEP)]
 
-    def _astray(self) -> Bool[np.ndarray, " rays"]:
+    def _own_tint(self) -> Tint:
+        """How much of the object's tint each sample has: about 1 inside it, and 0 on the floor."""
+        own = self._tints[:, self._inside].mean(1)
+        return np.einsum("c,crs->rs", own, self._tints) / (own @ own + 1e-6)
+
+    def _misfit(self, tint: Tint | None) -> float:
+        """The mean gap from the edge to the outline, once that is moved and grown to fit best."""
+        outline = self._outline
+        rays = self._judged & self._at(outline.alone, _SEARCH) & self._at(outline.shown, -_SEARCH)
+        if rays.sum() < _LEAST_RAYS:
+            return 0.0
+        edges = outline.edges if tint is None else (-np.gradient(tint, axis=1)).clip(0)
+        weights = (edges * (np.abs(self._beyond) <= _SEARCH))[rays] ** 3
+        gaps = (weights * self._beyond[rays]).sum(1) / (weights.sum(1) + 1e-9)
+        moves = np.column_stack([DIRECTIONS[rays], np.ones(len(gaps))])
+        return float(np.abs(gaps - moves @ np.linalg.lstsq(moves, gaps, rcond=None)[0]).mean())
+
+    def _astray(self, tint: Tint | None) -> Bool[np.ndarray, " rays"]:
         """The rays on which the object does not end where its outline does."""
         outline, distance = self._outline, np.abs(self._beyond)
         nearby = outline.shown & (distance >= self._slack) & (distance < self._slack + 8)
         nearby &= (self._beyond < 0) | outline.alone
         elsewhere = (outline.edges * nearby).max(1) > 2 * self._edge + 3
         astray = elsewhere | (self._edge < _FAINT_EDGE)
-        if self._color != "gray":
-            tints = self._tints - self._tints.mean(0)
-            own = tints[:, self._inside].mean(1)
-            astray |= own @ self._at(tints, self._slack) > _SPILL * (own @ own)
-        # Under a sphere lies a sharp shadow of its own colour.
-        return astray & self._open & (~_DOWNWARD | (self._shape != "sphere"))
+        if tint is not None:
+            astray |= self._at(tint, self._slack) > _SPILL
+        return astray & self._judged
 
     def _at(self, values: np.ndarray, beyond: int) -> np.ndarray:
         """On each ray, the sample that lies so far outside the outline."""

@@ -78,7 +78,7 @@ def test_only_the_repainted_object_is_named(color):
 
 @pytest.mark.parametrize(
     ("group", "name"),
-    [("figures", "triangle"), ("figures", "pentagon"), ("solids", "cone"), ("solids", "torus")],
+    [("figures", "triangle"), ("figures", "pentagon"), ("solids", "cone"), ("solids", "egg")],
 )
 def test_a_foreign_shape_is_doubted_and_an_object_is_named(group, name):
     truth = render(CUBE)
