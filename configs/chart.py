@@ -9,7 +9,8 @@
 | clevr | CLEVR's five types of question; or its own templates, if `data.templates` names them |
 | clevr_answers | 100 of those with programs, and the rest with answers alone |
 | clevr_varied, super_clevr | the five types in many wordings, with the world's own templates |
-| everyday | the everyday grammar; this is the shipped parser |
+| everyday | the everyday grammar |
+| everyday_varied | that with logic, arithmetic and misfits; this is the shipped parser |
 """
 
 from ml_collections import ConfigDict
@@ -23,17 +24,19 @@ from jaxvqa.configs.base import (
     paper_data,
     split_data,
 )
-from jaxvqa.configs.parser_base import chart
+from jaxvqa.configs.parser_base import chart, phase
 from jaxvqa.errors import check_choice
 
 _LARGE = {"large_scenes": "removal", "question_first": "question_first", "mixed": "mixed"}
-_OTHERS = (*WHOLE_SETS, "clevr_answers", "everyday")
+_OTHERS = (*WHOLE_SETS, "clevr_answers", "everyday", "everyday_varied")
 
 
 def get_config(split: str = "1hop") -> ConfigDict:
     check_choice("split", split, [*PAPER_SPLITS, *STRUCTURAL_SPLITS, *_LARGE, *_OTHERS])
     if split == "everyday":
         return _everyday()
+    if split == "everyday_varied":
+        return _shipped()
     if split in PAPER_SPLITS:
         config = chart(paper_data(split))
         config.data.strict_test_hops = () if config.data.held_out else (1, 2)
@@ -61,7 +64,6 @@ def get_config(split: str = "1hop") -> ConfigDict:
 
 
 def _everyday() -> ConfigDict:
-    """jaxvqa train --config=chart:everyday --export=jaxvqa/pretrained/parser.safetensors"""
     config = chart(paper_data("1hop"))
     config.checkpoint_every, config.validation_examples = 2000, 500
     config.data.update(family="everyday", train_size=240_000, attributes=ALL_ATTRIBUTES)
@@ -69,4 +71,14 @@ def _everyday() -> ConfigDict:
     config.model.update(width=128, memory=112, dropout=0.05)
     config.supervised.update(programs=240_000, steps=16_000, learning_rate=4e-3)
     config.supervised.update(settle_steps=200, scope_shares=(0.1, 0.2, 0.7), validate_every=8000)
+    return config
+
+
+def _shipped() -> ConfigDict:
+    """jaxvqa train --config=chart:everyday_varied --export=jaxvqa/pretrained/parser.safetensors"""
+    config = _everyday()
+    config.data.update(family="everyday_varied", train_size=540_000)
+    config.model.update(checker=96, dropout=0.03)
+    config.supervised.update(programs=360_000, steps=22_000, validate_every=22_000)
+    config.checking = phase(16_000, 64, 3e-3, every=16_000, decay=True)
     return config

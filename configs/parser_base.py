@@ -16,14 +16,14 @@ def nsvqa(data: ConfigDict) -> ConfigDict:
     config.curriculum = "uniform"
     config.stop_early = True
     config.validation_examples = 1000
-    config.supervised = _phase(2000, 64, 7e-4, every=25, target=0.98, patience=2, programs=100)
-    config.search = _phase(0, 16, 0.1, every=100, target=1.0, patience=3, questions=500)
-    config.reinforce = _phase(5000, 16, 5e-5, every=50, target=0.999, patience=6, samples=8)
+    config.supervised = phase(2000, 64, 7e-4, every=25, target=0.98, patience=2, programs=100)
+    config.search = phase(0, 16, 0.1, every=100, target=1.0, patience=3, questions=500)
+    config.reinforce = phase(5000, 16, 5e-5, every=50, target=0.999, patience=6, samples=8)
     config.reinforce.advantage = "question_mean"
     return config
 
 
-def _phase(steps: int, batch_size: int, rate: float, every: int, **others: Any) -> ConfigDict:
+def phase(steps: int, batch_size: int, rate: float, every: int, **others: Any) -> ConfigDict:
     fields = {"steps": steps, "batch_size": batch_size, "learning_rate": rate}
     return ConfigDict(fields | {"validate_every": every, "stage_steps": every} | others)
 

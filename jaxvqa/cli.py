@@ -43,11 +43,11 @@ class OutputFile(str):
     """The type of a flag that names a file to write. `run` gets it as a `Path`."""
 
 
-def add_config_flag(parser: argparse.ArgumentParser) -> None:
+def add_config_flag(parser: argparse.ArgumentParser, required: bool = True) -> None:
     """Adds `--config`; its overrides arrive as `args.overrides`."""
     parser.add_argument(
         "--config",
-        required=True,
+        required=required,
         help="a file or a name, such as chart:1hop; override a field with --config.KEY=VALUE",
     )
 

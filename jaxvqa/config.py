@@ -32,13 +32,16 @@ def load_config(
 
     With "FILE:ARGUMENT", the file's `get_config` is given the argument. For a shipped name,
     "NAME_SPLIT" is "NAME:SPLIT". `overrides` maps dotted keys to values, or to text as it would
-    be typed on a command line.
+    be typed on a command line. Its key "init" names a trained parser to start from.
     """
     path, arguments, config_name = find_config(name)
     with running(path) as (names, _):
         config = names["get_config"](*arguments)
         config.unlock().name = config_name
     overrides = dict(overrides or {})
+    if source := overrides.pop("init", None):
+        is_own = path not in shipped_configs().values()
+        importlib.import_module("jaxvqa.configs.init_base").start_from(config, source, is_own)
     if "world" in config.get("data", {}):
         worlds = importlib.import_module("jaxvqa.configs.world_base")
         worlds.set_world(config.data, overrides.pop("data.world", config.data.world), overrides)

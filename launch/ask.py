@@ -148,7 +148,9 @@ def _by_program(args: argparse.Namespace, weights: Weights) -> Callable[[str], R
             said = (
                 program_of_trees(prediction.parse.clauses, world) if prediction.parse else program
             )
-            result["probability"] = jaxvqa.Parser.from_weights(weights).probability(text, said)
+            result["probability"] = jaxvqa.Parser.from_weights(weights).probability(
+                text, said, world
+            )
         if args.picture:
             picture = jaxvqa.draw_trace(
                 image, scene, steps, question=text, answer=_answer_text(result), doubts=doubts

@@ -10,7 +10,12 @@ from jaxvqa.evaluation.summary import describe_splits
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    cli.add_config_flag(parser)
+    cli.add_config_flag(parser, required=False)
+    parser.add_argument(
+        "--init",
+        metavar="shipped|WORKDIR",
+        help="start from this parser's weights; with --questions, a chart parser needs no --config",
+    )
     cli.add_world_flag(parser)
     parser.add_argument("--workdir", type=Path, help="where the run goes (default: workdirs/NAME)")
     cli.add_data_dir_flag(parser)
@@ -48,15 +53,19 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     if args.distributed or args.coordinator:  # before a user's config can start JAX
         devices.join(args.coordinator, args.num_processes, args.process_id)
     overrides = with_chosen_world(args.overrides, args.world, args.scenes, args.questions)
-    config = load_config(args.config, overrides)
+    if not (args.config or (args.init and args.questions)):
+        raise InputError("pass --config, such as chart:1hop; or --init with --questions")
+    source = args.config or "chart"
+    config = load_config(source, overrides | ({"init": args.init} if args.init else {}))
     if "task" not in config:
         raise InputError(f"{args.config} is not an experiment; run a sweep with `jaxvqa reproduce`")
     if args.questions or args.scenes or args.images:
         use_files(config, args.questions, args.scenes, args.images)
     world = world_of(config) if "data.world" in overrides else CLEVR
     name = config.name if world is CLEVR else f"{config.name}_{world.name}"
+    name += "_fine_tuned" if args.init else ""
     folder = args.workdir or Path("workdirs") / folder_name(name)
-    check_outputs([args.export], [find_config(args.config)[0], *input_paths(config)], folder)
+    check_outputs([args.export], [find_config(source)[0], *input_paths(config)], folder)
     check_workdir(config, folder)
     check(config)
     splits = load_splits(config, args.data_dir)

@@ -21,7 +21,7 @@ from data_pipelines.questions.template_files import read_templates, template_fil
 from data_pipelines.scenes.sources import check_drawable
 from data_pipelines.splits.definition import define_splits
 from data_pipelines.splits.generation import check_satisfiable
-from data_pipelines.splits.split import EVERYDAY, GENERATOR_VERSION, Split
+from data_pipelines.splits.split import GENERATOR_VERSION, GRAMMARS, Split
 from jaxvqa.config import as_json
 from jaxvqa.data.benchmarks import WORLD_FILE
 from jaxvqa.errors import InputError, did_you_mean, os_errors
@@ -108,7 +108,7 @@ def _chosen(splits: dict[str, Split], wanted: Sequence[str]) -> dict[str, Split]
     }
     if not chosen:
         raise InputError("the config has no test split; set data.test_hops")
-    if "train" in chosen and chosen["train"].family == EVERYDAY:
+    if "train" in chosen and chosen["train"].family in GRAMMARS:
         raise InputError("many everyday training questions have no answer; pass --splits=val,test")
     return chosen
 

@@ -10,7 +10,7 @@ A rule is a name and a colon, and then one indented line for each way to say it:
 arrow and its program after it. A rule can be used twice as `{it}` and `{it2}`; one name used twice
 repeats the same words. Programs are flat, so they join by standing side by side. With no arrow,
 the program is those of the rules, from the last to the first: in "large red cube", each word
-filters what follows it.
+filters what follows it. A later file may define a rule anew, or give it more lines as `place +:`.
 """
 
 import copy
@@ -24,6 +24,7 @@ from pathlib import Path
 from jaxvqa.errors import InputError, located
 
 _LINE = re.compile(r"\s+(?:(?P<weight>[\d.]+)\* )?(?P<words>.*?)\s*(?:=>\s*(?P<program>.*))?")
+_HEADING = re.compile(r"([a-z_]+)( \+)?:")
 _PIECE = re.compile(r"\{\w+\}|[][(|)]|[^][{(|)]+")
 _SLOT = re.compile(r"\{(\w+)\}")
 _CLOSES = {"(": ")", "[": "]"}
@@ -56,9 +57,10 @@ class SentenceGrammar:
         self._rules: dict[str, list[_Way]] = {}
         used: dict[str, str] = {}
         for path in paths:
+            earlier = set(self._rules)
             for number, line in enumerate(path.read_text("utf-8").splitlines(), 1):
                 with located(place := f"{path.name}, line {number}"):
-                    used |= {_Slot(name).rule: place for name in self._read(line)}
+                    used |= {_Slot(name).rule: place for name in self._read(line, earlier)}
         for rule in used.keys() - self._rules.keys():
             raise InputError(f"{used[rule]}: there is no rule {rule!r}")
         self._weigh()
@@ -98,13 +100,17 @@ class SentenceGrammar:
             for rule, ways in self._rules.items()
         }
 
-    def _read(self, line: str) -> list[str]:
-        """Adds a line to the rules, and returns the slots in it."""
+    def _read(self, line: str, earlier: set[str]) -> list[str]:
+        """Adds a line to the rules, and returns its slots. `earlier` files defined those rules."""
         if not (line := line.partition("#")[0].rstrip()):
             return []
-        if re.fullmatch(r"[a-z_]+:", line) and line[:-1] not in self._rules:
-            self._rules[line[:-1]] = []
-            return []
+        if heading := _HEADING.fullmatch(line):
+            rule, extends = heading.groups()
+            if rule in earlier or not (extends or rule in self._rules):
+                earlier.discard(rule)
+                ways = self._rules.pop(rule, [])  # lines go to the last rule
+                self._rules[rule] = ways if extends else []
+                return []
         if not (self._rules and (match := _LINE.fullmatch(line))):
             raise InputError("expected a new rule's name and a colon, or an indented line")
         slots = _SLOT.findall(match["words"])

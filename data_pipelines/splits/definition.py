@@ -9,7 +9,7 @@ from data_pipelines.questions.instantiation import Rules
 from data_pipelines.scene_sampler import SceneSampler
 from data_pipelines.scenes.sources import SceneSource
 from data_pipelines.splits.held_out import held_out_of, held_out_test
-from data_pipelines.splits.split import EVERYDAY, Split
+from data_pipelines.splits.split import GRAMMARS, Split
 from jaxvqa.errors import InputError, check_choice
 from jaxvqa.symbolic.world import World
 from jaxvqa.worlds.loading import world_of
@@ -48,7 +48,7 @@ def define_splits(data: ConfigDict) -> dict[str, Split]:
     splits = {"train": dataclasses.replace(split("train"), shots=data.shots), "val": split("val")}
     if held_out or data.divergent or data.test_templates:
         splits |= {"test_iid": test, "test_held_out": held_out_test(test, data)}
-    elif data.templates or data.family in (EVERYDAY, *NESTING):
+    elif data.templates or data.family in (*GRAMMARS, *NESTING):
         splits["test"] = test
     else:
         strict = dataclasses.replace(rules, strict=True)
@@ -60,10 +60,10 @@ def define_splits(data: ConfigDict) -> dict[str, Split]:
 
 
 def _check(data: ConfigDict, world: World) -> None:
-    check_choice("data.family", data.family, [*FAMILIES, EVERYDAY])
+    check_choice("data.family", data.family, [*FAMILIES, *GRAMMARS])
     for name in ("templates", "test_templates", "held_out", "strict", "balanced", "divergent"):
-        if data.family == EVERYDAY and data[name]:
-            raise InputError(f"the everyday family takes no data.{name}")
+        if data.family in GRAMMARS and data[name]:
+            raise InputError(f"the {data.family} family takes no data.{name}")
     if data.divergent and data.test_templates:
         raise InputError("data.divergent divides one set of templates; drop data.test_templates")
     check_choice("data.held_out_of", data.held_out_of, ("questions", "scenes", "palette"))

@@ -11,22 +11,23 @@ from pathlib import Path
 import tqdm
 
 from data_pipelines.questions.balance import Balance
-from data_pipelines.questions.everyday import sentences
+from data_pipelines.questions.everyday import misfits, sentences
 from data_pipelines.questions.instantiation import Rejected, Rules, instantiate
 from data_pipelines.questions.templates import Template
 from data_pipelines.scenes.sources import SceneAndImage, check_drawable
-from data_pipelines.splits.split import EVERYDAY, Split
+from data_pipelines.splits.split import EVERYDAY_VARIED, GRAMMARS, Split
 from data_pipelines.splits.template_schedule import TemplateSchedule
 from jaxvqa.errors import InputError, located
 from jaxvqa.symbolic import programs
+from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.executor import try_execute
 from jaxvqa.symbolic.operators.table import MAX_NUMBER
 from jaxvqa.symbolic.questions import Answer, Example, Question
-from jaxvqa.symbolic.world import World
 
 _PLAIN_ANSWERS = {*range(MAX_NUMBER + 1), "yes", "no"}
 _TRIES_PER_SCENE = 40
 _SCENES_PER_QUESTION = 250
+_MISFIT_EVERY = 3  # of the varied grammar's training questions
 
 
 def generate(split: Split, data_dir: Path) -> Iterator[Example]:
@@ -68,10 +69,8 @@ def generate_about(
     for index in range(split.size):
         # Seeded by the hops too, or a 2-hop test question would extend the 1-hop one.
         rng = random.Random(f"{sampler.seed}/{sampler.partition}/{split.hops}/question {index}")
-        if split.family == EVERYDAY:
-            yield _from_grammar(
-                index, stream, rng, split.world, answered=sampler.partition != "train"
-            )
+        if split.family in GRAMMARS:
+            yield _from_grammar(split, index, stream, rng)
         else:
             rules = shots if index < split.shots else split.rules
             yield _from_templates(turns(rules).turn(index, rng), index, stream, rules, rng, balance)
@@ -115,29 +114,33 @@ def _from_templates(
 
 
 def _from_grammar(
-    index: int, scenes: Iterator[SceneAndImage], rng: random.Random, world: World, answered: bool
+    split: Split, index: int, scenes: Iterator[SceneAndImage], rng: random.Random
 ) -> Example:
     """The grammar does not look at scenes, and many a description fits nothing in one.
 
-    A parser can learn from such a question all the same, so only others need to be `answered`:
-    with a count, "yes", "no" or a value, which is what scoring knows.
+    A parser can learn from such a question all the same, so only those of other splits need an
+    answer: a count, "yes", "no" or a value, which is what scoring knows.
     """
+    world, varied = split.world, split.family == EVERYDAY_VARIED
+    trains = split.scenes.sampler.partition == "train"
+    if varied and trains and world is CLEVR and index % _MISFIT_EVERY == _MISFIT_EVERY - 1:
+        return _example(index, misfits.sample(rng), None, None, next(scenes), split.family)
     while True:
-        text, program = sentences.sample(rng, world=world)
+        text, program = sentences.sample(rng, world=world, varied=varied)
         for shown in itertools.islice(scenes, _TRIES_PER_SCENE):
             answer = try_execute(program, shown[0])
-            if not answered or answer in _PLAIN_ANSWERS or answer in world.answers.values():
-                return _example(index, text, program, answer, shown)
+            if trains or answer in _PLAIN_ANSWERS or answer in world.answers.values():
+                return _example(index, text, program, answer, shown, split.family)
 
 
 def _example(
     index: int,
     text: str,
-    program: programs.Program,
+    program: programs.Program | None,
     answer: Answer | None,
     shown: SceneAndImage,
-    template: str = EVERYDAY,
+    template: str,
 ) -> Example:
-    scene, hops = shown[0], len(programs.hop_positions(program, shown[0].world)) or None
+    scene, hops = shown[0], len(programs.hop_positions(program or (), shown[0].world)) or None
     about = (scene.image_filename, scene.split, hops, template)
     return Example(Question(text, scene.image_index, index, program, answer, *about), *shown)

@@ -13,7 +13,12 @@ from jaxvqa.symbolic.world import World
 
 # Part of every dataset's name. Raise it when the same definition would give other examples.
 GENERATOR_VERSION = 1
-EVERYDAY = "everyday"  # the family that comes from a grammar, not from templates
+EVERYDAY, EVERYDAY_VARIED = "everyday", "everyday_varied"
+# The families that come from a grammar and not from templates, with its files.
+GRAMMARS = {
+    EVERYDAY: sentences.FILES,
+    EVERYDAY_VARIED: [*sentences.VARIED_FILES, sentences.MISFITS_FILE],
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,7 +42,7 @@ class Split:
     def fingerprint(self) -> str:
         digest = hashlib.sha256(f"{GENERATOR_VERSION} {stable_repr(self)}".encode())
         files = template_files(self.templates) if self.templates else []
-        files += sentences.FILES if self.family == EVERYDAY else []
+        files += GRAMMARS.get(self.family, [])
         if self.templates and self.rules.strict:
             digest.update(b"relations too")  # older shards of this definition lack that
         for each in [*map(file_digest, files), *self.scenes.digests()]:

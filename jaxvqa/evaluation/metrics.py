@@ -22,6 +22,7 @@ from jaxvqa.symbolic.world import World
 Predict = Callable[[Sequence[Example]], Iterable[Prediction]]
 _WINDOW = 1024  # examples that a model is given at once, and so that are held in memory
 _COVERAGES = (0.25, 0.5, 0.75, 0.9, 1.0)
+_BINS = 10
 
 
 def measure(examples: Iterable[Example], predictions: Iterable[Prediction]) -> dict[str, Any]:
@@ -78,8 +79,15 @@ def _against_coverage(judged: Sequence[tuple[float, bool, bool]]) -> dict[str, A
     return {
         "undoubted": float(1 - doubted.mean()),
         "undoubted_accuracy": share(int(right[~doubted].sum()), int((~doubted).sum())),
+        "calibration_error": _calibration_error(confidence, right),
         "accuracy_by_coverage": {part: float(so_far[n - 1] / n) for part, n in kept.items()},
     }
+
+
+def _calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
+    """How far confidence is from accuracy, over ten bins of equal width, by their sizes."""
+    bins = np.minimum(confidence * _BINS, _BINS - 1).astype(int)
+    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
 
 
 def measure_model(

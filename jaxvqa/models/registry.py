@@ -79,6 +79,7 @@ def describe_run(config: Config) -> dict[str, Any]:
     world = "" if data.get("world", CLEVR.name) == CLEVR.name else f"{data['world']}_"
     notes = {
         "without the world's words": world and model.get("world_words") is False,
+        "fine-tuned": "init" in config,
         "original tokenizer": model.get("tokenizer") == "original",
         "strict splits": data.get("strict") and not data.get("balanced") and "files" not in config,
     }
@@ -94,8 +95,8 @@ def _split_name(data: Config, is_clevr: bool) -> str:
     """The paper's are "1hop", "2hop", "3hop" and "no_red_cubes"; no other split is so named."""
     if data.get("templates"):
         return "templates"
-    if data.get("family") == "everyday":
-        return "everyday"
+    if data.get("family", "").startswith("everyday"):
+        return data["family"]
     if not {"family", "hops", "held_out", "held_out_of", "shots", "attributes"} <= data.keys():
         return ""
     hops, nests = (

@@ -1,6 +1,6 @@
 """An LSTM layer that leaves only the recurrent product inside its loop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import jax
@@ -14,6 +14,7 @@ State = tuple[Float[Array, "batch width"], Float[Array, "batch width"]]  # hidde
 Gates = Float[Array, "time batch gates"]
 Hidden = Float[Array, "time batch width"]
 Mask = Bool[Array, "time batch"]
+_SHUT = -1e4
 
 
 def uniform(fan: int) -> nnx.Initializer:
@@ -81,6 +82,22 @@ class Lstm(nnx.Module):
 
         hidden = jnp.zeros((*mask.shape, self.recurrent.shape[0]))
         return jax.lax.fori_loop(0, length, advance, (hidden, (hidden[0], hidden[0])))
+
+
+def both_ways(
+    directions: Iterable[Lstm],
+    inputs: Float[Array, "batch time features"],
+    real: Bool[Array, "batch time"],
+) -> Iterator[Float[Array, "batch time width"]]:
+    """The hidden states of one layer that reads rightwards, and of one that reads leftwards.
+
+    Padding shuts every gate, so each starts afresh after it, and a row may hold several sequences.
+    """
+    for lstm, step in zip(directions, (1, -1), strict=False):
+        start = (jnp.zeros((len(inputs), len(lstm.recurrent[...]))),) * 2
+        gates = jnp.where(real[..., None], lstm.project(inputs), _SHUT)
+        states, _ = lstm(gates.swapaxes(0, 1)[::step], start, jnp.ones_like(real.T))
+        yield states[::step].swapaxes(0, 1)
 
 
 def _cell(gates: Array, state: State, live: Array | bool = True) -> State:

@@ -6,15 +6,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from jaxvqa.symbolic.clevr import CLEVR
-from jaxvqa.symbolic.world import NUMBER_WORDS, World, plurals, value_of
+from jaxvqa.symbolic.world import NUMBER_WORDS, TENS, World, plurals, value_of
 
 NUMBER, YES_NO = "number", "yes/no"
 WORD = "word"  # of another world than CLEVR's, whose words then do not count
 ANSWER_TYPES = (NUMBER, YES_NO, *CLEVR.attributes)
 Spellings = frozenset[tuple[str, int | str]]  # words, each with the answer that it stands for
 
-_TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
-_WORTH = dict(zip((*NUMBER_WORDS, *_TENS), (*range(20), *range(20, 100, 10)), strict=True))
+_WORTH = dict(zip((*NUMBER_WORDS, *TENS), (*range(20), *range(20, 100, 10)), strict=True))
 
 _NOUNS = [word for shape in CLEVR.attributes[CLEVR.noun] for word in CLEVR.words(shape)]
 THING = rf"(?:object|thing|item|shape|{'|'.join(_NOUNS)})s?\b"
@@ -24,7 +23,7 @@ _NUMBER = re.compile(
     (?P<sign> (?<![\w)\]-])(?<!\d\ )- | negative\ | (?:(?<=^)|(?<=is\ )|(?<=:\ ))minus\ )?
     (?: (?P<digits>\d{{1,3}}(?:,\d{{3}}){{1,5}}|\d{{1,18}})
         (?: \.(?P<fraction>\d+) | ,0{{1,2}} )?
-      | (?P<words> (?:{"|".join(_TENS)})(?:[ -](?:{"|".join(NUMBER_WORDS[1:10])}))?
+      | (?P<words> (?:{"|".join(TENS)})(?:[ -](?:{"|".join(NUMBER_WORDS[1:10])}))?
                  | {"|".join(NUMBER_WORDS)} )
       | (?P<none> none | nothing | (?:no|(?:not|\w+n't)\ any)(?=(?:\ [a-z-]+){{0,4}}?\ {THING}) )
       | (?P<single> a\ single | only\ the(?=(?:\ [a-z]+){{0,4}}?\ {THING}(?<!s)(?!,|\ and)) )

@@ -18,7 +18,7 @@ from jaxvqa.symbolic.clevr import CLEVR
 
 _PATH_KEYS = (
     *("data.templates", "data.test_templates", "data.clevr", "model.pretrained"),
-    *("files.questions", "files.scenes", "files.images"),
+    *("files.questions", "files.scenes", "files.images", "init.weights"),
 )
 _SAMPLE = 20  # examples, which with its length tell a split from any other
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 PRETRAINED = Path(__file__).parents[1] / "pretrained"
 SHIPPED_PARSER = PRETRAINED / "parser.safetensors"
+SHIPPED = "shipped"  # how a flag or a config names that
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,6 +40,15 @@ def load_weights(path: PathLike) -> Weights:
         note = f"{path} is unfinished: its training stopped at step {weights.stopped_at}."
         warnings.warn(f"{note} Run `jaxvqa train` again to finish it.", UnfinishedRun, stacklevel=2)
     return weights
+
+
+def load_named_weights(name: PathLike) -> Weights:
+    return load_weights(SHIPPED_PARSER if name == SHIPPED else name)
+
+
+def digest_of(weights: Weights) -> str:
+    """The same for a workdir and for its exported file."""
+    return _checksum("", {name: np.asarray(array) for name, array in weights.params.items()})[:16]
 
 
 def _read_workdir(path: Path) -> Weights:

@@ -39,8 +39,8 @@ PAINT = {"gray": "#777777", "red": "#cc2222", "blue": "#2a4bd7", "green": "#1d7f
 PAINT |= {"brown": "#814a19", "purple": "#8126c0", "cyan": "#29c4c4", "yellow": "#e6cf1a"}
 FIGURE = {"cube": "square", "sphere": "disc", "cylinder": "drum"}
 SHINY = "metal"
-# People often call such an object by another colour's name.
-GOLDEN = ("brown", "metal", "yellow")
+# People often call an object with these values by another colour's name. Brown metal looks golden.
+MISNAMED = {("brown", "metal"): "yellow", ("cyan",): "blue"}
 
 # What the shipped splits hold out: the paper's pair, one value that is never in a chain, and
 # the pairs that CLEVR-CoGenT has only in its condition B.

@@ -23,5 +23,9 @@ class InapplicableProgram(ProgramError):
     """The program assumes something of the scene that is not so, such as a single red cube."""
 
 
+class MissingFact(InapplicableProgram):
+    """The scene does not record what the program needs, such as where its objects are."""
+
+
 class AmbiguousProgram(ProgramError):
     """The answer depends on a fact that adding or subtracting objects left open."""

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.errors import ProgramError
+from jaxvqa.symbolic.operators.changes import values_of
 from jaxvqa.symbolic.operators.sets import Selection, indices
 from jaxvqa.symbolic.operators.table import operators_of
 from jaxvqa.symbolic.programs import Node, Program, Tokens
@@ -126,7 +127,7 @@ def _run(nodes: Program, needed: Sequence[int], scene: Scene) -> tuple[list[Any]
     for position in needed:
         node = nodes[position]
         operator, inputs = table[node.operator], [values[source] for source in node.inputs]
-        seen = scenes[node.inputs[0]] if node.inputs else scene
+        seen = scenes[node.inputs[0]] if node.inputs and not operator.rewinds else scene
         try:
             values[position] = operator.apply(seen, *inputs, *node.values)
         except ProgramError as error:
@@ -134,7 +135,8 @@ def _run(nodes: Program, needed: Sequence[int], scene: Scene) -> tuple[list[Any]
             failure.position, failure.operator = position, node.operator
             raise failure from None
         if operator.repaints:
-            seen = seen.repainted(set(indices(inputs[1].members)), *node.values)
+            for term in node.values or values_of(inputs[2]):
+                seen = seen.repainted(set(indices(inputs[1].members)), term)
         scenes[position] = seen
     return values, scenes
 

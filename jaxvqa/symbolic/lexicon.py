@@ -1,13 +1,14 @@
 """The phrases by which a world's questions name its values and relations."""
 
 import functools
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from jaxvqa.symbolic.declarations import spaced
 from jaxvqa.symbolic.programs import Node, filter_token
-from jaxvqa.symbolic.world import World, plurals
+from jaxvqa.symbolic.world import NUMBER_WORDS, TENS, World, plurals
 
 
 class Entry(NamedTuple):
@@ -46,3 +47,18 @@ def lexicon(world: World) -> Iterator[Entry]:
     for name, values in ({"relate": world.relations} | own).items():
         for value in values:
             yield from (Entry(word, Node(name, (), (value,)).token) for word in world.words(value))
+
+
+@functools.cache
+def numerals() -> Mapping[str, int]:
+    """Every way to write a number below 1,000: "21", "twenty-one", "a hundred and five"."""
+    small = {word: number for number, word in enumerate(NUMBER_WORDS)}
+    for tens, word in enumerate(TENS, start=2):
+        units = itertools.product(" -", enumerate(NUMBER_WORDS[1:10], start=1))
+        small |= {word: 10 * tens} | {word + dash + u: 10 * tens + n for dash, (n, u) in units}
+    found = {str(number): number for number in range(1000)} | small
+    for hundreds, word in [(1, ""), (1, "a "), *((n, f"{NUMBER_WORDS[n]} ") for n in range(1, 10))]:
+        found[f"{word}hundred"] = 100 * hundreds
+        for joint, (rest, number) in itertools.product(("", "and "), small.items()):
+            found[f"{word}hundred {joint}{rest}"] = 100 * hundreds + number
+    return found

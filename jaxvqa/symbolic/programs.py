@@ -146,8 +146,8 @@ def to_nodes(tokens: Sequence[str], world: World = CLEVR) -> Program:
             held = stack.pop()
             continue
         operator = _operator(name, table)
-        # With one input, a mutating operator pops it; with two, the first is the held scene.
-        implicit = (held,) if operator.mutates and len(operator.inputs) == 2 else ()
+        # With one input, a mutating operator pops it; with more, the first is the held scene.
+        implicit = (held,) if operator.mutates and len(operator.inputs) > 1 else ()
         popped = len(operator.inputs) - len(implicit)
         if len(stack) < popped:
             raise MalformedProgram(f"{token} lacks an input")

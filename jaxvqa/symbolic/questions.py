@@ -1,6 +1,7 @@
 """Questions, alone and paired with what they ask about."""
 
 import dataclasses
+from collections.abc import Mapping
 
 from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.programs import Program, Tokens
@@ -44,6 +45,8 @@ class Prediction:
     parse: Parse | None = dataclasses.field(default=None, compare=False)
     confidence: float | None = dataclasses.field(default=None, compare=False)  # from 0 to 1
     doubts: tuple[str, ...] = dataclasses.field(default=(), compare=False)  # in plain words
+    # How much of each kind of doubt the confidence was worked out from.
+    evidence: Mapping[str, float] = dataclasses.field(default_factory=dict, compare=False)
 
     @property
     def doubtful(self) -> bool:

@@ -3,14 +3,15 @@
 import dataclasses
 import functools
 from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Container, Mapping, Sequence
+from typing import Any, TypeVar
 
 from jaxvqa.errors import InputError
 from jaxvqa.symbolic.clevr import CLEVR, RADIUS
 from jaxvqa.symbolic.operators.kinds import Space, space_of
 from jaxvqa.symbolic.world import Kind, World, value_of
 
+T = TypeVar("T")
 Vector = tuple[float, float, float]
 Relationships = Mapping[str, tuple[tuple[int, ...], ...]]
 
@@ -169,6 +170,18 @@ class Scene:
             for index, item in enumerate(self.objects)
         )
         return dataclasses.replace(self, objects=tuple(objects))
+
+
+def per_scene(function: Callable[[Scene], T]) -> Callable[[Scene], T]:
+    """Keeps the result on the scene itself: a scene is slow to hash, and equal ones may differ."""
+
+    @functools.wraps(function)
+    def cached(scene: Scene) -> T:
+        if function.__qualname__ not in (kept := vars(scene)):
+            kept[function.__qualname__] = function(scene)
+        return kept[function.__qualname__]
+
+    return cached
 
 
 def related_along(

@@ -104,14 +104,14 @@ def _phrase(node: Node, inputs: list[Phrase]) -> Phrase:
         return dataclasses.replace(first, determiner="the")
     if node.token in _ADJECTIVES and not first.superlative:
         return dataclasses.replace(first, superlative=_ADJECTIVES[node.token])
-    if node.operator == "union":
+    if node.operator in ("union", "options"):
         return Phrase(world, alternatives=tuple(map(_enclosed, inputs)))
     if node.operator == "intersect":
         both = " and the ".join(map(_enclosed, inputs))
         return Phrase(world, clauses=(f"among both the {both}",))
     if operator.commutes and not operator.says:
         return dataclasses.replace(first, terms=first.terms.union(terms_of(node, world)))
-    if operator.commutes:
+    if operator.commutes and len(inputs) == 1:
         return dataclasses.replace(first, clauses=(*first.clauses, _said(node, inputs, world)))
     return Phrase(world, clauses=(_said(node, map(_enclosed, inputs), world),))
 

@@ -1,6 +1,8 @@
 """A program as trees whose operators are anchored at the words of a question."""
 
 import dataclasses
+import functools
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -8,6 +10,9 @@ from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.operators.table import operators_of
 from jaxvqa.symbolic.programs import Node, Tokens
 from jaxvqa.symbolic.world import World
+
+# No operator, but a tree of two changes that are said in reverse: "add a cube after removing all".
+REORDERED = "reordered"
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -65,8 +70,7 @@ def draw_trees(operators: Sequence[Mapping[str, Any]]) -> str:
 
 def program_of_trees(clauses: Sequence[Tree], world: World) -> Tokens:
     """The flat program of some changes and then a question. Filters take the table's order."""
-    order = {name: place for place, name in enumerate(operators_of(world))}
-    nodes, held = [Node("scene")], 0
+    order, nodes, held = _places_in_table(world), [Node("scene")], 0
 
     def add(token: str, *inputs: int) -> int:
         name, values = programs.split_token(token, world)
@@ -80,7 +84,8 @@ def program_of_trees(clauses: Sequence[Tree], world: World) -> Tokens:
             place = add(token, place)
         return place
 
-    for clause in clauses:
+    ordered = (c.arguments[::-1] if c.token == REORDERED else (c,) for c in clauses)
+    for clause in itertools.chain.from_iterable(ordered):
         stack: list[tuple[int, list[str]]] = []  # a node, and the commuting operators due on it
         for _, tree in reversed(list(clause.walk())):
             operator = programs.operator_of(tree.token, world)
@@ -93,3 +98,8 @@ def program_of_trees(clauses: Sequence[Tree], world: World) -> Tokens:
                 stack.append((add(tree.token, *([held] if operator.mutates else []), *inputs), []))
         held = settle(*stack.pop())
     return programs.to_flat(tuple(nodes), world) if clauses else ()
+
+
+@functools.lru_cache(maxsize=32)
+def _places_in_table(world: World) -> Mapping[str, int]:
+    return {name: place for place, name in enumerate(operators_of(world))}

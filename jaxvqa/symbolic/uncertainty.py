@@ -6,29 +6,22 @@ import random
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from jaxvqa.symbolic.scenes import Scene, SceneObject, relationships_by_order
+from jaxvqa.symbolic.scenes import Scene, SceneObject, per_scene, relationships_by_order
 from jaxvqa.symbolic.world import World
 
 SAMPLES = 64
-_CACHE = "_other_readings"
 
 # The values in which one sample of an object differs from the object; None if it is not there.
 _Changes = tuple[tuple[str, str], ...] | None
 
 
+@per_scene
 def other_readings(scene: Scene) -> tuple[tuple[float, Scene], ...]:
     """Distinct scenes with their shares of the probability, likeliest first; `scene` has the rest.
 
     Shares are multiples of 1 / SAMPLES, so an annotated scene has no other reading, and nor has
     one whose every alternative is less likely than half of that.
     """
-    # Kept on the scene itself, as scenes that compare equal may differ in their probabilities.
-    if _CACHE not in vars(scene):
-        vars(scene)[_CACHE] = _sampled(scene)
-    return vars(scene)[_CACHE]
-
-
-def _sampled(scene: Scene) -> tuple[tuple[float, Scene], ...]:
     if not scene.candidates and not any(item.probabilities for item in scene.objects):
         return ()
     rng = random.Random(0)

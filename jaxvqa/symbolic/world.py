@@ -20,6 +20,7 @@ NUMBER_WORDS = (  # noqa: SIM905
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
     "fifteen sixteen seventeen eighteen nineteen"
 ).split()
+TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
 # Answers that have one spelling in every world.
 COMMON_ANSWERS: dict[str, int | str] = {"true": "yes", "false": "no"}
 COMMON_ANSWERS |= {word: number for number, word in enumerate(NUMBER_WORDS)}

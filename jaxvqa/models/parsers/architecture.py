@@ -15,6 +15,7 @@ from jaxvqa.errors import InputError
 from jaxvqa.models.parsers.network import Actions, ParserNetwork, Words
 from jaxvqa.nn.parameters import Params, binder, params_of
 from jaxvqa.nn.probes import Probe, observed, probe_tokens
+from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.errors import ProgramError
 from jaxvqa.symbolic.executor import execute
 from jaxvqa.symbolic.programs import Tokens
@@ -27,7 +28,9 @@ _BATCH = 128
 MIN_WORDS = 24  # padding shorter questions costs less than compiling for them
 # From the number of words, `config.model` and what training's data held, with its "world".
 MakeNetwork = Callable[[int, Mapping[str, Any], Mapping[str, Any], nnx.Rngs], Any]
-Encoded = Mapping[str, np.ndarray]  # each distinct question's words, from the shortest up
+# In the metadata of a parser that was fine-tuned in another world, and reads that in CLEVR's words.
+CLEVR_WORDS = "clevr_words"
+Asked = Sequence[tuple[str, Scene]]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,9 +52,10 @@ class Architecture:
     ) -> None:
         self.world = world
         self.everyday = model.get("everyday", False) and "network" not in model
-        self.vocabulary = Vocabulary(metadata["words"], tokenizer_of(model, world), self.everyday)
+        own = CLEVR if CLEVR_WORDS in metadata else world
+        self.vocabulary = Vocabulary(metadata["words"], tokenizer_of(model, own), self.everyday)
         self._make = functools.partial(
-            network, len(self.vocabulary), model, {**metadata, "world": world}
+            network, len(self.vocabulary), model, {**metadata, "world": own}
         )
         self.abstract: ParserNetwork = nnx.eval_shape(lambda: self._make(nnx.Rngs(0)))
         self.bind = binder(lambda: self._make(nnx.Rngs(0)))
@@ -62,43 +66,47 @@ class Architecture:
     def init(self, seed: int) -> Params:
         return self._init(jax.random.key(seed))
 
-    def best(self, params: Params, questions: Sequence[np.ndarray]) -> list[list[int]]:
-        """The likeliest actions for each of some encoded questions, which are sorted by length."""
-        rows = []
-        for batch in chunks(questions, _BATCH):
-            words = stack(batch, MIN_WORDS)
-            if len(questions) > 1:
-                words = np.pad(words, ((0, _BATCH - len(words)), (0, 0)))
-            rows += np.asarray(self.decode(params, words))[: len(batch), 0].tolist()
-        return rows
-
     def restated(self, text: str, world: World) -> str:
         """A question about that world, in the words that the network reads."""
         return text
 
-    def read(self, text: str, actions: Sequence[int]) -> tuple[Tokens, Parse | None]:
-        return self.abstract.program(actions), None
+    def words(self, text: str) -> list[str]:
+        return self.vocabulary.tokenize(self.restated(text, self.world))
 
-    def parse(self, params: Params, questions: Encoded) -> dict[str, tuple[Tokens, Parse | None]]:
-        rows = self.best(params, list(questions.values()))
-        return {text: self.read(text, row) for text, row in zip(questions, rows, strict=True)}
+    def encode(self, text: str) -> np.ndarray:
+        """A question about the parser's world, as the network reads it."""
+        return self.vocabulary.encode(self.restated(text, self.world))
 
-    def predict(
-        self, params: Params, questions: Encoded, asked: Sequence[tuple[str, Scene]], doubt: bool
-    ) -> Iterator[Prediction]:
+    def restated_program(self, text: str, program: Tokens) -> Tokens:
+        """The program of such a question, as the network says it."""
+        return program
+
+    def program(self, text: str, actions: Sequence[int]) -> Tokens:
+        """The program that the network's actions give such a question."""
+        return self.abstract.program(actions)
+
+    def parse(self, params: Params, questions: Sequence[str], world: World) -> list[Tokens]:
+        encoded = {text: self.vocabulary.encode(text) for text in dict.fromkeys(questions)}
+        found: dict[str, Tokens] = {}
+        for batch in chunks(sorted(encoded, key=lambda text: len(encoded[text])), _BATCH):
+            words = stack([encoded[text] for text in batch], MIN_WORDS)
+            if len(encoded) > 1:
+                words = np.pad(words, ((0, _BATCH - len(words)), (0, 0)))
+            rows = np.asarray(self.decode(params, words))[: len(batch), 0].tolist()
+            found |= zip(batch, map(self.abstract.program, rows), strict=True)
+        return [found[text] for text in questions]
+
+    def predict(self, params: Params, asked: Asked, doubt: bool) -> Iterator[Prediction]:
         """Runs each question's likeliest program on its scene. Only a chart parser can `doubt`."""
-        parsed = self.parse(params, questions)
-        for text, scene in asked:
-            program, parse = parsed[text]
-            try:
-                yield Prediction(execute(program, scene), program, parse=parse)
-            except ProgramError as error:
-                yield Prediction(None, program, str(error), parse)
+        texts, scenes = zip(*asked, strict=True)
+        return map(run_program, self.parse(params, texts, self.world), scenes)
 
-    def probability(self, params: Params, question: str, program: Tokens) -> float:
+    def probability(self, params: Params, question: str, world: World, program: Tokens) -> float:
         raise InputError("only the chart parser gives probabilities and trees")
 
-    def candidates(self, params: Params, question: str, derivations: int) -> list[Candidate]:
+    def candidates(
+        self, params: Params, question: str, world: World, derivations: int
+    ) -> list[Candidate]:
         raise InputError("only the chart parser gives probabilities and trees")
 
     def probe(self, params: Params, stored: Probe | None = None) -> Probe:
@@ -114,3 +122,10 @@ class Architecture:
         self, params: Params, words: Words, key: jax.Array | None = None, samples: int = 1
     ) -> Actions:
         return self.bind(params).decode(words, key, samples)
+
+
+def run_program(program: Tokens, scene: Scene) -> Prediction:
+    try:
+        return Prediction(execute(program, scene), program)
+    except ProgramError as error:
+        return Prediction(None, program, str(error))

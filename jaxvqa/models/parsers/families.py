@@ -14,7 +14,7 @@ from jaxvqa.config import as_json
 from jaxvqa.errors import check_choice
 from jaxvqa.models.parsers.architecture import Architecture, MakeNetwork
 from jaxvqa.models.parsers.chart import settings as chart
-from jaxvqa.models.parsers.chart.batching import ChartArchitecture
+from jaxvqa.models.parsers.chart.architecture import ChartArchitecture
 from jaxvqa.models.parsers.chart.objectives import ChartReinforce, ChartSupervised
 from jaxvqa.models.parsers.lstm import LstmParser
 from jaxvqa.models.parsers.objectives import MIN_ROWS, Reinforce, Supervised

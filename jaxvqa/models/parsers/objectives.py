@@ -51,11 +51,11 @@ class Supervised:
         return -network.target_log_probs(*batch).mean(), state_of(network)
 
     def _encode(self, question: Question) -> tuple[np.ndarray, np.ndarray]:
-        words = self._architecture.vocabulary.encode(question.text)
+        words = self._architecture.encode(question.text)
+        program = flat_program(question, self._architecture.world) or ()
         with located(f"training question {question.question_index}"):
-            return words, self._target(
-                flat_program(question, self._architecture.world) or (), len(words)
-            )
+            said = self._architecture.restated_program(question.text, program)
+            return words, self._target(said, len(words))
 
 
 def _question_mean(rewards: Rewards, carry: Carry) -> tuple[Rewards, Carry]:
@@ -100,7 +100,7 @@ class Reinforce:
         carry: Carry,
         devices: Devices,
     ) -> Prepared:
-        words = self.stack([self.architecture.vocabulary.encode(e.question.text) for e in examples])
+        words = self.stack([self.architecture.encode(e.question.text) for e in examples])
         sampled = self.architecture.decode(params, devices.shard(words), key, self.samples)
         actions = devices.own_rows(sampled)
         length = max(_MIN_ACTIONS, bucket(int(np.count_nonzero(actions, axis=-1).max())))
@@ -126,7 +126,8 @@ class Reinforce:
         rewards = []
         for actions, example in zip(samples, examples, strict=True):
             assert example.scene is not None
-            programs = {row: self.architecture.abstract.program(row) for row in set(actions)}
+            text = example.question.text
+            programs = {row: self.architecture.program(text, row) for row in set(actions)}
             answers = {p: try_execute(p, example.scene) for p in set(programs.values())}
             rewards.append([answers[programs[row]] == example.question.answer for row in actions])
         return np.array(rewards, np.float32)

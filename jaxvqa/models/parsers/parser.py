@@ -7,7 +7,7 @@ import jax
 
 from jaxvqa.data.datasets import chunks
 from jaxvqa.errors import InputError, first_few
-from jaxvqa.models.parsers.architecture import Architecture, Candidate, Encoded
+from jaxvqa.models.parsers.architecture import Architecture, Candidate
 from jaxvqa.models.parsers.families import architecture_for
 from jaxvqa.nn.own_networks import Code
 from jaxvqa.nn.parameters import Params
@@ -17,6 +17,8 @@ from jaxvqa.storage.weights import SHIPPED_PARSER, Weights, load_weights
 from jaxvqa.symbolic.programs import Tokens, to_flat, to_nodes
 from jaxvqa.symbolic.questions import Example, Prediction
 from jaxvqa.symbolic.scenes import Scene
+from jaxvqa.symbolic.world import World
+from jaxvqa.worlds.loading import WorldSource, load_world
 
 _WINDOW = 4096  # questions are sorted by length within a window
 _WORDS_SHOWN = 20
@@ -47,10 +49,19 @@ class Parser:
             check_probe(weights.probe, now, model["network"])
         return Parser(architecture, weights.params)
 
-    def parse(self, questions: Sequence[str], *, warn: bool = True) -> list[Tokens]:
-        """The likeliest flat program of each question. Warns of words that training never had."""
-        parsed = self._architecture.parse(self._params, self._encode(questions, warn))
-        return [parsed[text][0] for text in questions]
+    def parse(
+        self, questions: Sequence[str], *, warn: bool = True, world: WorldSource | None = None
+    ) -> list[Tokens]:
+        """The likeliest flat program of each question. Warns of words that training never had.
+
+        The shipped parser can read questions about another `world` than its own.
+        """
+        if isinstance(questions, str):
+            raise TypeError("parse takes a list of questions")
+        about = self._world(world)
+        if warn:
+            self._warn_of_unknown((text, about) for text in questions)
+        return self._architecture.parse(self._params, questions, about)
 
     def predict(
         self, examples: Iterable[Example], *, warn: bool = True, doubt: bool = True
@@ -62,33 +73,37 @@ class Parser:
         """
         for window in chunks(examples, _WINDOW):
             asked = [(example.question.text, _scene_of(example)) for example in window]
-            questions = self._encode(
-                [self._architecture.restated(t, s.world) for t, s in asked], warn
-            )
-            yield from self._architecture.predict(self._params, questions, asked, doubt)
+            if warn:
+                self._warn_of_unknown((text, scene.world) for text, scene in asked)
+            yield from self._architecture.predict(self._params, asked, doubt)
 
-    def probability(self, question: str, program: Sequence[str]) -> float:
+    def probability(
+        self, question: str, program: Sequence[str], world: WorldSource | None = None
+    ) -> float:
         """The chart parser's probability of a flat program, summed over its derivations.
 
         Programs that differ only in the order of commuting parts count as one.
         """
-        world = self._architecture.world
-        flat = to_flat(to_nodes(program, world), world)
-        return self._architecture.probability(self._params, question, flat)
+        about = self._world(world)
+        flat = to_flat(to_nodes(program, about), about)
+        return self._architecture.probability(self._params, question, about, flat)
 
-    def candidates(self, question: str, derivations: int = 64) -> list[Candidate]:
+    def candidates(
+        self, question: str, derivations: int = 64, world: WorldSource | None = None
+    ) -> list[Candidate]:
         """The distinct programs of the chart parser's best `derivations`, the likeliest first."""
-        return self._architecture.candidates(self._params, question, derivations)
+        return self._architecture.candidates(
+            self._params, question, self._world(world), derivations
+        )
 
-    def _encode(self, questions: Sequence[str], warn: bool) -> Encoded:
-        if isinstance(questions, str):
-            raise TypeError("parse takes a list of questions")
-        vocabulary = self._architecture.vocabulary
-        encoded = {text: vocabulary.encode(text) for text in dict.fromkeys(questions)}
-        if warn and (unknown := vocabulary.unknown(encoded)):
+    def _world(self, given: WorldSource | None) -> World:
+        return self._architecture.world if given is None else load_world(given)
+
+    def _warn_of_unknown(self, questions: Iterable[tuple[str, World]]) -> None:
+        texts = {self._architecture.restated(*question) for question in questions}
+        if unknown := self._architecture.vocabulary.unknown(texts):
             named = first_few(list(map(repr, unknown)), _WORDS_SHOWN)
             warnings.warn(f"the parser has never seen {named}", stacklevel=3)
-        return dict(sorted(encoded.items(), key=lambda pair: len(pair[1])))
 
 
 def _scene_of(example: Example) -> Scene:

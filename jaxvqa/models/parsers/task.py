@@ -4,11 +4,12 @@ import dataclasses
 import functools
 import itertools
 from collections import Counter
-from typing import Any
+from typing import Any, cast
 
 import jax
 import numpy as np
 import optax
+from flax import nnx
 from ml_collections import ConfigDict
 
 from jaxvqa.config import check_at_least
@@ -16,12 +17,15 @@ from jaxvqa.data.datasets import Dataset, ExampleList, Splits
 from jaxvqa.data.vocabulary import Tokenizer, tokenizer_of
 from jaxvqa.errors import InputError, check_choice
 from jaxvqa.evaluation.metrics import Predict, flat_program, measure_tests
+from jaxvqa.models.parsers.architecture import Architecture
+from jaxvqa.models.parsers.chart.objectives import Checking, is_misfit
 from jaxvqa.models.parsers.curricula import Curriculum
 from jaxvqa.models.parsers.families import architecture_for, parser_family
+from jaxvqa.models.parsers.fine_tuning import Start
 from jaxvqa.models.parsers.objectives import ADVANTAGES
 from jaxvqa.models.parsers.parser import Parser
 from jaxvqa.models.parsers.role_tagger.search import Search
-from jaxvqa.nn.parameters import Params
+from jaxvqa.nn.parameters import Params, params_of
 from jaxvqa.symbolic.questions import Example
 from jaxvqa.training.tasks import Phase, Task
 from jaxvqa.worlds.loading import as_stored, world_of
@@ -33,11 +37,19 @@ _FITTED_LOSS = 1.0
 def build(config: ConfigDict, splits: Splits) -> Task:
     check(config)
     model, family, world = config.model, parser_family(config.model), world_of(config)
-    counts, metadata, annotated, answered = _survey(
-        splits["train"], tokenizer_of(model, world), config.supervised.programs
-    )
-    metadata |= family.metadata(model, counts, world)
-    architecture = architecture_for(config.model.to_dict(), metadata, as_stored(world).text)
+    start = Start.of(config, world) if "init" in config else None
+
+    def architecture_with(metadata: dict[str, Any]) -> Architecture:
+        return architecture_for(model.to_dict(), metadata, as_stored(world).text)
+
+    tokenize = architecture_with(start.metadata).words if start else tokenizer_of(model, world)
+    survey = _survey(splits["train"], tokenize, config.supervised.programs)
+    metadata, annotated = survey.metadata(), survey.annotated
+    if start:
+        metadata = start.extended(survey.words, metadata)
+    else:
+        metadata |= family.metadata(model, survey.words, world)
+    architecture = architecture_with(metadata)
     validation = list(itertools.islice(splits["val"], config.validation_examples))
 
     def predict(params: Params) -> Predict:
@@ -92,7 +104,11 @@ def build(config: ConfigDict, splits: Splits) -> Task:
         phases.append(
             dataclasses.replace(fitting, fitted_loss=_FITTED_LOSS, final_loss=final or None)
         )
-    if (config.search.steps or config.reinforce.steps) and not answered:
+    # A trained parser has nothing to learn from the answers of questions that have programs.
+    reinforces = config.reinforce.steps and not (
+        start and phases and len(annotated) == survey.count
+    )
+    if (config.search.steps or reinforces) and not survey.answered:
         raise InputError(
             "learning from answers needs one for every training question; "
             "to learn from programs alone, pass --config.reinforce.steps=0"
@@ -101,7 +117,7 @@ def build(config: ConfigDict, splits: Splits) -> Task:
         searched = list(itertools.islice(splits["train"], config.search.questions))
         search = Search(architecture, searched)
         phases.append(phase("search", ExampleList(search.examples), search.loss, search.batch))
-    if config.reinforce.steps:
+    if reinforces:
         options = config.reinforce
         policy = family.reinforce(architecture, options.samples, ADVANTAGES[options.advantage])
         data = policy.dataset(splits["train"])
@@ -112,13 +128,27 @@ def build(config: ConfigDict, splits: Splits) -> Task:
     if not phases:
         raise InputError("there is nothing to train on: no annotated programs and no REINFORCE")
 
+    if model.get("checker") and not start:
+        if not survey.misfits:
+            raise InputError(
+                "there are no misfits to train a checker on; set config.model.checker=0"
+            )
+        checking = Checking(architecture)
+        data = checking.dataset(splits["train"])
+        phases.append(phase("checking", data, checking.loss, checking.batch))
+
     def evaluate(params: Params) -> dict[str, Any]:
         return {"splits": measure_tests(predict(params), splits)}
 
-    # It runs once, and XLA's default effort would double the time that it takes to compile.
-    init = jax.jit(architecture.init, compiler_options={"xla_backend_optimization_level": 1})
+    def init() -> Params:
+        if start:
+            return start.params(params_of(cast(nnx.Module, architecture.abstract)))
+        # It runs once, and XLA's default effort would double the time that it takes to compile.
+        quickly = {"xla_backend_optimization_level": 1}
+        return jax.jit(architecture.init, compiler_options=quickly)(np.uint32(config.seed))
+
     probe = architecture.probe if "network" in model else None
-    return Task(lambda: init(np.uint32(config.seed)), phases, evaluate, metadata, probe)
+    return Task(init, phases, evaluate, metadata, probe)
 
 
 def _optimizer(options: ConfigDict) -> optax.GradientTransformation:
@@ -128,24 +158,38 @@ def _optimizer(options: ConfigDict) -> optax.GradientTransformation:
     return optax.chain(optax.clip_by_global_norm(1.0), optax.adam(rate, b2=0.99))
 
 
-def _survey(
-    train: Dataset, tokenize: Tokenizer, programs: int
-) -> tuple[Counter[str], dict[str, Any], list[Example], bool]:
-    """Word counts, vocabularies, the first examples with programs, and if all have answers."""
-    words: Counter[str] = Counter()
-    tokens: set[str] = set()
-    annotated: list[Example] = []
-    longest, answered = 0, True
+@dataclasses.dataclass
+class _Survey:
+    """What a training set holds."""
+
+    words: Counter[str] = dataclasses.field(default_factory=Counter)  # but for those of misfits
+    tokens: set[str] = dataclasses.field(default_factory=set)
+    annotated: list[Example] = dataclasses.field(default_factory=list)  # the first with programs
+    longest: int = 0
+    count: int = 0
+    misfits: int = 0
+    answered: bool = True  # whether all are
+
+    def metadata(self) -> dict[str, Any]:
+        vocabularies = {"words": sorted(self.words), "tokens": sorted(self.tokens)}
+        return vocabularies | {"longest_program": self.longest}
+
+
+def _survey(train: Dataset, tokenize: Tokenizer, programs: int) -> _Survey:
+    found = _Survey()
     for example in train:
-        words.update(tokenize(example.question.text))
-        answered &= example.question.answer is not None
+        found.count += 1
+        found.answered &= example.question.answer is not None
+        if is_misfit(example.question):
+            found.misfits += 1
+            continue
+        found.words.update(tokenize(example.question.text))
         if program := flat_program(example.question, example.world):
-            tokens.update(program)
-            longest = max(longest, len(program))
-            if len(annotated) < programs:
-                annotated.append(example)
-    metadata = {"words": sorted(words), "tokens": sorted(tokens), "longest_program": longest}
-    return words, metadata, annotated, answered
+            found.tokens.update(program)
+            found.longest = max(found.longest, len(program))
+            if len(found.annotated) < programs:
+                found.annotated.append(example)
+    return found
 
 
 def check(config: ConfigDict) -> None:

@@ -7,7 +7,7 @@ attributes count.
 from collections.abc import Callable, Iterable
 
 from jaxvqa.symbolic.errors import InapplicableProgram
-from jaxvqa.symbolic.operators.ranked_sets import AnyOf, Description, tested
+from jaxvqa.symbolic.operators.ranked_sets import AnyOf, Description, pick, tested
 from jaxvqa.symbolic.operators.sets import Selection, indices
 from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.symbolic.world import World, value_of
@@ -203,6 +203,15 @@ def which_of(scene: Scene, item: Selection, first: Selection, second: Selection)
     """The object's own value of the attribute in which two descriptions differ."""
     term, _ = _contrast(scene.world, first, second)
     return commonest_value(scene, item.members, scene.world.attribute_of[term])
+
+
+def option(scene: Scene, objects: Selection) -> str:
+    """The word for whichever of the two options holds the object that the description picks."""
+    if not (offered := Description.of(objects).options):
+        raise InapplicableProgram("no options are offered")
+    (first, second), chosen = offered, pick(scene, objects).members
+    lead = bool(chosen & first.members) - bool(chosen & second.members)
+    return _choice(scene.world, first, second, lead)
 
 
 def _choice(world: World, first: Selection, second: Selection, lead: int) -> str:

@@ -22,7 +22,9 @@ class Operator:
         variadic: whether it takes any number of values, and not exactly one.
         mutates: whether its first input is the scene, and its output the scene from then on.
         commutes: whether its two inputs may be swapped; or, if it is unary, it and another such.
-        repaints: whether it is a change that gives its value to the objects of its second input.
+        repaints: whether it is a change that gives the objects of its second input its value,
+            or else the values that describe its third.
+        rewinds: whether it speaks of the scene as it was before any change.
         everyday: whether it is for people's questions. A chart parser has those only on request.
         says: how a trace words its output. {0} and {1} are its inputs, and {value} its value.
         overloads: the operator whose name files may use for this one, given inputs of its types.
@@ -41,3 +43,4 @@ class Operator:
     says: str = ""
     overloads: str = ""
     absent: str = ""
+    rewinds: bool = False

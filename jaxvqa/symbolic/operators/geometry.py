@@ -4,15 +4,14 @@ Everything follows from `3d_coords`, so it is the same for an image of any size.
 the floor's units: in the picture, those of something that stands at the origin.
 """
 
-import functools
 import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from jaxvqa.symbolic.clevr import OUTLINE
-from jaxvqa.symbolic.errors import InapplicableProgram
-from jaxvqa.symbolic.scenes import CAMERA, DIRECTIONS, Scene, SceneObject, Vector, radii
+from jaxvqa.symbolic.errors import MissingFact
+from jaxvqa.symbolic.scenes import CAMERA, DIRECTIONS, Scene, SceneObject, Vector, per_scene, radii
 
 _DISTANCE = math.hypot(*CAMERA)
 _ELEVATION = math.asin(CAMERA[2] / _DISTANCE)
@@ -38,12 +37,12 @@ def _place(item: SceneObject, position: Vector, height: float) -> Place:
     return Place(right, behind, right * scale, up * scale, outline * scale, height)
 
 
-@functools.lru_cache(maxsize=256)
+@per_scene
 def places(scene: Scene) -> tuple[Place, ...]:
     radius = radii(scene.world)
     found = tuple(_place(o, o.position, radius[o.size]) for o in scene.objects if o.position)
     if len(found) < len(scene.objects):
-        raise InapplicableProgram("the scene's objects have no '3d_coords'")
+        raise MissingFact("the scene's objects have no '3d_coords'")
     return found
 
 

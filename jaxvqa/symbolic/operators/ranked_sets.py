@@ -25,6 +25,7 @@ class Description(Selection):
     costs: tuple[Cost, ...] = ()  # from superlatives
     hints: tuple[Cost, ...] = ()  # from relations: they only order what the costs leave equal
     respects: frozenset[str] = frozenset()  # the attributes by which objects are compared
+    options: tuple[Selection, ...] = ()  # that a question offers, as in "the ball or the cube"
 
     @staticmethod
     def of(objects: Selection) -> "Description":
@@ -86,12 +87,17 @@ def intersect(_: Scene, first: Selection, second: Selection) -> Selection:
     both = first.intersection(second)
     if not (isinstance(first, Description) or isinstance(second, Description)):
         return both
-    pool, hints = both.present, list[Cost]()
+    pool, hints, offered = both.present, list[Cost](), tuple[Selection, ...]()
     for each in map(Description.of, (first, second)):
         pool &= each.members if each.ranks else each.pool
-        hints += each.hints
+        hints, offered = [*hints, *each.hints], offered or each.options
     tests = (lambda *_: both.members,)
-    return Description(both.present, (), both.members, None, pool, tests, hints=tuple(hints))
+    kept: dict[str, Any] = {"hints": tuple(hints), "options": offered}
+    return Description(both.present, (), both.members, None, pool, tests, **kept)
+
+
+def options(_: Scene, first: Selection, second: Selection) -> Description:
+    return dataclasses.replace(Description.of(first.union(second)), options=(first, second))
 
 
 def linked(

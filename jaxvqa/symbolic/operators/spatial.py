@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable
 from statistics import fmean
 
-from jaxvqa.symbolic.errors import InapplicableProgram
+from jaxvqa.symbolic.errors import InapplicableProgram, MissingFact
 from jaxvqa.symbolic.operators import geometry
 from jaxvqa.symbolic.operators.geometry import Place, places
 from jaxvqa.symbolic.operators.ranked_sets import AnyOf, Description, best, linked, tested
@@ -31,15 +31,24 @@ def _between_objects(scene: Scene, measure: Measure) -> Callable[[int, int], flo
     return between
 
 
-def relate(scene: Scene, item: Selection, relation: str) -> Selection:
+def _table(scene: Scene, relation: str) -> tuple[tuple[int, ...], ...]:
     if (table := scene.relationships) is None:
-        raise InapplicableProgram("the scene has neither 'relationships' nor '3d_coords'")
+        raise MissingFact("the scene has neither 'relationships' nor '3d_coords'")
     if relation not in table:
-        raise InapplicableProgram(f"the scene's 'relationships' lack {relation!r}")
+        raise MissingFact(f"the scene's 'relationships' lack {relation!r}")
+    return table[relation]
+
+
+def relate(scene: Scene, item: Selection, relation: str) -> Selection:
+    table = _table(scene, relation)
     cost = _between_objects(scene, lambda other, own: geometry.detour(relation, other, own))
-    return linked(
-        item, lambda own: mask_of(table[relation][own]), cost if relation in DIRECTIONS else None
-    )
+    return linked(item, lambda own: mask_of(table[own]), cost if relation in DIRECTIONS else None)
+
+
+def converse(scene: Scene, item: Selection, relation: str) -> Selection:
+    """The objects to which `item` stands in the relation."""
+    table = _table(scene, relation)
+    return linked(item, lambda own: mask_of(i for i, row in enumerate(table) if own in row))
 
 
 def _within(measure: Measure, limit: float) -> Callable[[Scene, Selection], Selection]:
@@ -151,5 +160,5 @@ def _by_size(scene: Scene, own: int, compare: Callable[[int, int], bool]) -> int
 
 def _size_rank(scene: Scene, index: int) -> int:
     if (size := scene.objects[index].size) not in (sizes := scene.world.attributes.get("size", ())):
-        raise InapplicableProgram(f"object {index} has no size")
+        raise MissingFact(f"object {index} has no size")
     return sizes.index(size)

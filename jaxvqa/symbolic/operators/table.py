@@ -8,7 +8,7 @@ from typing import Any
 
 from jaxvqa.symbolic.declarations import spaced
 from jaxvqa.symbolic.errors import InapplicableProgram
-from jaxvqa.symbolic.operators import comparisons, ranked_sets, spatial
+from jaxvqa.symbolic.operators import changes, comparisons, ranked_sets, spatial
 from jaxvqa.symbolic.operators.definition import BOOLEAN, INTEGER, OBJECT, SET, VALUE, Operator
 from jaxvqa.symbolic.operators.own import adapted
 from jaxvqa.symbolic.operators.sets import Selection
@@ -27,7 +27,7 @@ def operators_of(world: World) -> Mapping[str, Operator]:
     own = {name: adapted(name, row, world) for name, row in world.operators.items()}
     built_in = _clevr(world) | everyday
     if not world.relations:
-        del built_in["relate"]
+        del built_in["relate"], built_in["converse"]
     return built_in | own
 
 
@@ -64,6 +64,10 @@ def _belongs(_: Scene, item: Selection, objects: Selection) -> bool:
     if isinstance(item, ranked_sets.AnyOf):
         return bool(item.members & objects.members)
     return not item.members & ~objects.members
+
+
+def _includes(objects: Selection, some: Selection) -> bool:
+    return some.exists() and not some.intersection(objects.others()).exists()
 
 
 def _no_question(_: Scene) -> str:
@@ -104,6 +108,18 @@ def _narrows(apply: Callable[..., Any], says: str, values: Collection[str] = ())
 
 def _change(apply: Callable[..., Any], says: str, values: Collection[str] = ()) -> Operator:
     return Operator((SET, SET), SET, apply, values, mutates=True, says=says)
+
+
+def _change_by_two(apply: Callable[..., Any], says: str) -> Operator:
+    return Operator((SET,) * 3, SET, apply, mutates=True, says=says)
+
+
+def _of_three_numbers(function: Callable[[int, int, int], bool]) -> Operator:
+    return Operator((INTEGER,) * 3, BOOLEAN, lambda _, a, b, c: function(a, b, c))
+
+
+def _of_two_counts(function: Callable[[int, int, int], bool]) -> Operator:
+    return Operator((INTEGER,) * 2, BOOLEAN, lambda _, a, b, n: function(a, b, int(n)), _RANKS)
 
 
 def _against_number(compare: Callable[[int, int], bool]) -> Operator:
@@ -179,6 +195,18 @@ def _everyday(world: World) -> dict[str, Operator]:
         "others": Operator((SET,), SET, lambda _, a: a.others(), says="other than the {0}"),
         "between": Operator((SET,), SET, spatial.between, says="between the {0}"),
         "removed": Operator((SET,), SET, _removed, says="that were removed"),
+        "initially": Operator(
+            (SET,), SET, lambda scene, _: _scene(scene), says="at the start", rewinds=True
+        ),
+        "either_not_both": Operator(
+            (SET, SET),
+            SET,
+            lambda _, a, b: a.union(b).intersection(a.intersection(b).others()),
+            commutes=True,
+            says="among the {0} or the {1}, but not both",
+        ),
+        "options": Operator((SET, SET), SET, ranked_sets.options, commutes=True),
+        "converse": _link(spatial.converse, "that {0} is {value}", world.relations),
         "next_to": _link(spatial.next_to, "next to {0}"),
         "nearest_to": _link(spatial.nearest_to, "nearest to {0}"),
         "farthest_from": _link(spatial.farthest_from, "farthest from {0}"),
@@ -209,8 +237,26 @@ def _everyday(world: World) -> dict[str, Operator]:
         "greater_among": _counts_among(operator.gt),
         "less_among": _counts_among(operator.lt),
         "equal_among": _counts_among(operator.eq),
+        "both_among": _counts_among(lambda a, b: min(a, b) > 0),
         "both": _binary(BOOLEAN, BOOLEAN, operator.and_, commutes=True),
+        "either": _binary(BOOLEAN, BOOLEAN, operator.or_, commutes=True),
+        "negate": Operator((BOOLEAN,), BOOLEAN, lambda _, a: not a),
+        "nothing_but": Operator((SET,), BOOLEAN, lambda _, a: _includes(a, a.union(a.others()))),
+        "includes": _binary(SET, BOOLEAN, _includes),
+        "unequal_integer": _binary(INTEGER, BOOLEAN, operator.ne, commutes=True),
+        "greater_or_equal": _binary(INTEGER, BOOLEAN, operator.ge),
+        "less_or_equal": _binary(INTEGER, BOOLEAN, operator.le),
+        "more_by": _of_two_counts(lambda a, b, n: a == b + n),
+        "times_as_many": _of_two_counts(lambda a, b, n: a == b * n),
+        "half_as_many": _binary(INTEGER, BOOLEAN, lambda a, b: 2 * a == b),
+        "lies_between": _of_three_numbers(lambda count, low, high: low <= count <= high),
+        "count_between": _of_three_numbers(lambda low, high, count: low <= count <= high),
+        "count_either": _of_three_numbers(lambda one, other, count: count in (one, other)),
         # Numbers.
+        "multiplication": _binary(INTEGER, INTEGER, operator.mul, commutes=True),
+        "division": _binary(INTEGER, INTEGER, changes.quotient),
+        "doubled": Operator((INTEGER,), INTEGER, lambda _, a: 2 * a),
+        "halved": Operator((INTEGER,), INTEGER, lambda _, a: changes.quotient(a, 2)),
         "distinct": Operator((SET,), INTEGER, comparisons.distinct),
         "pairs": Operator((SET,), INTEGER, comparisons.pairs),
         "difference": _binary(INTEGER, INTEGER, lambda a, b: abs(a - b), commutes=True),
@@ -221,6 +267,7 @@ def _everyday(world: World) -> dict[str, Operator]:
         "fewer_of": Operator((SET, SET), VALUE, comparisons.fewer_of, commutes=True),
         "more_among": Operator((SET,) * 3, VALUE, comparisons.more_among),
         "which_of": Operator((OBJECT, SET, SET), VALUE, comparisons.which_of),
+        "option": Operator((SET,), VALUE, comparisons.option),
         "no_question": Operator((), VALUE, _no_question),
         # Changes.
         "keep": _change(lambda _, a, b: a.keeping(b), "keep only the {1}"),
@@ -229,4 +276,14 @@ def _everyday(world: World) -> dict[str, Operator]:
             values=[term for terms in world.value_terms.values() for term in terms],
             repaints=True,
         ),
+        "turn_into": dataclasses.replace(
+            _change_by_two(changes.turn_into, "turn all {1} into {2}"), repaints=True
+        ),
+        "leave_alone": _change(lambda _, a, b: a, "leave the {1} as they are"),
+        "remove_sparing": _change_by_two(changes.remove_sparing, "remove all {2} but the {1}"),
+        "remove_all_but": _change(changes.remove_all_but, "remove all but {value} {1}", NUMBERS),
+        "subtract_half": _change(changes.subtract_half, "subtract half of the {1}"),
+        "add_for_each": _change_by_two(changes.add_for_each, "add as many {1} as there are {2}"),
+        "double_up": _change(lambda s, a, b: changes.add_for_each(s, a, b, b), "double the {1}"),
+        "put_back": _change(changes.put_back, "put back the {1}"),
     }

@@ -1,61 +1,68 @@
-"""The distinct programs among a question's best derivations, before any scene is seen."""
+"""The programs of a question's best derivations, before any scene is seen."""
 
+import copy
 import dataclasses
+import functools
+import itertools
 import math
+from collections.abc import Iterator
 
-from jaxvqa.models.parsers.architecture import Architecture
-from jaxvqa.models.parsers.chart.confidence import Doubt, word_doubts
-from jaxvqa.models.parsers.chart.network import Alternatives
+from jaxvqa.data.vocabulary import Vocabulary
+from jaxvqa.models.parsers.chart.decoding import Decoded
+from jaxvqa.models.parsers.chart.doubts import Doubt, word_doubts
 from jaxvqa.models.parsers.chart.stand_ins import Restated
-from jaxvqa.symbolic.equivalence import Meanings
-from jaxvqa.symbolic.errors import ProgramError
+from jaxvqa.symbolic.errors import MalformedProgram, ProgramError
 from jaxvqa.symbolic.programs import Tokens
-from jaxvqa.symbolic.trees import Parse, program_of_trees
+from jaxvqa.symbolic.trees import Parse, Tree, program_of_trees
 
-DERIVATIONS = 16
 _TEMPERATURE = 2.0  # the parser is surer of generated text than it should be of people's
-_NEGLIGIBLE = 24.0  # nats below the best derivation
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Reading:
     program: Tokens
-    parse: Parse
-    weight: float  # of its derivations, where the best one has 1
-    doubts: tuple[Doubt, ...]
+    parse: Parse  # its best derivation
     failure: ProgramError | None = None  # why it has no program in the question's world
 
 
-Readings = tuple[Reading, ...]  # the reading of the best derivation comes first
+class Readings:
+    """The reading of each derivation, the best first, with a weight that is 1 for the best.
+
+    They are worked out only as far as they are asked for, which for most questions is not far.
+    """
+
+    def __init__(self, vocabulary: Vocabulary, restated: Restated, decoded: Decoded) -> None:
+        self._vocabulary, self._restated, self._scores = vocabulary, restated, decoded.scores
+        (self._unread,) = itertools.tee(_weighted(restated, decoded), 1)
+
+    def __iter__(self) -> Iterator[tuple[Reading, float]]:
+        return copy.copy(self._unread)
+
+    @functools.cached_property
+    def best(self) -> Reading:
+        return next(iter(self))[0]
+
+    def doubts(self, reading: Reading) -> Iterator[Doubt]:
+        return word_doubts(self._vocabulary, self._restated.said, reading.parse, self._scores)
 
 
-def readings_of(
-    architecture: Architecture, text: str, found: Alternatives, restated: Restated | None = None
-) -> Readings:
-    """`found` is of the text, or of how it was `restated` for the network."""
-    world, readings = restated.world if restated else architecture.world, dict[int, Reading]()
-    meanings, best = Meanings(world), float(found.scores[0])
-    for actions, score in zip(found.actions.tolist(), found.scores.tolist(), strict=True):
-        if readings and (not actions[0] or score < best - _NEGLIGIBLE):
-            break
-        program, read = architecture.read(restated.text if restated else text, actions)
-        assert read
-        program, parse, failure = _restored(read, restated) if restated else (program, read, None)
-        weight = math.exp((score - best) / _TEMPERATURE)
-        if (meaning := meanings.of_program(program) if program else -1) in readings:
-            known = readings[meaning]
-            readings[meaning] = dataclasses.replace(known, weight=known.weight + weight)
-        else:
-            skipping = found.skipping.tolist()
-            doubts = word_doubts(architecture.vocabulary, read, skipping, parse.words)
-            readings[meaning] = Reading(program, parse, weight, doubts, failure)
-    return tuple(readings.values())
+def _weighted(restated: Restated, decoded: Decoded) -> Iterator[tuple[Reading, float]]:
+    by_shape, by_program = dict[tuple, Reading](), dict[Tokens, Reading]()
+    for regret, clauses in decoded.trees:
+        # Most derivations differ from a better one only in where their operators are anchored.
+        shape = tuple((depth, tree.token) for clause in clauses for depth, tree in clause.walk())
+        if shape not in by_shape:
+            reading = reading_of(restated, clauses)
+            by_shape[shape] = by_program.setdefault(reading.program, reading)
+        yield by_shape[shape], math.exp(-regret / _TEMPERATURE)
+    if not by_shape:
+        failure = MalformedProgram(decoded.refusal or "no word of it anchors an operator")
+        yield Reading((), Parse(restated.words, ()), failure), 1.0
 
 
-def _restored(read: Parse, restated: Restated) -> tuple[Tokens, Parse, ProgramError | None]:
-    parse = Parse(restated.words, ())
+def reading_of(restated: Restated, clauses: tuple[Tree, ...]) -> Reading:
     try:
-        parse = restated.restored(read)
-        return program_of_trees(parse.clauses, restated.world), parse, None
+        parse = restated.restored(clauses)
+        return Reading(program_of_trees(parse.clauses, restated.world), parse)
     except ProgramError as error:
-        return (), parse, error
+        return Reading((), Parse(restated.words, ()), error)

@@ -1,4 +1,4 @@
-"""Reads derivations off a chart: the best, the top k, or samples."""
+"""Reads derivations off a chart on the device: the best, or samples."""
 
 from typing import NamedTuple
 
@@ -45,46 +45,39 @@ def derivations(
     count: int,
     key: Array | None = None,
 ) -> Derivation:
-    """The `count` best derivations in a `MAX` chart; or, with a key, samples from a `SUM` chart.
+    """The best derivation in a `MAX` chart; or, with a key, `count` samples from a `SUM` chart.
 
-    Both go down from the root. The chart says exactly what each choice can still lead to, so a
-    beam as wide as `count` loses none of the best. A derivation that does not exist has no steps.
+    Both go down from the root. A derivation that does not exist has no steps.
     """
     most = 3 * scores.shape[1]
     rows = jnp.arange(count)
 
     def descend(carry: tuple) -> tuple:
-        time, stack, depth, steps, promise = carry
+        time, stack, depth, steps = carry
         items = stack[rows, jnp.maximum(depth - 1, 0)]
         options = jax.vmap(lambda item: _options(grammar, scores, chart, item))(items)
         # A finished derivation has one option, which is to stay as it is.
         options = jnp.where(depth[:, None] > 0, options, IMPOSSIBLE * jnp.arange(options.shape[1]))
-        if key is not None:
-            source, choice = rows, jax.random.categorical(jax.random.fold_in(key, time), options)
-        elif count == 1:
-            source, choice = rows, options.argmax(axis=1)
+        if key is None:
+            choice = options.argmax(axis=1)
         else:
-            regret = options - options.max(axis=1, keepdims=True)
-            promise, best = jax.lax.top_k((promise[:, None] + regret).ravel(), count)
-            source, choice = jnp.divmod(best, options.shape[1])
-        stack, depth, steps, items = stack[source], depth[source], steps[source], items[source]
-        live = (depth > 0) & (promise > IMPOSSIBLE / 2)
+            choice = jax.random.categorical(jax.random.fold_in(key, time), options)
+        live = depth > 0
         rule, parts = jax.vmap(lambda *both: _parts(grammar, chart, *both))(items, choice)
         steps = steps.at[:, time].set(jnp.where(live[:, None], items.at[:, 0].set(rule), -1))
         depth = jnp.where(live, depth - 1, 0)
         for part in parts:  # one that spans no words is complete
             stack = stack.at[rows, depth].set(part)
             depth += live & (part[:, 2] > part[:, 1])
-        return time + 1, stack, depth, steps, promise
+        return time + 1, stack, depth, steps
 
     # An item is a symbol, or a state numbered after the symbols, with its start and end.
     root = jnp.array([grammar.symbols + FINISH, 0, length])
     stack = jnp.broadcast_to(root, (count, len(chart.weights) + 3, 3))
-    promise = jnp.where((rows == 0) | (key is not None), chart.prefixes[length, FINISH], IMPOSSIBLE)
-    start = (0, stack, jnp.ones(count, int), jnp.full((count, most, 3), -1), promise)
-    *_, found, promise = jax.lax.while_loop(lambda carry: carry[2].any(), descend, start)
-    exists = promise > IMPOSSIBLE / 2
-    return Derivation(*jnp.moveaxis(jnp.where(exists[:, None, None], found, -1), -1, 0))
+    exists = chart.prefixes[length, FINISH] > IMPOSSIBLE / 2
+    start = (0, stack, jnp.full(count, exists, int), jnp.full((count, most, 3), -1))
+    *_, found = jax.lax.while_loop(lambda carry: carry[2].any(), descend, start)
+    return Derivation(*jnp.moveaxis(found, -1, 0))
 
 
 def _options(grammar: Grammar, scores: Scores, chart: Chart, item: Array) -> Array:

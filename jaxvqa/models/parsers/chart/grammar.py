@@ -14,10 +14,11 @@ from jaxtyping import Array, Int
 
 from jaxvqa.errors import InputError
 from jaxvqa.models.parsers.chart.inside import AFTER, BEFORE, EMPTY, FINISH, START, Grammar
-from jaxvqa.models.parsers.chart.labels import CHANGE, Gap, Labels, Stance
+from jaxvqa.models.parsers.chart.labels import CHANGE, CHANGES, Gap, Labels, Stance
 from jaxvqa.symbolic.equivalence import SCENE, Meanings
 from jaxvqa.symbolic.operators.definition import OBJECT, SET
 from jaxvqa.symbolic.programs import Tokens
+from jaxvqa.symbolic.trees import REORDERED
 
 MAX_RULES = 1 << 14  # for one program; a run of n filters takes over n * 2**n
 MAX_TOKENS = 4000
@@ -163,7 +164,9 @@ def grammar_of_types(labels: Labels) -> Grammar:
         makers.setdefault(output, []).append((token, inputs))
     answers = [output for output in makers if output in labels.answers]
     rules = _GrammarBuilder(labels, lambda output: makers.get(output, ()), SET)
-    return rules.grammar([(0, 0, CHANGE)], answers, OBJECT)
+    return rules.grammar(
+        [(0, 0, CHANGE), *[(0, 0, t) for t in makers if t == CHANGES]], answers, OBJECT
+    )
 
 
 def grammar_of_program(labels: Labels, program: Tokens) -> Grammar:
@@ -173,7 +176,7 @@ def grammar_of_program(labels: Labels, program: Tokens) -> Grammar:
         raise InputError(f"the chart parser cannot say {min(unknown)}{hint}")
     meanings = Meanings(labels.world)
     stack: list[int] = []
-    changes: list[tuple[int, int, int]] = []
+    changes: list[tuple[int, int, Any]] = []
     for token in program:
         inputs, output = labels.signature(token)
         kept = len(stack) - len(inputs)
@@ -183,7 +186,13 @@ def grammar_of_program(labels: Labels, program: Tokens) -> Grammar:
                 raise InputError("the chart parser cannot change the scene within a question")
             changes.append((len(changes), len(changes) + 1, stack.pop()))
             stack.append(SCENE)
-    return _GrammarBuilder(labels, meanings.spellings, SCENE).grammar(
+    if REORDERED in labels.tokens:
+        changes += [(a[0], b[1], (b[2], a[2])) for a, b in itertools.pairwise(changes)]
+
+    def spellings(what: Any) -> Iterable[tuple[str, tuple[Any, ...]]]:
+        return [(REORDERED, what)] if isinstance(what, tuple) else meanings.spellings(what)
+
+    return _GrammarBuilder(labels, spellings, SCENE).grammar(
         changes, stack[-1:], _topic(labels, meanings, stack[-1])
     )
 

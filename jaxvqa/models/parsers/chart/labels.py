@@ -1,15 +1,17 @@
 """What a word can be to the chart parser. All of it follows from the operator table."""
 
 import enum
+import functools
 from collections.abc import Hashable
 
 from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.operators.definition import OBJECT, SET
 from jaxvqa.symbolic.operators.table import answer_types, operators_of
 from jaxvqa.symbolic.programs import Node, operator_of
+from jaxvqa.symbolic.trees import REORDERED
 from jaxvqa.symbolic.world import World
 
-CHANGE, ANSWER = "change", "answer"
+CHANGE, CHANGES, ANSWER = "change", "two changes", "answer"
 
 
 class Stance(enum.IntEnum):
@@ -32,18 +34,21 @@ class Gap(enum.IntEnum):
 
 def all_tokens(max_number: int, everyday: bool = False, world: World = CLEVR) -> tuple[str, ...]:
     """Every operator with each of its values. `to_flat` spells out the variadic ones."""
-    return tuple(
+    tokens = tuple(
         Node(name, (), (value,) if value else ()).token
         for name, operator in operators_of(world).items()
         if not operator.variadic and (everyday or not operator.everyday)
         for value in sorted(operator.values, key=_in_order) or [""]
         if not (_counts(name, world) and value.isdigit() and int(value) > max_number)
     )
+    return (*tokens, REORDERED) if everyday else tokens
 
 
 def _counts(name: str, world: World) -> bool:
     """Whether digits in its brackets are a number, and not one of the world's own values."""
-    return not (name in world.operators or name.startswith("filter_") or name == "relate")
+    return not (
+        name in world.operators or name.startswith("filter_") or name in ("relate", "converse")
+    )
 
 
 def _in_order(value: str) -> tuple[int, str]:
@@ -69,8 +74,14 @@ class Labels:
 
     def signature(self, token: str) -> tuple[tuple[str, ...], str]:
         """The types that words must supply, and the result. A change finds its scene by itself."""
+        if token == REORDERED:
+            return (CHANGE, CHANGE), CHANGES
         row = operator_of(token, self.world)
         return (row.inputs[1:], CHANGE) if row.mutates else (row.inputs, row.output)
+
+    @functools.cached_property
+    def max_number(self) -> int:
+        return sum(token.startswith("choose[") for token in self.tokens) - 1
 
     def is_link(self, token: str) -> bool:
         """Whether it leads from one object to others, as `relate` and `same_color` do."""

@@ -9,11 +9,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Float, Int
 
 from jaxvqa.data.vocabulary import PADDING, UNKNOWN
 from jaxvqa.errors import InputError
 from jaxvqa.models.parsers.chart import inside
+from jaxvqa.models.parsers.chart.checker import REACH, Checker
 from jaxvqa.models.parsers.chart.derivations import Derivation, derivations, score_of
 from jaxvqa.models.parsers.chart.grammar import grammar_of_program, grammar_of_types, pack, unpack
 from jaxvqa.models.parsers.chart.inside import (
@@ -30,9 +31,9 @@ from jaxvqa.models.parsers.chart.token_parts import parts_of
 from jaxvqa.models.parsers.chart.trees import TreeReader
 from jaxvqa.models.parsers.chart.world_words import WorldWords
 from jaxvqa.models.parsers.network import Actions, Words
-from jaxvqa.nn.lstm import Lstm
+from jaxvqa.nn.lstm import Lstm, both_ways
 from jaxvqa.symbolic.clevr import CLEVR
-from jaxvqa.symbolic.programs import Tokens, operator_of
+from jaxvqa.symbolic.programs import Tokens
 from jaxvqa.symbolic.trees import Tree, program_of_trees
 from jaxvqa.symbolic.world import World
 
@@ -57,12 +58,11 @@ class Scope(enum.IntEnum):
 Scopes = Int[Array, " batch"] | Scope
 
 
-class Alternatives(NamedTuple):
-    """The best derivations of each question, from the best down."""
-
-    actions: Int[Array, "*batch derivations steps"]  # all 0 where there are no more
-    scores: Float[Array, "*batch derivations"]
-    skipping: Float[Array, "*batch words"]  # each word's own log-probability of anchoring nothing
+class WordScores(NamedTuple):
+    labels: Float[Any, "*batch words labels"]  # each sort of operator scores as its best does
+    tokens: Float[Any, "*batch words tokens"]  # the log-probability that the word anchors each
+    skipping: Float[Any, "*batch words"]  # that it anchors nothing, whatever its context
+    blame: Float[Any, "*batch words"]  # the checker's
 
 
 @functools.cache
@@ -72,12 +72,16 @@ def _language(tokens: tuple[str, ...], world: World) -> tuple[Labels, Grammar, T
     return labels, grammar, TreeReader(labels, grammar)
 
 
+def language_of_sorts(labels: Labels) -> tuple[Labels, Grammar, TreeReader]:
+    return _language(tuple(dict.fromkeys(labels.sorts().values())), labels.world)
+
+
 class ChartNetwork(nnx.Module):
     """A `ParserNetwork` whose actions are the steps of a derivation.
 
-    `memory` is the width of an LSTM in each direction, after the convolutions. If `everyday`, an
-    unknown word may anchor an operator, on the strength of its context. With `names`, the
-    world's vocabulary says which value each word names.
+    `memory` is the width of an LSTM in each direction, after the convolutions, and `checker`
+    that of a `Checker`, if any. If `everyday`, an unknown word may anchor an operator, on the
+    strength of its context. With `names`, the world's vocabulary says which value each word names.
     """
 
     def __init__(
@@ -92,15 +96,16 @@ class ChartNetwork(nnx.Module):
         gap_cost: float,
         rngs: nnx.Rngs,
         memory: int = 0,
+        checker: int = 0,
         everyday: bool = False,
         world: World = CLEVR,
         names: WorldWords | None = None,
     ) -> None:
-        self.world, self.names = world, names
+        self.world, self.names, self.reach = world, names, max(reach, REACH)
         self.tokens, self.gap_cost, self.everyday = tuple(tokens), gap_cost, everyday
         outputs = len(
             parts_of(self.tokens, self.everyday, self.world).of_tokens
-        ) + self._labels.kinds * (len(Stance) + len(Gap) + 2)
+        ) + self.labels.kinds * (len(Stance) + len(Gap) + 2)
         zeros = nnx.initializers.zeros
         self.lexicon = nnx.Embed(vocabulary, outputs, embedding_init=zeros, rngs=rngs)
         self.words = nnx.Embed(
@@ -118,9 +123,10 @@ class ChartNetwork(nnx.Module):
             classes = names.classes.shape[1]
             self.class_lexicon = nnx.Param(jnp.zeros((classes, outputs)))
             self.class_words = nnx.Param(jax.random.normal(rngs.params(), (classes, width)))
+        self.checker = Checker(vocabulary, checker, rngs) if checker else None
 
     @property
-    def _labels(self) -> Labels:
+    def labels(self) -> Labels:
         return _language(self.tokens, self.world)[0]
 
     @property
@@ -130,7 +136,7 @@ class ChartNetwork(nnx.Module):
     def scores(
         self, words: Words, scope: Scopes = Scope.WHOLE
     ) -> Float[Array, "batch labels words"]:
-        return self._by_label(self._labels, words, *self._roles(words, scope))
+        return self._by_label(self.labels, words, *self._roles(words, scope))
 
     def _roles(
         self, words: Words, scope: Scopes
@@ -148,7 +154,7 @@ class ChartNetwork(nnx.Module):
         tokens = jnp.where(known, self._token_scores(words, outputs[..., :count]), IMPOSSIBLE)
         roles = jax.nn.log_softmax(jnp.insert(tokens, 0, _SKIP_BIAS, axis=-1))
         by_kind = jnp.where(scopes == Scope.WHOLE, outputs[..., count:], 0)
-        return roles, by_kind.reshape(*words.shape, self._labels.kinds, -1)
+        return roles, by_kind.reshape(*words.shape, self.labels.kinds, -1)
 
     def _token_scores(self, words: Words, by_part: Array) -> Float[Array, "batch words tokens"]:
         """A word that the world lists can learn not to name its value, but not to name another."""
@@ -174,12 +180,8 @@ class ChartNetwork(nnx.Module):
         for layer in self.context:
             hidden += nnx.gelu(layer(hidden)) * real[..., None]
         hidden = self.norm(hidden)
-        seen = [hidden]
-        for lstm, step in zip(self.directions, (1, -1), strict=False):
-            start = (jnp.zeros((len(words), len(lstm.recurrent[...]))),) * 2
-            states, _ = lstm(lstm.project(hidden).swapaxes(0, 1)[::step], start, real.T[::step])
-            seen.append(_MEMORY_GAIN * states[::step].swapaxes(0, 1))
-        return jnp.concatenate(seen, axis=-1)
+        memories = [_MEMORY_GAIN * states for states in both_ways(self.directions, hidden, real)]
+        return jnp.concatenate([hidden, *memories], axis=-1)
 
     def _by_label(self, labels: Labels, words: Words, roles: Array, by_kind: Array) -> Array:
         stances, gaps, ends = jnp.split(by_kind, [len(Stance), len(Stance) + len(Gap)], axis=-1)
@@ -190,42 +192,28 @@ class ChartNetwork(nnx.Module):
         scores = jnp.concatenate([part.reshape(*words.shape, -1) for part in blocks], axis=-1)
         return jnp.where(words[..., None] == PADDING, IMPOSSIBLE, scores).swapaxes(1, 2)
 
-    def changes(self, words: Words) -> Bool[Array, "batch words"]:
-        """The words whose best label anchors a change to the scene."""
-        anchors = np.repeat(
-            [operator_of(token, self.world).mutates for token in self.tokens], len(Stance)
-        )
-        best = self.scores(words)[:, : self._labels.ends(0)[0]].argmax(axis=1)
-        return jnp.asarray(anchors).at[best].get(mode="fill", fill_value=False)
+    def word_scores(self, words: Words) -> WordScores:
+        """A row may hold several questions, with `reach` words of padding between them."""
+        roles, by_kind = self._roles(words, Scope.WHOLE)
+        sorts = language_of_sorts(self.labels)[0]
+        members = np.array([sorts.tokens.index(sort) for sort in self.labels.sorts().values()])
+        best = jax.ops.segment_max(roles[..., 1:].T, members, len(sorts.tokens)).T
+        labels = self._by_label(sorts, words, jnp.dstack([roles[..., :1], best]), by_kind)
+        skipping = self._roles(words, Scope.WORD)[0][..., 0]
+        blame = self.checker(words) if self.checker else jnp.full(words.shape, IMPOSSIBLE)
+        return WordScores(labels.swapaxes(1, 2), roles[..., 1:], skipping, blame)
 
-    def decode(
-        self, words: Words, key: jax.Array | None = None, samples: int = 1, span: int = MAX_SPAN
-    ) -> Actions:
-        """Sampled derivations; or without a key the best ones, from the best down."""
-        return self._actions(self._derive(self.scores(words), words, key, samples, span))
-
-    def alternatives(self, words: Words, count: int, span: int) -> Alternatives:
-        scores = self.scores(words)
-        steps = self._derive(scores, words, None, count, span)
-        own = jax.vmap(functools.partial(score_of, self._grammar))(scores, steps)
-        return Alternatives(self._actions(steps), own, self._roles(words, Scope.WORD)[0][..., 0])
-
-    def _derive(
-        self, scores: Array, words: Words, key: jax.Array | None, samples: int, span: int
-    ) -> Derivation:
-        grammar = self._grammar
-        whole = inside.inside(grammar, scores.swapaxes(0, 1), MAX if key is None else SUM, span)
+    def decode(self, words: Words, key: jax.Array | None = None, samples: int = 1) -> Actions:
+        """Sampled derivations; or without a key the best."""
+        grammar, scores = self._grammar, self.scores(words)
+        whole = inside.inside(grammar, scores.swapaxes(0, 1), MAX if key is None else SUM)
 
         def one(scores: Array, own: Chart, length: Array, key: Array | None) -> Derivation:
             return derivations(grammar, scores, own, length, samples, key)
 
         keys = None if key is None else jax.random.split(key, len(words))
-        return jax.vmap(one, (0, _BATCH_AXES, 0, 0))(scores, whole, _lengths(words), keys)
-
-    @property
-    def max_words(self) -> int:
-        """In a longer question, the number of some action would not fit in 32 bits."""
-        return (2**31 - 2) // (self._rule_count * (MAX_SPAN + 1)) - 1
+        steps = jax.vmap(one, (0, _BATCH_AXES, 0, 0))(scores, whole, _lengths(words), keys)
+        return self._actions(steps)
 
     def _actions(self, steps: Derivation) -> Actions:
         place = steps.starts * (MAX_SPAN + 1) + jnp.minimum(steps.ends - steps.starts, MAX_SPAN)
@@ -234,7 +222,7 @@ class ChartNetwork(nnx.Module):
     def log_probs(self, words: Words, actions: Actions) -> Float[Array, "batch samples"]:
         """Of derivations, several of which may give one program."""
         roles = self._roles(words, Scope.WHOLE)
-        scores, steps = self._by_label(self._labels, words, *roles), self._steps(actions)
+        scores, steps = self._by_label(self.labels, words, *roles), self._steps(actions)
         own = jax.vmap(functools.partial(score_of, self._grammar))(scores, steps)
         return jnp.where(actions[..., 0] > 0, own - self._log_partition(words, *roles)[:, None], 0)
 
@@ -243,7 +231,7 @@ class ChartNetwork(nnx.Module):
     ) -> Float[Array, " batch"]:
         """Of programs, over all their derivations."""
         roles = self._roles(words, scope)
-        scores = self._by_label(self._labels, words, *roles)
+        scores = self._by_label(self.labels, words, *roles)
         own = jax.vmap(lambda packed, *rest: _log_total(unpack(packed), *rest))
         partition = jnp.where(scope == Scope.WHOLE, self._log_partition(words, *roles), 0.0)
         return own(targets, scores, _lengths(words)) - partition
@@ -251,17 +239,17 @@ class ChartNetwork(nnx.Module):
     def program_log_prob(self, words: Words, grammar: Grammar, span: int) -> Float[Array, ""]:
         """As `target_log_probs`, for one question of any length and its program's `grammar`."""
         roles = self._roles(words, Scope.WHOLE)
-        (scores,), (length,) = self._by_label(self._labels, words, *roles), _lengths(words)
+        (scores,), (length,) = self._by_label(self.labels, words, *roles), _lengths(words)
         return (
             _log_total(grammar, scores, length, span) - self._log_partition(words, *roles, span)[0]
         )
 
     def grammar_of(self, program: Tokens) -> Grammar:
-        return grammar_of_program(self._labels, program)
+        return grammar_of_program(self.labels, program)
 
     def target(self, program: Tokens, words: int) -> np.ndarray:
         grammar = self.grammar_of(program)
-        silent = {"scene", *self._labels.coercions.values()}
+        silent = {"scene", *self.labels.coercions.values()}
         if words < sum(token not in silent for token in program):
             raise InputError("it has fewer words than its program has operators")
         return pack(grammar)
@@ -272,9 +260,8 @@ class ChartNetwork(nnx.Module):
     def trees(self, actions: Sequence[int]) -> tuple[Tree, ...]:
         """The changes to the scene, and then the question."""
         steps = self._steps(np.trim_zeros(np.asarray(actions)))
-        return _language(self.tokens, self.world)[2](
-            zip(*(part.tolist() for part in steps), strict=True)
-        )
+        read = _language(self.tokens, self.world)[2]
+        return read(zip(*(part.tolist() for part in steps), strict=True))
 
     @property
     def _rule_count(self) -> int:
@@ -289,8 +276,8 @@ class ChartNetwork(nnx.Module):
         self, words: Words, roles: Array, by_kind: Array, span: int = MAX_SPAN
     ) -> Float[Array, " batch"]:
         """Operators of one sort are summed first, so the chart is no larger for more of them."""
-        sort_of = self._labels.sorts()
-        labels, grammar, _ = _language(tuple(dict.fromkeys(sort_of.values())), self.world)
+        sort_of = self.labels.sorts()
+        labels, grammar, _ = language_of_sorts(self.labels)
         members = np.array([[sort_of[t] == sort for sort in labels.tokens] for t in self.tokens])
         summed = inside.safe_log(jnp.exp(roles[..., 1:]) @ members.astype(np.float32))
         scores = self._by_label(labels, words, jnp.dstack([roles[..., :1], summed]), by_kind)

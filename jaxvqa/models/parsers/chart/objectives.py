@@ -11,10 +11,12 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 from jaxtyping import Array
 
 from jaxvqa.data.datasets import Dataset, ExampleList
 from jaxvqa.errors import InputError
+from jaxvqa.models.parsers.architecture import Architecture
 from jaxvqa.models.parsers.chart.batching import padded
 from jaxvqa.models.parsers.chart.inside import IMPOSSIBLE
 from jaxvqa.models.parsers.objectives import Credited, Reinforce, Rewards, Supervised
@@ -88,7 +90,7 @@ class ChartReinforce(Reinforce):
     """All of a question's samples share one chart, so none is worth leaving out."""
 
     def dataset(self, train: Dataset) -> Dataset:
-        return BySize(train, lambda q: _size(len(self.architecture.vocabulary.encode(q.text))))
+        return BySize(train, lambda q: _size(len(self.architecture.encode(q.text))))
 
     def stack(self, questions: Sequence[np.ndarray]) -> np.ndarray:
         return padded(questions, _size(max(map(len, questions))))
@@ -99,3 +101,28 @@ class ChartReinforce(Reinforce):
         actions = np.array(samples, np.int32)[..., : 3 * words.shape[1]]
         room = 3 * words.shape[1] - actions.shape[-1]
         return Credited(words, np.pad(actions, ((0, 0), (0, 0), (0, room))), weights)
+
+
+@dataclasses.dataclass(frozen=True)
+class Checking:
+    """Teaches the checker which questions are misfits. No other part of the network learns."""
+
+    architecture: Architecture
+
+    def dataset(self, train: Dataset) -> Dataset:
+        return BySize(train, lambda q: _size(len(self.architecture.encode(q.text))))
+
+    def batch(self, examples: Sequence[Example], step: int = 0) -> tuple[np.ndarray, ...]:
+        words = [self.architecture.encode(example.question.text) for example in examples]
+        misfits = np.array([is_misfit(example.question) for example in examples], np.float32)
+        return padded(words, _size(max(map(len, words)))), misfits
+
+    def loss(self, params: Params, batch: tuple[Array, ...], _: Array) -> tuple[Array, dict]:
+        network: Any = self.architecture.bind(params)
+        odds, misfits = network.checker.log_odds(batch[0]), batch[1]
+        loss = optax.sigmoid_binary_cross_entropy(odds, misfits).mean()
+        return loss, {"told_apart": ((odds > 0) == misfits).mean()}
+
+
+def is_misfit(question: Question) -> bool:
+    return question.program is None and question.answer is None

@@ -1,64 +1,83 @@
 """Relaxes a description that fits no object, or several, until the program runs."""
 
 import dataclasses
-from typing import NamedTuple
+import itertools
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from jaxvqa.symbolic import executor, programs
-from jaxvqa.symbolic.errors import InapplicableProgram, ProgramError
+from jaxvqa.symbolic.clevr import MISNAMED
+from jaxvqa.symbolic.errors import InapplicableProgram, MissingFact, ProgramError
 from jaxvqa.symbolic.operators.definition import SET
 from jaxvqa.symbolic.programs import Program, operator_of
+from jaxvqa.symbolic.questions import Answer
 from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.symbolic.trace_text import phrases
 from jaxvqa.symbolic.world import World
 
 _VAGUE = ("occurring", "nth", "filter_not", "paired", "odd")
-_MOST_DROPPED = 3
 
 
-class Loosened(NamedTuple):
+class Relaxed(NamedTuple):
     program: Program
-    unmatched: tuple[str, ...]  # each description that had to lose a part
+    answer: Answer
+    unmatched: tuple[str, ...]  # each description that had to lose or change a part
 
 
-def relax(program: Program, scene: Scene) -> Loosened:
-    """Where `unique` fails it becomes `pick`; where nothing fits, a filter is left out.
+def relax(program: Program, scene: Scene, most_dropped: int = 3) -> Relaxed:
+    """Where `unique` fails it becomes `pick`; where nothing fits, a filter is changed or left out.
 
-    If that does not help, the result fails too.
+    Raises the last `ProgramError` if that does not help.
     """
     unmatched: list[str] = []
-    while (error := _failure(program, scene)) and (at := error.position) is not None:
-        if program[at].operator == "unique":
-            picked = dataclasses.replace(program[at], operator="pick")
-            program = (*program[:at], picked, *program[at + 1 :])
-            continue
-        takes_set = operator_of(program[at].operator, scene.world).inputs == (SET,)
-        filters = _filters(program, at, scene.world) if takes_set else []
-        options = [programs.without_hops(program, [position]) for position in filters]
-        if (
-            not (options and isinstance(error, InapplicableProgram))
-            or len(unmatched) == _MOST_DROPPED
-        ):
-            break
+    while True:
+        try:
+            return Relaxed(program, executor.execute(program, scene), tuple(unmatched))
+        except ProgramError as error:
+            if (at := error.position) is None or isinstance(error, MissingFact):
+                raise
+            if program[at].operator == "unique":
+                program = _with(program, at, operator="pick")
+                continue
+            if not isinstance(error, InapplicableProgram) or len(unmatched) == most_dropped:
+                raise
+            if not (options := list(_looser(program, at, scene.world))):
+                raise
         unmatched.append(described(program, program[at].inputs[0], scene.world))
-        program = next((p for p in options if _gets_past(p, scene, at - 1)), options[0])
-    return Loosened(program, tuple(unmatched))
+        shorter = next(each for each in options if len(each) < len(program))
+        passing = (p for p in options if _gets_past(p, scene, at + len(p) - len(program)))
+        program = next(passing, shorter)
+
+
+def _looser(program: Program, position: int, world: World) -> Iterator[Program]:
+    """With a colour that people mistake for the one said; or without one of the filters."""
+    if operator_of(program[position].operator, world).inputs == (SET,):
+        filters = _filters(program, position, world)
+        for at, (terms, misnomer) in itertools.product(filters, MISNAMED.items()):
+            node = program[at]
+            if (
+                node.values == (misnomer,)
+                and node.operator == "filter_color"
+                and terms[0] in world.attributes["color"]
+            ):
+                yield _with(program, at, values=terms[:1])
+        yield from (programs.without_hops(program, [at]) for at in filters)
+
+
+def _with(program: Program, at: int, **fields: Any) -> Program:
+    return (*program[:at], dataclasses.replace(program[at], **fields), *program[at + 1 :])
 
 
 def described(program: Program, position: int, world: World) -> str:
     return str(phrases(program, range(position + 1), world)[position])
 
 
-def _failure(program: Program, scene: Scene) -> ProgramError | None:
+def _gets_past(program: Program, scene: Scene, position: int) -> bool:
     try:
         executor.execute(program, scene)
     except ProgramError as error:
-        return error
-    return None
-
-
-def _gets_past(program: Program, scene: Scene, position: int) -> bool:
-    error = _failure(program, scene)
-    return error is None or (error.position or 0) > position
+        return (error.position or 0) > position
+    return True
 
 
 def _dispensable(world: World) -> list[str]:

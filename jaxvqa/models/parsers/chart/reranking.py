@@ -1,93 +1,119 @@
-"""Runs each reading of a question on the scene, and answers with the one that fits best."""
+"""Runs the readings of a question on the scene, and answers with the one that fits best."""
 
 import dataclasses
-import math
+import itertools
 from collections.abc import Iterator
 
+from jaxvqa.models.parsers.architecture import run_program
+from jaxvqa.models.parsers.chart import calibration
 from jaxvqa.models.parsers.chart.candidates import Reading, Readings
-from jaxvqa.models.parsers.chart.confidence import Doubt, close_calls, scene_doubts
+from jaxvqa.models.parsers.chart.doubts import Doubt, misseen, scene_doubts
 from jaxvqa.models.parsers.chart.relaxation import relax
 from jaxvqa.symbolic import executor, programs
-from jaxvqa.symbolic.errors import AmbiguousProgram, ProgramError
-from jaxvqa.symbolic.programs import Tokens, operator_of
+from jaxvqa.symbolic.errors import AmbiguousProgram, MalformedProgram, MissingFact, ProgramError
+from jaxvqa.symbolic.programs import Program, operator_of
 from jaxvqa.symbolic.questions import Answer, Prediction
 from jaxvqa.symbolic.scenes import Scene
 
-DOUBTFUL_BELOW = 0.85
+DERIVATIONS = 16
+_NEGLIGIBLE = 0.1  # a derivation of less weight is read only if it might be chosen
 # How likely people are to ask a question that needs each of these, beside one that runs as it is.
 _PICKED, _UNMATCHED, _FAILED = 0.4, 0.1, 0.002
+_FOREIGN_PICTURE = 0.5  # even odds, for want of any questions about such pictures
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass
 class _Outcome:
     reading: Reading
-    program: Tokens  # as it ran
-    answer: Answer | None
-    error: str | None
-    weight: float
-    doubts: tuple[Doubt, ...]
-    # A change that cannot be made, or that leaves the answer open, is no sign of a misreading.
-    impossible: bool = False
+    fit: float  # to the scene
+    program: Program = ()  # as it ran
+    answer: Answer | None = None
+    unmatched: tuple[str, ...] = ()
+    error: ProgramError | None = None
+    weight: float = 0.0  # of its derivations, times its fit
+
+
+def plain_answer(readings: Readings, scene: Scene) -> Prediction:
+    best = readings.best
+    if best.failure:
+        return Prediction(None, (), str(best.failure), best.parse)
+    return dataclasses.replace(run_program(best.program, scene), parse=best.parse)
 
 
 def answer_with(readings: Readings, scene: Scene, lenient: bool) -> Prediction:
     """If `lenient`, programs are relaxed to fit the scene, and the scene chooses among them."""
-    outcomes = [_outcome(reading, scene, lenient) for reading in readings]
-    best = outcomes[0]
-    if lenient and not best.impossible:
-        best = max(outcomes, key=lambda outcome: outcome.weight)
+    outcomes = _outcomes(readings, scene, lenient)
+    best = max(outcomes, key=lambda outcome: outcome.weight) if lenient else outcomes[0]
     # A reading may fit the scene only because it skips the word that is in doubt.
-    about_words = dict.fromkeys([*outcomes[0].reading.doubts, *best.reading.doubts])
-    doubts = [*about_words, *best.doubts, *_disagreement(best, outcomes)]
-    doubts += [Doubt(reason, 0.3) for reason in scene.doubts]
-    if best.answer is not None:
-        doubts += close_calls(best.program, best.answer, scene)
-    confidence = math.prod((doubt.factor for doubt in doubts), start=1.0)
-    worth_saying = [doubt for doubt in doubts if doubt.factor < DOUBTFUL_BELOW] or doubts
-    reasons = [doubt.reason for doubt in worth_saying if confidence < DOUBTFUL_BELOW]
+    about_words = map(readings.doubts, dict.fromkeys([outcomes[0].reading, best.reading]))
+    doubts = [*itertools.chain(*about_words), *_disagreement(best, outcomes)]
+    doubts += [Doubt("unmatched", f"nothing matches '{words}'") for words in best.unmatched[:1]]
+    doubts += [Doubt("picture", reason, _FOREIGN_PICTURE) for reason in scene.doubts]
+    tokens = best.reading.program
+    if best.answer is None:
+        doubts.append(Doubt("failed", f"there is no answer: {best.error}"))
+    else:
+        doubts += scene_doubts(best.program, scene, best.answer) if lenient else ()
+        doubts += misseen(best.program, scene, best.answer)
+        tokens = tokens if best.fit == 1 else programs.to_flat(best.program, scene.world)
+    confidence = calibration.confidence(doubts, from_people=lenient)
     return Prediction(
         best.answer,
-        best.program,
-        best.error,
+        tokens,
+        str(best.error) if best.error else None,
         best.reading.parse,
         round(confidence, 4),
-        tuple(dict.fromkeys(reasons)),
+        calibration.reasons(doubts) if confidence < calibration.DOUBTFUL_BELOW else (),
+        calibration.evidence(doubts),
     )
 
 
-def _outcome(reading: Reading, scene: Scene, lenient: bool) -> _Outcome:
+def _outcomes(readings: Readings, scene: Scene, lenient: bool) -> list[_Outcome]:
+    """That of the best derivation comes first."""
+    outcomes, heaviest = dict[Reading, _Outcome](), 0.0
+    for reading, weight in itertools.islice(readings, DERIVATIONS):
+        if weight < min(_NEGLIGIBLE, heaviest / 2):
+            break
+        if (outcome := outcomes.get(reading)) is None:
+            outcome = outcomes[reading] = _outcome(reading, scene, lenient, is_first=not outcomes)
+        outcome.weight += weight * outcome.fit
+        heaviest = max(heaviest, outcome.weight)
+        if len(outcomes) == 1 and outcome.error and _is_final(outcome.error, scene):
+            break
+    return list(outcomes.values())
+
+
+def _is_final(error: ProgramError, scene: Scene) -> bool:
+    """What the scene or its world cannot tell, or a change that fails, is no misreading."""
+    if isinstance(error, AmbiguousProgram | MalformedProgram | MissingFact):
+        return True
+    return error.operator is not None and operator_of(error.operator, scene.world).mutates
+
+
+def _outcome(reading: Reading, scene: Scene, lenient: bool, is_first: bool) -> _Outcome:
     try:
         if reading.failure:
             raise reading.failure
-        program, unmatched = (
-            (said := programs.to_nodes(reading.program, scene.world)),
-            tuple[str, ...](),
-        )
-        if lenient:
-            program, unmatched = relax(said, scene)
-        answer = executor.execute(program, scene)
+        program = programs.to_nodes(reading.program, scene.world)
+        if not lenient:
+            return _Outcome(reading, 1.0, program, executor.execute(program, scene))
+        program, answer, unmatched = relax(program, scene, 3 if is_first else 1)
     except ProgramError as error:
-        doubt = Doubt(f"there is no answer: {error}", 0.0)
-        in_a_change = (
-            error.operator is not None and operator_of(error.operator, scene.world).mutates
-        )
-        impossible = in_a_change or isinstance(error, AmbiguousProgram)
-        weight = reading.weight * _FAILED
-        return _Outcome(reading, reading.program, None, str(error), weight, (doubt,), impossible)
-    doubts = [Doubt(f"nothing matches '{words}'", 0.3) for words in unmatched[:1]]
-    doubts += scene_doubts(program, scene, answer) if lenient else ()
+        return _Outcome(reading, _FAILED, error=error)
     picks = sum(node.operator == "pick" for node in program)
-    weight = reading.weight * _PICKED**picks * _UNMATCHED ** len(unmatched)
-    tokens = reading.program if program == said else programs.to_flat(program, scene.world)
-    return _Outcome(reading, tokens, answer, None, weight, tuple(doubts))
+    return _Outcome(
+        reading, _PICKED**picks * _UNMATCHED ** len(unmatched), program, answer, unmatched
+    )
 
 
 def _disagreement(best: _Outcome, outcomes: list[_Outcome]) -> Iterator[Doubt]:
     if (first := outcomes[0]) is not best and first.answer is None:
-        yield Doubt(f"the likeliest reading has no answer: {first.error}", 0.5)
-    elif first is not best:
-        yield from (Doubt(f"in the likeliest reading, {d.reason}", 0.7) for d in first.doubts[:1])
+        yield Doubt("passed_over", f"the likeliest reading has no answer: {first.error}")
+    elif first.answer != best.answer and first.fit < best.fit:
+        yield Doubt(
+            "passed_over", f"the likeliest reading fits less well, and gives {first.answer}"
+        )
     if rivals := [each for each in outcomes if each.answer not in (best.answer, None)]:
         share = sum(each.weight for each in rivals) / sum(each.weight for each in outcomes)
         rival = max(rivals, key=lambda each: each.weight)
-        yield Doubt(f"two readings disagree: the other gives {rival.answer}", 1 - share)
+        yield Doubt("rival", f"two readings disagree: the other gives {rival.answer}", share)

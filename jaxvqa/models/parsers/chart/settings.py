@@ -21,7 +21,7 @@ _RARE = 8  # to an everyday parser rarer words are unknown, so that it learns wh
 
 def network(words: int, model: Mapping[str, Any], seen: Mapping[str, Any], rngs: nnx.Rngs) -> Any:
     options = {key: model[key] for key in ("width", "layers", "reach", "dropout", "gap_cost")}
-    options |= {"memory": model.get("memory", 0), "everyday": model.get("everyday", False)}
+    options |= {key: model[key] for key in ("memory", "checker", "everyday") if key in model}
     if _reads_world(model, world := seen["world"]):
         options["names"] = WorldWords(tuple(seen["words"]), tuple(seen["operators"]), world)
     return ChartNetwork(words, seen["operators"], **options, world=world, rngs=rngs)

@@ -1,94 +1,188 @@
-"""Lets a parser that knows CLEVR's words read a question about another world.
+"""Lets a parser that knows CLEVR's words and small numbers read a question with others.
 
-Each word that names one of that world's values gives way to one of CLEVR's of the same class: a
-noun to a shape, an adjective to a colour. The operator that it anchors then gets its value back.
+Each word that names a value of another world gives way to one of CLEVR's of the same class: a
+noun to a shape, an adjective to a size, a colour or a material. A large number gives way to a
+small one. The operator that such a stand-in anchors then gets its own value back.
 """
 
+import contextlib
 import dataclasses
 import functools
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from jaxvqa.data.vocabulary import END, joined, typed_words_of
 from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.declarations import spaced
-from jaxvqa.symbolic.errors import InapplicableProgram
-from jaxvqa.symbolic.lexicon import Entry, lexicon
-from jaxvqa.symbolic.programs import Node, split_token, terms_of
+from jaxvqa.symbolic.errors import InapplicableProgram, ProgramError
+from jaxvqa.symbolic.lexicon import Entry, lexicon, numerals
+from jaxvqa.symbolic.operators.table import operators_of
+from jaxvqa.symbolic.programs import Node, Tokens, split_token, terms_of
 from jaxvqa.symbolic.trees import Parse, Tree
 from jaxvqa.symbolic.world import THING, World
 
-_RELATION = "behind"  # the one that CLEVR says in a single word
-_ADJECTIVES = ("color", "material", "size")  # in the order in which they stand in for others
+_RELATION, _CONVERSE = "behind", "front"  # the first is the one that CLEVR says in a single word
+_ADJECTIVES = ("color", "size", "material")  # in the order in which they stand in for others
 _GENERIC = {form for word in (*CLEVR.words(THING), "item", "one") for form in (word, f"{word}s")}
+_NEAR = 4  # words between a stand-in and an operator that takes its value
+_RANKS = 10  # numbers up to this are ranks and factors too, so they stand in for none
+
+
+@dataclasses.dataclass(frozen=True)
+class StandIn:
+    value: str  # what a parser takes the word to name
+    meant: Node  # a filter or a relation of the world's, or a number
 
 
 @dataclasses.dataclass(frozen=True)
 class Restated:
-    """A question in CLEVR's words."""
+    """A question in the words that a parser knows."""
 
     world: World
     words: tuple[str, ...]  # as they were asked
+    said: tuple[str, ...]  # as the parser reads them
     text: str
-    named: Mapping[int, Node]  # what the word at each place that was replaced names
-    attributes: Mapping[str, str]  # the world's, by the one of CLEVR's that stands for it
+    stand_ins: Mapping[int, StandIn] = dataclasses.field(default_factory=dict)  # by place
+    # The world's attributes by CLEVR's that stand for them; None if it is the parser's own world.
+    attributes: Mapping[str, str] | None = None
 
-    def restored(self, parse: Parse) -> Parse:
-        """A parse of `text` as one of the question. Raises if it takes a stand-in at its word."""
-        return Parse(self.words, tuple(map(self._tree, parse.clauses)))
+    def restored(self, clauses: tuple[Tree, ...]) -> Parse:
+        """Trees of `text` as those of the question. Raises if one takes a stand-in at its word."""
+        return Parse(self.words, clauses if self._is_as_asked else tuple(map(self._tree, clauses)))
+
+    def in_stand_ins(self, program: Tokens, tokens: Iterable[str]) -> Tokens:
+        """A program of the question as one of `text`, for a parser that has those tokens."""
+        if self._is_as_asked:
+            return program
+        said = {}
+        for token in tokens:
+            values = {*split_token(token)[1], _RELATION if token.startswith("relate") else ""}
+            places = [at for at, each in self.stand_ins.items() if each.value in values]
+            for place in (None, *places):
+                with contextlib.suppress(ProgramError):
+                    meant = self._token(token, place)
+                    if meant not in said or meant != token:
+                        said[meant] = token
+        return tuple(token if token == "foreign" else said.get(token, token) for token in program)
+
+    @property
+    def _is_as_asked(self) -> bool:
+        return self.attributes is None and not self.stand_ins
 
     def _tree(self, tree: Tree) -> Tree:
-        return Tree(self._node(tree).token, tuple(map(self._tree, tree.arguments)), tree.anchor)
+        token = self._token(tree.token, tree.anchor)
+        return Tree(token, tuple(map(self._tree, tree.arguments)), tree.anchor)
 
-    def _node(self, tree: Tree) -> Node:
-        name, values = split_token(tree.token)
+    def _token(self, token: str, anchor: int | None) -> str:
+        name, values = split_token(token)
+        if values and anchor is not None and (place := self._source(name, values[0], anchor)) >= 0:
+            return self._with_value(name, values[0], place).token
+        if anchor is not None and anchor in self.stand_ins:
+            raise InapplicableProgram(f"{self.words[anchor]!r} cannot be read as {token}")
+        if self.attributes is None:
+            return token
         verb, _, attribute = name.partition("_")
-        if tree.anchor is not None and tree.anchor in self.named and values:
-            meant = self.named[tree.anchor]
-            if name in ("filter_not", "paint") and (terms := terms_of(meant, self.world)):
-                return Node(name, (), terms)
-            if verb != meant.operator.partition("_")[0]:
-                raise InapplicableProgram(f"{self.words[tree.anchor]!r} cannot be read as {name}")
-            return meant
         if name == "by":
-            return Node(name, (), (self.attributes.get(values[0], values[0]),))
+            return Node(name, (), (self.attributes.get(values[0], values[0]),)).token
         if verb in ("query", "same", "equal") and attribute in self.attributes:
-            return Node(f"{verb}_{self.attributes[attribute]}")
-        return Node(name, (), values)
+            return f"{verb}_{self.attributes[attribute]}"
+        known = operators_of(self.world).get(name)
+        lacking = verb == "filter" and not (known and values[0] in known.values)
+        return "foreign" if lacking else token
+
+    def _source(self, name: str, value: str, anchor: int) -> int:
+        """The place of the stand-in that gave an operator its value, or -1."""
+        wanted = _RELATION if (name, value) == ("relate", _CONVERSE) else value
+        same = (at for at, each in self.stand_ins.items() if each.value == wanted)
+        place = min(same, key=lambda at: abs(at - anchor), default=-1)
+        if place == anchor or value.isdigit():
+            return place
+        is_own = value in self.words or name in ("extreme", "on_side")
+        return -1 if is_own or abs(place - anchor) > _NEAR else place
+
+    def _with_value(self, name: str, value: str, place: int) -> Node:
+        meant = self.stand_ins[place].meant
+        if value.isdigit() and not meant.operator:
+            return Node(name, (), meant.values)
+        if name in ("filter_not", "paint") and (terms := terms_of(meant, self.world)):
+            return Node(name, (), terms)
+        if name.partition("_")[0] != meant.operator.partition("_")[0]:
+            raise InapplicableProgram(f"{self.words[place]!r} cannot be read as {name}")
+        is_converse = (name, value) == ("relate", _CONVERSE)
+        return Node("converse", (), meant.values) if is_converse else meant
+
+
+def as_asked(text: str, words: Sequence[str], world: World) -> Restated:
+    return Restated(world, tuple(words), tuple(words), text)
 
 
 @functools.lru_cache(maxsize=8192)
-def restate(text: str, world: World) -> Restated:
-    phrases, entries = _vocabulary(world)
-    words = list(joined(typed_words_of(text)[:-1], phrases))
-    stand_for = _attributes(words, world)
-    by_attribute = {spaced(theirs): ours for ours, theirs in stand_for.items()}
-    said, named, seen = list[str](), {}, defaultdict[str, list[str]](list)
-    for place, (word, entry) in enumerate(zip(words, _meant(words, entries, world), strict=True)):
-        if entry is None:
-            said.append(by_attribute.get(word, word))
+def restate(text: str, world: World, max_number: int) -> Restated:
+    (phrases, entries), numbers = _vocabulary(world), _large_numbers(max_number)
+    words = typed_words_of(text)[:-1]
+    if world is CLEVR and not any(word in numbers.firsts or word == "hundred" for word in words):
+        return as_asked(text, [*words, END], world)
+    words = list(joined(list(joined(words, phrases)), numbers.phrases))
+    meant = dict(_meant(words, entries, world))
+    slots = _slots(words, meant.values(), world)
+    by_name = {spaced(name) + s: slot + s for name, slot in slots.items() for s in ("", "s")}
+    said, stand_ins = [by_name.get(word, word) for word in words], {}
+    chosen, taken = dict[Node, str](), {CLEVR.answers.get(w.removesuffix("s")) for w in words}
+    for place, word in enumerate(words):
+        if place in meant:
+            name, values = split_token(meant[place].token, world)
+            node, slot = Node(name, (), values), slots.get(name.removeprefix("filter_"))
+            pool = CLEVR.attributes[slot] if slot else (_RELATION,)
+        elif word in numbers.values:
+            node, pool = Node("", (), (numbers.values[word],)), _small_numbers(words, max_number)
+        else:
             continue
-        name, values = split_token(entry.token, world)
-        named[place] = node = Node(name, (), values)
-        said.append(_stand_in(node, world, seen) + ("s" if entry.is_plural else ""))
-    return Restated(world, (*words, END), " ".join(said), named, stand_for)
+        if node not in chosen:  # different values get different words, as far as there are any
+            free = [value for value in pool if value not in (*taken, *chosen.values())]
+            chosen[node] = (free or pool)[0]
+        said[place] = chosen[node] + ("s" if place in meant and meant[place].is_plural else "")
+        stand_ins[place] = StandIn(chosen[node], node)
+    attributes = None if world is CLEVR else _asked_about(words, slots, world)
+    return Restated(world, (*words, END), (*said, END), " ".join(said), stand_ins, attributes)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Numbers:
+    phrases: dict[tuple[str, ...], str]
+    values: dict[str, str]  # the digits of each phrase
+    firsts: set[str]  # the words that begin one, but for those that only "hundred" follows
+
+
+@functools.cache
+def _large_numbers(max_number: int) -> _Numbers:
+    large = {p: str(n) for p, n in numerals().items() if n > max_number > _RANKS}
+    phrases = {tuple(phrase.replace("-", " - ").split()): phrase for phrase in large}
+    return _Numbers(phrases, large, {words[0] for words in phrases if "hundred" not in words})
+
+
+def _small_numbers(words: Sequence[str], max_number: int) -> Sequence[str]:
+    said = {numerals().get(word) for word in words}
+    pool = range(max_number, _RANKS, -1)
+    return [str(number) for number in pool if number not in said] or [str(max_number)]
 
 
 @functools.lru_cache(maxsize=8)
 def _vocabulary(world: World) -> tuple[dict[tuple[str, ...], str], dict[str, list[Entry]]]:
     """The phrases that CLEVR lacks, or that mean something else there; and what each may name."""
     known = {(entry.phrase, entry.token) for entry in lexicon(CLEVR)}
-    entries = defaultdict(list)
+    entries: dict[str, list[Entry]] = {}
     for entry in lexicon(world):
         if split_token(entry.token, world)[0] not in world.operators:
-            entries[entry.phrase].append(entry)
+            entries.setdefault(entry.phrase, []).append(entry)
     new = {
         phrase: each
         for phrase, each in entries.items()
         if any((phrase, entry.token) not in known and not _is_side(entry) for entry in each)
     }
     forms = {form: k for k, each in new.items() for e in each for form in (*e.variants, k)}
-    forms |= {spaced(name): spaced(name) for name in world.attributes}
+    forms |= {
+        form: form for name in world.attributes for form in (spaced(name), f"{spaced(name)}s")
+    }
     return {tuple(typed_words_of(form)[:-1]): phrase for form, phrase in forms.items()}, new
 
 
@@ -100,31 +194,33 @@ def _is_side(entry: Entry) -> bool:
 
 def _meant(
     words: Sequence[str], entries: Mapping[str, list[Entry]], world: World
-) -> Iterator[Entry | None]:
+) -> Iterator[tuple[int, Entry]]:
     """A word that may be an adjective or a noun is an adjective if a noun phrase goes on."""
     noun = f"filter_{world.noun}["
-    for word, following in zip(words, [*words[1:], ""], strict=True):
+    for place, (word, following) in enumerate(itertools.pairwise([*words, ""])):
         goes_on = following in _GENERIC or following in world.answers or following in entries
-        options = entries.get(word, [])
-        yield max(options, key=lambda e: e.token.startswith(noun) != goes_on, default=None)
+        if word in entries:
+            yield place, max(entries[word], key=lambda e: e.token.startswith(noun) != goes_on)
 
 
-def _attributes(words: Sequence[str], world: World) -> dict[str, str]:
-    asked = [name for name in world.attributes if spaced(name) in words and name != world.noun]
-    free = [name for name in _ADJECTIVES if name not in asked]
-    foreign = [name for name in asked if name not in CLEVR.attributes]
-    noun = {} if CLEVR.noun in asked else {CLEVR.noun: world.noun}
-    return noun | dict(zip(free, foreign, strict=False))
+def _named(words: Sequence[str], world: World) -> list[str]:
+    return [a for a in world.attributes if spaced(a) in words or f"{spaced(a)}s" in words]
 
 
-def _stand_in(node: Node, world: World, seen: dict[str, list[str]]) -> str:
-    """Different values get different words, as far as CLEVR has them."""
-    if node.operator == "relate":
-        return _RELATION
-    attribute = node.operator.removeprefix("filter_")
-    slot = CLEVR.noun if attribute == world.noun else attribute
-    slot = slot if slot in _ADJECTIVES or attribute == world.noun else _ADJECTIVES[0]
-    if node.token not in seen[slot]:
-        seen[slot].append(node.token)
-    values = CLEVR.attributes[slot]
-    return values[seen[slot].index(node.token) % len(values)]
+def _slots(words: Sequence[str], meant: Iterable[Entry], world: World) -> dict[str, str]:
+    """The attribute of CLEVR's that stands for each of those that the question speaks of."""
+    valued = (split_token(entry.token, world)[0].removeprefix("filter_") for entry in meant)
+    used = [a for a in (*_named(words, world), *valued) if a in world.attributes]
+    slots = {name: name for name in used if name in _ADJECTIVES} | {world.noun: CLEVR.noun}
+    for name in used:
+        free = (slot for slot in _ADJECTIVES if slot not in (*slots.values(), *words))
+        slots.setdefault(name, next(free, _ADJECTIVES[0]))
+    return slots
+
+
+def _asked_about(words: Sequence[str], slots: Mapping[str, str], world: World) -> dict[str, str]:
+    """An attribute of CLEVR's is another only where that is named, or is the noun."""
+    named = {slots[name]: name for name in reversed(_named(words, world))}
+    return (
+        {} if CLEVR.noun in world.attributes and CLEVR.noun in words else {CLEVR.noun: world.noun}
+    ) | named

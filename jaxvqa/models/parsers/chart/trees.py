@@ -1,39 +1,47 @@
 """From a derivation in the chart parser's grammar to the trees that it stands for."""
 
-import dataclasses
-from collections.abc import Iterable
+import functools
+from collections.abc import Iterable, Mapping
 
 from jaxvqa.models.parsers.chart.inside import BEFORE, EMPTY, Grammar
-from jaxvqa.models.parsers.chart.labels import CHANGE, Labels, Stance
+from jaxvqa.models.parsers.chart.labels import CHANGE, CHANGES, Labels, Stance
 from jaxvqa.symbolic.operators.definition import OBJECT
 from jaxvqa.symbolic.trees import Tree
 
 _OPEN = Tree("")
+_CHANGING = (CHANGE, CHANGES)
 
 
 class TreeReader:
     def __init__(self, labels: Labels, grammar: Grammar) -> None:
-        self._coercions, self._signature = labels.coercions, labels.signature
+        self._coercions, self._signature = labels.coercions, functools.cache(labels.signature)
         self._words = [
             (labels.anchored(label), child != EMPTY, side)
             for _, child, label, side in grammar.words.tolist()
         ]
         self._pairs = len(grammar.words) + len(grammar.pairs)
 
-    def __call__(self, steps: Iterable[tuple[int, int, int]]) -> tuple[Tree, ...]:
-        """The changes in the order in which they are said, and then the question."""
+    def __call__(
+        self, steps: Iterable[tuple[int, int, int]], tokens: Mapping[int, str] | None = None
+    ) -> tuple[Tree, ...]:
+        """The changes in the order in which they are said, and then the question.
+
+        `tokens` has what each word anchors, in place of the grammar's operator of the same sort.
+        """
         stack: list[Tree] = []
         for rule, start, end in reversed(list(steps)):  # children first, from left to right
             if rule < len(self._words):
                 anchored, has_argument, side = self._words[rule]
                 if anchored:
                     given = [stack.pop()] if has_argument else []
-                    stack.append(
-                        self._anchor(*anchored, given, start if side == BEFORE else end - 1)
-                    )
+                    word = start if side == BEFORE else end - 1
+                    token = tokens[word] if tokens else anchored[0]
+                    stack.append(self._anchor(token, anchored[1], given, word))
             elif rule < self._pairs:
                 stack[-2:] = [self._join(*stack[-2:])]
-        return tuple(sorted(stack, key=lambda tree: self._signature(tree.token)[1] != CHANGE))
+        return tuple(
+            sorted(stack, key=lambda tree: self._signature(tree.token)[1] not in _CHANGING)
+        )
 
     def _anchor(self, token: str, stance: Stance, given: list[Tree], word: int) -> Tree:
         inputs, _ = self._signature(token)
@@ -62,4 +70,4 @@ class TreeReader:
 
 
 def _with(tree: Tree, *arguments: Tree) -> Tree:
-    return dataclasses.replace(tree, arguments=arguments)
+    return Tree(tree.token, arguments, tree.anchor)

@@ -1,0 +1,1 @@
+"""What the varied family adds to the everyday grammar, and its misfits."""

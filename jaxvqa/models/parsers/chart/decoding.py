@@ -1,0 +1,70 @@
+"""From the scores of a question's words to its trees, from the best down."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxvqa.data.datasets import chunks
+from jaxvqa.models.parsers.chart.inside import MAX_SPAN
+from jaxvqa.models.parsers.chart.labels import CHANGE, Labels, Stance
+from jaxvqa.models.parsers.chart.network import WordScores, language_of_sorts
+from jaxvqa.models.parsers.chart.viterbi import Maxima, Viterbi
+from jaxvqa.symbolic.trees import Tree
+
+WHOLE = 48  # a question of up to so many words gets the whole chart
+_CELLS = 1 << 16  # of the chart, in one batch
+_REACH = 20.0  # nats below the best, past which derivations are of no interest
+
+Trees = Iterator[tuple[float, tuple[Tree, ...]]]  # each with its nats below the best
+
+
+class Decoded(NamedTuple):
+    scores: WordScores
+    trees: Trees
+    refusal: str | None = None  # why there are none
+
+
+class Decoder:
+    """The chart holds one operator of each sort, and the search then tries the others."""
+
+    def __init__(self, labels: Labels) -> None:
+        self._sorts, grammar, self._read = language_of_sorts(labels)
+        self._viterbi = Viterbi(grammar, varied=len(self._sorts.tokens) * len(Stance))
+        sorts = np.array(list(labels.sorts().values()))
+        members = (np.flatnonzero(sorts == sort) for sort in self._sorts.tokens)
+        self._members = [(each, [labels.tokens[at] for at in each]) for each in members]
+
+    def __call__(self, questions: Iterable[WordScores]) -> Iterator[Decoded]:
+        """Questions of one length that follow each other share a batch."""
+        by_shape = itertools.groupby(questions, lambda each: (len(each.labels), self.span(each)))
+        for (length, span), group in by_shape:
+            if span > MAX_SPAN:
+                refusal = f"a clause has at most {MAX_SPAN} words, and one here has over that"
+                yield from (Decoded(each, iter(()), refusal) for each in group)
+                continue
+            for batch in chunks(group, max(1, _CELLS // (length * span))):
+                labels = np.stack([each.labels.T for each in batch], axis=-1)
+                for each, maxima in zip(batch, self._viterbi.fill(labels, span), strict=True):
+                    yield Decoded(each, self._trees(each, maxima))
+
+    def span(self, scores: WordScores) -> int:
+        """The widest clause worth trying: none holds two words that most likely anchor changes."""
+        if (length := len(scores.labels)) <= WHOLE:
+            return length
+        best = scores.labels[:, : self._sorts.ends(0)[0]].argmax(axis=1) // len(Stance)
+        kinds = [self._sorts.signature(token)[1] for token in self._sorts.tokens]
+        changes = np.flatnonzero(np.isin(best, np.flatnonzero(np.array(kinds) == CHANGE)))
+        fences = np.array([-1, -1, *changes, length, length])
+        return max(32, int((fences[2:] - fences[:-2]).max()) - 1)
+
+    def _trees(self, scores: WordScores, maxima: Maxima) -> Trees:
+        def variants(label: int, word: int) -> list[tuple[float, str]]:
+            members, tokens = self._members[label // len(Stance)]
+            own = scores.tokens[word, members].tolist()
+            least = max(own) - _REACH
+            return sorted([each for each in zip(own, tokens, strict=True) if each[0] > least])[::-1]
+
+        for found in self._viterbi.derivations(maxima, variants, _REACH):
+            yield found.regret, self._read(found.steps, found.variants)
