@@ -30,7 +30,8 @@ def measure(command: list[str], cache: Path) -> dict[str, Any]:
     if status:
         raise SystemExit(f"{command} failed")
     seconds = time.perf_counter() - start
-    return {"seconds": seconds, "peak_gb": usage.ru_maxrss / 2**20, "output": output}
+    used = {"cpu_seconds": usage.ru_utime + usage.ru_stime, "peak_gb": usage.ru_maxrss / 2**20}
+    return {"seconds": seconds, **used, "output": output}
 
 
 def print_record(results: dict[str, Any]) -> None:
@@ -42,7 +43,7 @@ def print_record(results: dict[str, Any]) -> None:
 def measure_training(folder: Path, name: str, *flags: str) -> dict[str, Any]:
     run = measure([*JAXVQA, "train", f"--workdir={folder / name}", "--json", *flags], folder)
     results = json.loads(run.pop("output"))
-    return run | {key: results[key] for key in ("steps", "splits")}
+    return run | {key: results[key] for key in ("steps", "validation", "splits")}
 
 
 def ask(folder: Path) -> dict[str, Any]:

@@ -2,12 +2,13 @@
 
 python -m benchmarks.everyday --data=DIR > results/everyday.json
 
-DIR holds humans/{tuning,reporting,scenes}.json, clevr/{scenes,images}, templates/closure and
-questions/. Only totals are printed, so the reporting half stays unread.
+DIR holds humans/{tuning,reporting,scenes}.json and wording.tsv, clevr/{scenes,images},
+templates/closure and questions/. Only totals are printed, so the reporting half stays unread.
 """
 
 import argparse
 import dataclasses
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -17,11 +18,24 @@ import jaxvqa
 from benchmarks.closure import closure_tests
 from benchmarks.commands import print_record
 from jaxvqa import cli
+from jaxvqa.evaluation.metrics import measure
 from jaxvqa.storage.files import file_digest
 from jaxvqa.storage.weights import SHIPPED_PARSER, load_weights
+from jaxvqa.symbolic.clevr import CLEVR
 
 CHAINS = {"large_scenes": "test_50hop_strict", "question_first": "test_50hop_strict"}
 CHAINS |= {"mixed": "test_10hop"}
+_CIPHER = {word: f"{word[::-1]}o" for value in CLEVR.attribute_of for word in CLEVR.forms(value)}
+_VALUE = re.compile(rf"\b({'|'.join(_CIPHER)})(s?)\b")
+CIPHERED = jaxvqa.World(
+    {name: [_CIPHER[value] for value in values] for name, values in CLEVR.attributes.items()},
+    CLEVR.relations,
+    {
+        _CIPHER[value]: [_CIPHER[word] for word in others]
+        for value in CLEVR.attribute_of
+        if (others := CLEVR.forms(value)[1:])
+    },
+)
 
 
 def humans(data: Path, weights: Path) -> dict[str, Any]:
@@ -40,7 +54,50 @@ def humans(data: Path, weights: Path) -> dict[str, Any]:
             "splits"
         ]
         results |= jaxvqa.evaluate(weights, {f"{half}_pixels": pictured}, pixels=True)["splits"]
-    return results
+    return results | what_does_the_work(examples, data, weights)
+
+
+def what_does_the_work(
+    reporting: list[jaxvqa.Example], data: Path, weights: Path
+) -> dict[str, Any]:
+    parser = jaxvqa.Parser.load(weights)
+    lines = (data / "humans/wording.tsv").read_text("utf-8").splitlines()
+    in_view = {_plain(line.partition("\t")[0]) for line in lines}
+    as_parsed = list(parser.predict(reporting, warn=False, doubt=False))
+    listed = [e for e, p in zip(reporting, as_parsed, strict=True) if _in_listed_words(p)]
+    parts = {
+        "reporting_new": [e for e in reporting if _plain(e.question.text) not in in_view],
+        "reporting_listed": listed,
+        "reporting_in_cipher": list(map(in_cipher, listed)),
+    }
+    results = jaxvqa.evaluate(weights, parts)["splits"]
+    return results | {"reporting_as_parsed": measure(reporting, as_parsed)}
+
+
+def _plain(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"\w+", text.lower()))
+
+
+def _in_listed_words(prediction: jaxvqa.Prediction) -> bool:
+    """Whether CLEVR's world lists the word for each of its values; it has no "gold" or "round"."""
+    anchored = prediction.parse.to_json() if prediction.parse else []
+    words = (each["word"] for each in anchored if each["operator"].startswith("filter_"))
+    return all(_VALUE.fullmatch(word) for word in words)
+
+
+def in_cipher(example: jaxvqa.Example) -> jaxvqa.Example:
+    """The same question about the same scene, in a world whose words are all made up."""
+    assert example.scene
+    text = _VALUE.sub(lambda word: _CIPHER[word[1]] + word[2], example.question.text.lower())
+    answer = _CIPHER.get(str(example.question.answer), example.question.answer)
+    objects = tuple(
+        dataclasses.replace(item, **{name: _CIPHER[item[name]] for name in CLEVR.attributes})
+        for item in example.scene.objects
+    )
+    return jaxvqa.Example(
+        dataclasses.replace(example.question, text=text, answer=answer),
+        dataclasses.replace(example.scene, objects=objects, world=CIPHERED),
+    )
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
 First it times the main job, so that one record has it beside PyTorch's schedule on the same host.
 
-python -m benchmarks.parser_speed > results/parser_speed.json
+python -m benchmarks.parser_speed [--beside=OTHER/bin/jaxvqa] > results/parser_speed.json
 
 Both run on a GPU if there is one, and then both multiply in TensorFloat-32.
 """
@@ -22,7 +22,7 @@ import jax
 import numpy as np
 import torch
 
-from benchmarks.commands import measure_training
+from benchmarks.commands import measure, measure_training
 from benchmarks.torch_parser import TorchParser
 from data_pipelines.loading import load_splits
 from jaxvqa import cli
@@ -30,16 +30,18 @@ from jaxvqa.config import load_config
 from jaxvqa.data.datasets import chunks
 from jaxvqa.data.vocabulary import stack
 from jaxvqa.models.parsers.families import architecture_for
-from jaxvqa.models.parsers.objectives import Reinforce
+from jaxvqa.models.parsers.objectives import Reinforce, Supervised
 from jaxvqa.models.parsers.parser import Architecture, Parser
 from jaxvqa.runs.train import build_task, hardware, versions
 from jaxvqa.symbolic.executor import try_execute
+from jaxvqa.symbolic.questions import Example
 from jaxvqa.training import loop
 from jaxvqa.training.devices import Devices
 from jaxvqa.training.steps import make_step
 from jaxvqa.training.tasks import Phase
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+_SEEDS_BESIDE = 1
 
 
 class Clock:
@@ -110,21 +112,33 @@ def race(clock: Clock, phase: Phase, params: Any, rival: Callable, steps: int, e
     return params
 
 
-def median_main_job(in_memory: bool) -> dict[str, Any]:
-    runs, flags = [], ["--config=nsvqa_3hop", f"--config.data.in_memory={in_memory}"]
-    for _ in range(3):
+def main_job(in_memory: bool, beside: str | None) -> dict[str, Any]:
+    """Each of five seeds from nothing; and the first ones by the other version, in turn."""
+    flags, seeds, others = ["--config=nsvqa_3hop", f"--config.data.in_memory={in_memory}"], [], []
+    for seed in range(5):
         with tempfile.TemporaryDirectory() as folder:
-            runs.append(measure_training(Path(folder), "run", *flags))
-    runs.sort(key=lambda run: run["seconds"])
-    return runs[1] | {"each_seconds": [run["seconds"] for run in runs]}
+            seeded = [*flags, f"--config.seed={seed}"]
+            seeds.append(measure_training(Path(folder), "run", *seeded))
+            if beside and seed < _SEEDS_BESIDE:
+                theirs = [beside, "train", f"--workdir={folder}/other", *seeded]
+                others.append(measure(theirs, Path(folder, "cache"))["seconds"])
+    exact = [run["splits"]["test_3hop"]["program_accuracy"] for run in seeds]
+    each = [run["seconds"] for run in seeds]
+    ratio = (
+        {"beside_seconds": others, "ratio": sum(others) / sum(each[: len(others)])}
+        if beside
+        else {}
+    )
+    return seeds[0] | {"each_seconds": each, "exact_programs": exact, **ratio}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     cli.add_data_dir_flag(parser)
     parser.add_argument("--in_memory", action="store_true", help="for a host without TensorFlow")
+    parser.add_argument("--beside", help="another version's command, to time its main job too")
     args = parser.parse_args()
-    job = median_main_job(args.in_memory)  # before this process claims a GPU's memory
+    job = main_job(args.in_memory, args.beside)  # before this process claims a GPU's memory
     if (DEVICE == "cpu") != (jax.default_backend() == "cpu"):
         raise SystemExit("only one of JAX and PyTorch sees a GPU; set CUDA_VISIBLE_DEVICES=")
     torch.backends.cuda.matmul.allow_tf32 = True
@@ -150,6 +164,12 @@ def main() -> None:
     current = "supervised"
     rival = Baseline(architecture, params, config.supervised.learning_rate)
     params = race(clock, supervised, params, rival.supervised, steps=60, every=3)
+    annotated = [example.question for example in itertools.islice(splits["train"], 64)]
+    original = Supervised(architecture, annotated, config.supervised).batch(
+        list(map(Example, annotated))
+    )
+    for _ in range(6):
+        clock("torch original supervised", rival.supervised, original)
     current = "reinforce"
     rival = Baseline(architecture, params, config.reinforce.learning_rate)
     samples = config.reinforce.samples
@@ -163,7 +183,15 @@ def main() -> None:
         clock("parse", ours.parse, texts)
         clock("torch parse", rival.parse, texts)
     results = summarise(clock, compiling, len(texts)) | {"in_memory": args.in_memory}
-    results["main_job"] = job | {"speedup": results["torch_full_schedule_seconds"] / job["seconds"]}
+    parsed = sum(len({e.question.text for e in splits[name]}) for name in job["splits"])
+    parsed += len(job["validation"]) * config.validation_examples
+    same = sum(steps * results[name]["torch_seconds"] for name, steps in job["steps"].items())
+    same += parsed / len(texts) * results["parse"]["torch_seconds"]
+    results["torch_same_steps_seconds"] = same
+    results["main_job"] = job | {
+        "speedup_with_same_steps": same / job["seconds"],
+        "speedup": results["torch_full_schedule_seconds"] / job["seconds"],
+    }
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
     with jax.default_matmul_precision("highest"):
         if ours.parse(texts) != rival.parse(texts):
@@ -192,7 +220,9 @@ def summarise(clock: Clock, compiling: dict[str, float], questions: int) -> dict
     results["reinforce"]["steps_with_an_update"] = statistics.mean(clock.times["reinforce updates"])
     results["parse"]["questions"] = questions
     original = mean("torch original reinforce")
-    results["torch_full_schedule_seconds"] = 2000 * mean("torch supervised") + 5000 * original
+    results["torch_full_schedule_seconds"] = (
+        2000 * mean("torch original supervised") + 5000 * original
+    )
     return results | {"versions": versions() | {"torch": torch.__version__}, "hardware": hardware()}
 
 

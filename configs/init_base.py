@@ -36,6 +36,6 @@ def _check_same_kind(config: ConfigDict, weights: Weights, source: object) -> No
     ours, theirs = (each["model"].get("name", "own") for each in (config, weights.config))
     if ours != theirs:
         raise InputError(
-            f"{source} holds a {theirs} parser, and the config a {ours} parser; pass a --config "
+            f"{source} holds the parser {theirs!r}, and the config names {ours!r}; pass a --config "
             "of the same kind"
         )

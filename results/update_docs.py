@@ -26,6 +26,10 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 _BLOCK = re.compile(r"(<!-- (\w+\.jsonl?): (.+?) -->(\n?))(?s:.*?)(<!-- end -->)")
 _EVERYDAY = {
     "reporting": "CLEVR-Humans, reporting half",
+    "reporting_as_parsed": "The same, with the best parse run as it is",
+    "reporting_new": "Its sentences that were not in view",
+    "reporting_listed": "Its questions with only CLEVR's own words for values",
+    "reporting_in_cipher": "Those, in a world whose words are all made up",
     "tuning": "CLEVR-Humans, tuning half",
     "tuning_pictured": "The part of the tuning half whose images we have",
     "tuning_pixels": "The same, from pixels",
@@ -60,24 +64,25 @@ def _everyday(record: dict[str, Any]) -> Table:
     for pattern, label in _EVERYDAY.items():
         parts = [splits[name] for name in fnmatch.filter(splits, pattern)]
         counts = [part["with_answers"] for part in parts]
-        kept = [part["with_answers"] * part["undoubted"] for part in parts]
-        shares = [
-            statistics.fmean([part[key] for part in parts], weights)
-            for key, weights in (
-                ("answer_accuracy", counts),
-                ("undoubted", counts),
-                ("undoubted_accuracy", kept),
-            )
+        kept = [part["with_answers"] * part.get("undoubted", 0) for part in parts]
+        columns = {"answer_accuracy": counts, "undoubted": counts, "undoubted_accuracy": kept}
+        cells = [
+            f"{statistics.fmean([part[key] for part in parts], weights):.3f}"
+            if key in parts[0]
+            else ""
+            for key, weights in (columns | {"calibration_error": counts}).items()
         ]
-        rows.append([label, f"{sum(counts):,}", *(f"{share:.3f}" for share in shares)])
-    return Table(["Questions", "Count", "Accuracy", "Undoubted", "Accuracy if undoubted"], rows)
+        rows.append([label, f"{sum(counts):,}", *cells])
+    headings = ["Accuracy", "Undoubted", "Accuracy if undoubted", "Calibration error"]
+    return Table(["Questions", "Count", *headings], rows)
 
 
 def _figure(records: str, key: str) -> str:
     if records.endswith(".jsonl"):
         flat = [flattened(run, f"{run['config']}.") for run in read_runs(RESULTS / records)]
     else:
-        flat = [flattened(read_json(RESULTS / records))]
+        folder = ROOT / "jaxvqa/pretrained" if records == "calibration.json" else RESULTS
+        flat = [flattened(read_json(folder / records))]
     return f"{statistics.mean(each[k] for each in flat for k in fnmatch.filter(each, key)):.3f}"
 
 

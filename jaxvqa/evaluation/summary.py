@@ -18,6 +18,7 @@ _HEADINGS = {
     "unparsed": "unparsed",
     "undoubted": "undoubted",
     "undoubted_accuracy": "accuracy if undoubted",
+    "calibration_error": "calibration error",
 }
 
 

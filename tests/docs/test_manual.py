@@ -123,6 +123,11 @@ def test_the_published_figures_are_of_the_shipped_weights(record, weights):
     assert digest.hexdigest() in (ROOT / f"results/{record}.json").read_text()
 
 
+def test_the_calibration_is_of_the_shipped_parser():
+    digest = hashlib.sha256((ROOT / "jaxvqa/pretrained/parser.safetensors").read_bytes())
+    assert digest.hexdigest() in (ROOT / "jaxvqa/pretrained/calibration.json").read_text()
+
+
 @pytest.mark.slow
 def test_the_readme_evaluates_and_asks_as_pasted(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

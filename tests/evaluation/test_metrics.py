@@ -54,3 +54,4 @@ def test_accuracy_against_coverage_does_not_depend_on_the_order_of_ties():
         assert (metrics["undoubted"], metrics["undoubted_accuracy"]) == (0.75, 2 / 3)
         curve = {"0.25": 1, "0.5": 0.75, "0.75": 2 / 3, "0.9": 0.5, "1": 0.5}
         assert metrics["accuracy_by_coverage"] == pytest.approx(curve)
+        assert metrics["calibration_error"] == pytest.approx((0.1 + 0 + 0.1) / 4)

@@ -1,5 +1,6 @@
 """The shipped models, on questions written for this file."""
 
+import dataclasses
 import io
 import json
 from pathlib import Path
@@ -11,6 +12,7 @@ import jaxvqa
 from data_pipelines.renderer import render
 from jaxvqa import cli
 from jaxvqa.data.files.scenes import write_scenes
+from jaxvqa.symbolic.scenes import Probabilities
 from tests.symbolic.test_everyday import SCENE
 
 ANSWERS = {
@@ -35,13 +37,31 @@ ANSWERS = {
     "Add 12 blue balls. How many spheres are there?": 13,
     "Add 2 red cubes. How many red cubes must be subtracted to get 1 red cubes?": 2,
     "Subtract all cubes. How many were subtracted if there are2cubes left?": 1,
+    "Add 250 cubes. How many cubes are there?": 253,
+    "How many things are not small cubes?": 3,
+    "Is the number of balls not the same as the number of cylinders?": "no",
+    "Is the number of red things less than or equal to the number of large things?": "yes",
+    "Is the number of balls >= 2?": "no",
+    "Are there both balls and purple things?": "no",
+    "Don't take away the red things. How many objects are there?": 5,
+    "Remove the red things, but keep the balls. How many objects are left?": 4,
+    "Add 4 balls after removing all the balls. How many balls are there?": 4,
+    "Before adding 4 balls, remove all the balls. How many balls are there?": 4,
+    "If the rubber cubes became red balls, how many red balls would there be?": 3,
+    "Which is bigger, the ball or the red cube?": "cube",
+    "What is twice the number of cubes?": 6,
     "Remove all gray things. " * 60 + "How many objects are left?": 4,
 }
 DOUBTS = {
     "How many orange cones are there?": ["'orange'", "'cones'"],
     "What color is the small cone?": ["'cone'"],
     "How many giraffes are there?": ["'giraffes'"],
-    "Add 250 cubes. How many cubes are there?": ["'250'"],
+    "Add 2500 cubes. How many cubes are there?": ["'2500'"],
+    "Is the number of cubes % 2 = 1?": ["'%'"],
+    "How many cubes are behind it?": ["may not explain"],
+    "Add 2 cubes twice. How many cubes are there?": ["twice"],
+    "Remove all cubes, unless there is a ball. How many things are left?": [],
+    "What color is the background?": [],
     "What is the capital of France?": ["'france'"],
     "How are you?": ["not a question about the scene"],
     "What shape is the purple thing?": ["nothing matches 'purple objects'"],
@@ -64,7 +84,7 @@ def scenes(tmp_path):
 
 def test_answers(predictions):
     assert {text: predictions[text].answer for text in ANSWERS} == ANSWERS
-    assert sum(predictions[text].doubtful for text in ANSWERS) <= 3
+    assert sum(predictions[text].doubtful for text in ANSWERS) <= 4
 
 
 @pytest.mark.parametrize("text", DOUBTS)
@@ -73,6 +93,50 @@ def test_a_doubt_says_why(predictions, text):
     assert prediction.doubtful
     assert prediction.confidence < 0.7
     assert all(words in " ".join(prediction.doubts) for words in DOUBTS[text])
+
+
+def test_a_question_is_read_the_same_alone_as_among_others(predictions):
+    parser = jaxvqa.Parser.load()
+    for text in [*ANSWERS][::4]:
+        (alone,) = parser.predict([jaxvqa.Example(jaxvqa.Question(text, 0), SCENE)], warn=False)
+        assert alone == predictions[text]
+        assert alone.confidence == pytest.approx(predictions[text].confidence, abs=1e-3)
+
+
+def test_awkward_wordings_are_answered_or_doubted(real_data):
+    folder = real_data.parent / "cases" / "asking"
+    examples = list(jaxvqa.read_examples(folder / "questions.jsonl", folder / "scenes.jsonl"))
+    pairs = list(zip(examples, jaxvqa.Parser.load().predict(examples, warn=False), strict=True))
+    wrong = [(e.question.text, p) for e, p in pairs if p.answer != e.question.answer]
+    assert len(wrong) <= 2
+    assert all(prediction.doubtful for _, prediction in wrong)
+
+
+def ask(text, scene):
+    (prediction,) = jaxvqa.Parser.load().predict([jaxvqa.Example(jaxvqa.Question(text, 0), scene)])
+    return prediction
+
+
+def test_what_a_scene_does_not_record_has_no_answer():
+    unplaced = jaxvqa.Scene(tuple(dataclasses.replace(o, position=None) for o in SCENE.objects))
+    prediction = ask("How many objects are on the left?", unplaced)
+    assert (prediction.answer, prediction.confidence) == (None, 0)
+    assert "3d_coords" in prediction.error
+
+
+def test_a_clause_past_the_limit_is_refused():
+    prediction = ask("How many " + "red small " * 400 + "cubes are there?", SCENE)
+    assert prediction.answer is None
+    assert "at most 200 words" in prediction.error
+
+
+def test_an_answer_is_no_surer_than_the_scene_that_it_rests_on():
+    seen = Probabilities(1.0, {"color": {"gray": 0.625, "blue": 0.375}})
+    objects = (*SCENE.objects[:4], dataclasses.replace(SCENE.objects[4], probabilities=seen))
+    for text, share in (("What color is the cylinder?", 0.625), ("How many cubes are there?", 1)):
+        sure, unsure = ask(text, SCENE), ask(text, jaxvqa.Scene(objects))
+        assert unsure.confidence == pytest.approx(share * sure.confidence, abs=1e-3)
+        assert ("it might be blue" in " ".join(unsure.doubts)) == (share < 1)
 
 
 def test_the_program_given_is_the_one_that_ran(predictions):
@@ -120,10 +184,11 @@ def test_the_released_parsers_weights_still_answer(command, scenes):
 
 @pytest.mark.slow
 def test_an_everyday_parser_trains_and_knows_only_its_common_words(command, tmp_path):
-    sizes = {"train_size": 300, "val_size": 4, "test_size": 4}
+    sizes = {"train_size": 450, "val_size": 4, "test_size": 4}
     flags = [f"--config.data.{key}={value}" for key, value in sizes.items()]
-    flags += ["--config.supervised.steps=1"]
-    command("train", "--config=chart:everyday", f"--workdir={tmp_path}", *flags)
+    flags += ["--config.supervised.steps=1", "--config.checking.steps=1"]
+    result = command("train", "--config=chart:everyday_varied", f"--workdir={tmp_path}", *flags)
+    assert result["steps"] == {"supervised": 1, "checking": 1}
     parser = jaxvqa.Parser.load(tmp_path)
     with pytest.warns(UserWarning, match="never seen 'periwinkle'$"):
         parser.parse(["What colr is the periwinkle cube?"])

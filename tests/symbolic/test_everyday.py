@@ -10,6 +10,7 @@ from jaxvqa.symbolic.operators.table import operators_of
 from jaxvqa.symbolic.scenes import DIRECTIONS, RADIUS, Scene, SceneObject
 from tests import everyday_oracle
 from tests.oracle import VALUES
+from tests.symbolic.test_logic import OPERATORS
 
 
 def placed(kind, right, behind):
@@ -82,6 +83,11 @@ CASES = {
     "scene cube unique query_color": errors.InapplicableProgram,
     "scene sphere unique relate[right] unique query_color": errors.InapplicableProgram,
     "scene sphere unique relate[right] pick query_material": "metal",
+    "scene green unique converse[left] unique query_color": "gray",
+    "scene sphere scene cylinder options extreme[large] option": "cylinder",
+    "scene sphere scene red cube options extreme[large] option": "cube",
+    "scene green scene blue options cube extreme[left] option": "blue",
+    "scene sphere option": errors.InapplicableProgram,
     "no_question": errors.InapplicableProgram,
 }
 
@@ -167,9 +173,8 @@ def test_the_executor_agrees_with_the_oracle_on_every_everyday_operator():
             used |= {node.operator for node in program}
             assert executor.trace(program, scene).answer == answer
     assert answered > 1500
-    assert {name for name, row in operators_of(CLEVR).items() if row.everyday} - used == {
-        "no_question"
-    }
+    everyday = {name for name, row in operators_of(CLEVR).items() if row.everyday}
+    assert everyday - used - OPERATORS == {"no_question", "converse", "options", "option"}
 
 
 @pytest.mark.parametrize(
@@ -211,4 +216,10 @@ def test_a_trace_says_what_was_repainted():
     ],
 )
 def test_a_program_is_loosened_only_as_far_as_it_must_be(program, loosened, unmatched):
-    assert relax(nodes(program), SCENE) == (nodes(loosened), unmatched)
+    answer = executor.execute(nodes(loosened), SCENE)
+    assert relax(nodes(program), SCENE) == (nodes(loosened), answer, unmatched)
+
+
+def test_a_colour_that_people_mistake_is_tried_before_it_is_left_out():
+    scene = SCENE.repainted({2}, "cyan")
+    assert relax(nodes("scene blue cube unique query_color"), scene).answer == "cyan"

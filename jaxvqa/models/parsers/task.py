@@ -152,10 +152,15 @@ def build(config: ConfigDict, splits: Splits) -> Task:
 
 
 def _optimizer(options: ConfigDict) -> optax.GradientTransformation:
-    if not options.get("decay"):
-        return optax.adam(options.learning_rate)
-    rate = optax.linear_schedule(options.learning_rate, 0, options.steps)
-    return optax.chain(optax.clip_by_global_norm(1.0), optax.adam(rate, b2=0.99))
+    if options.get("decay"):
+        rate = optax.linear_schedule(options.learning_rate, 0, options.steps)
+        return optax.chain(optax.clip_by_global_norm(1.0), optax.adam(rate, b2=0.99))
+    adam = optax.adam(options.learning_rate, *options.get("betas", ()))
+    return (
+        optax.chain(optax.clip_by_global_norm(clip), adam)
+        if (clip := options.get("clip"))
+        else adam
+    )
 
 
 @dataclasses.dataclass

@@ -50,8 +50,30 @@ def test_a_mistake_is_named_with_its_line(tmp_path, line, message):
 
 def test_everyday_programs_are_well_typed_and_use_the_operators():
     rng = random.Random(0)
-    used = {node.operator for _ in range(15_000) for node in sentences.sample(rng)[1]}
-    assert operators_of(CLEVR).keys() - used == {"remove", "pick"}
+    programs = (sentences.sample(rng, varied=True)[1] for _ in range(15_000))
+    used = {node.operator for program in programs for node in program}
+    assert operators_of(CLEVR).keys() - used == {"remove", "pick", "converse"}
+
+
+def test_a_later_file_extends_a_rule_or_replaces_it(tmp_path):
+    (first := tmp_path / "first.txt").write_text(RULES)
+    rng = random.Random(0)
+    for heading, expected in (("size +:", {"big", "small", "wee"}), ("size:", {"wee"})):
+        (later := tmp_path / "later.txt").write_text(f"{heading}\n    wee => small")
+        rules = SentenceGrammar([first, later])
+        assert {rules.sample("size", rng)[0] for _ in range(50)} == expected
+
+
+def test_a_third_of_the_varied_training_questions_are_misfits_and_no_others():
+    config = jaxvqa.load_config(
+        "chart:everyday_varied", {"data.train_size": 30, "data.val_size": 9}
+    )
+    splits = data_pipelines.define_splits(config.data)
+    train, val = (
+        [e.question for e in data_pipelines.generate(splits[k], ".")] for k in ("train", "val")
+    )
+    assert [question.answer for question in train if not question.program] == [None] * 10
+    assert all(question.program for question in val)
 
 
 def test_everyday_test_questions_have_their_programs_answers():

@@ -15,6 +15,7 @@ from jaxvqa.models.parsers.chart.derivations import derivations, score_of
 from jaxvqa.models.parsers.chart.grammar import grammar_of_program, grammar_of_types, pack, unpack
 from jaxvqa.models.parsers.chart.labels import Labels
 from jaxvqa.models.parsers.chart.trees import TreeReader
+from jaxvqa.models.parsers.chart.viterbi import Viterbi
 from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.equivalence import Meanings
 from jaxvqa.symbolic.trees import program_of_trees
@@ -112,17 +113,22 @@ def test_the_gradient_is_how_often_each_word_has_each_label():
     np.testing.assert_allclose(jax.grad(total)(scores)[: len(expected)], expected, atol=1e-5)
 
 
-@pytest.mark.parametrize(("count", "words"), [(1, 4), (50, 4), (50, 1)])
-def test_the_best_and_the_top_k(count, words):
-    scores = random_scores(words=words)
-    every = enumerated(scores, words)
-    best = sorted(every, key=every.get, reverse=True)[:count]
-    found, scored = read_off(scores, count, words=words)
-    assert found[len(best) :] == [()] * (count - len(best))
-    assert len(set(found[: len(best)])) == len(best)
-    expected = pytest.approx([every[steps] for steps in best], abs=1e-4)  # some are ties
-    assert [every[steps] for steps in found[: len(best)]] == expected
-    assert scored[: len(best)] == expected
+def test_the_best_on_the_device():
+    every = enumerated(scores := random_scores())
+    (found,), (score,) = read_off(scores, 1)
+    assert every[found] == pytest.approx(score, abs=1e-4) == max(every.values())
+
+
+@pytest.mark.parametrize(("words", "span"), [(4, 4), (1, 1), (4, 2)])
+def test_the_search_lists_every_derivation_from_the_best_down(words, span):
+    scores, viterbi = random_scores(words=words), Viterbi(GRAMMAR)
+    every = enumerated(scores, words, span)
+    batch = np.stack([-scores, scores], axis=-1)[:, :words]
+    found = list(viterbi.derivations(viterbi.fill(batch, span)[1], None, reach=100))
+    assert sorted(tuple(each.steps) for each in found) == sorted(every)
+    expected = pytest.approx(sorted(every.values(), reverse=True), abs=1e-4)
+    assert [every[tuple(each.steps)] for each in found] == expected
+    assert [max(every.values()) - each.regret for each in found] == expected
 
 
 @pytest.mark.slow

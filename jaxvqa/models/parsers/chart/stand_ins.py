@@ -78,6 +78,8 @@ class Restated:
         if values and anchor is not None and (place := self._source(name, values[0], anchor)) >= 0:
             return self._with_value(name, values[0], place).token
         if anchor is not None and anchor in self.stand_ins:
+            if name == "query_size" and self.stand_ins[anchor].meant.operator == "filter_size":
+                return token  # as in "how big is it"
             raise InapplicableProgram(f"{self.words[anchor]!r} cannot be read as {token}")
         if self.attributes is None:
             return token
@@ -86,6 +88,9 @@ class Restated:
             return Node(name, (), (self.attributes.get(values[0], values[0]),)).token
         if verb in ("query", "same", "equal") and attribute in self.attributes:
             return f"{verb}_{self.attributes[attribute]}"
+        if name == "filter_size" and len(sizes := self.world.attributes.get("size", ())) == 2:
+            rank = CLEVR.attributes["size"].index(values[0])  # as in "the larger ones"
+            return Node(name, (), (values[0] if values[0] in sizes else sizes[rank],)).token
         known = operators_of(self.world).get(name)
         lacking = verb == "filter" and not (known and values[0] in known.values)
         return "foreign" if lacking else token
@@ -132,7 +137,7 @@ def restate(text: str, world: World, max_number: int) -> Restated:
         if place in meant:
             name, values = split_token(meant[place].token, world)
             node, slot = Node(name, (), values), slots.get(name.removeprefix("filter_"))
-            pool = CLEVR.attributes[slot] if slot else (_RELATION,)
+            pool = _likest_first(node, slot, world) if slot else (_RELATION,)
         elif word in numbers.values:
             node, pool = Node("", (), (numbers.values[word],)), _small_numbers(words, max_number)
         else:
@@ -158,6 +163,13 @@ def _large_numbers(max_number: int) -> _Numbers:
     large = {p: str(n) for p, n in numerals().items() if n > max_number > _RANKS}
     phrases = {tuple(phrase.replace("-", " - ").split()): phrase for phrase in large}
     return _Numbers(phrases, large, {words[0] for words in phrases if "hundred" not in words})
+
+
+def _likest_first(node: Node, slot: str, world: World) -> Sequence[str]:
+    """From the value of CLEVR's that is as far down its list, so a large size is "large"."""
+    theirs, ours = list(world.terms[node.operator.removeprefix("filter_")]), CLEVR.attributes[slot]
+    start = theirs.index(node.values[0]) * len(ours) // len(theirs)
+    return [*ours[start:], *ours[:start]]
 
 
 def _small_numbers(words: Sequence[str], max_number: int) -> Sequence[str]:
