@@ -27,6 +27,8 @@ GENERATED, MISFITS, SEED = 4000, 200, 0
 GENERATED_WEIGHT = 0.05  # of one generated question, beside one of a person's
 # People's questions have few wrong answers to learn from, so each weight is drawn towards this.
 PRIOR, PRIOR_SPREAD = 1.0, 1.0
+# A user should hear of these even if such answers are mostly right, so they weigh at least that.
+ALWAYS_SAID = ("unknown", "foreign", "skipped", "passed_over", "unmatched", "several")
 
 
 def generated() -> Iterator[jaxvqa.Example]:
@@ -64,7 +66,9 @@ def fit(people: np.ndarray, others: np.ndarray) -> np.ndarray:
             total += weight * np.logaddexp(0, np.where(rows[:, -1], -odds, odds)).sum()
         return total
 
-    bounds = [(None, None)] * 2 + [(0, None)] * len(calibration.KINDS)
+    bounds = [(None, None)] * 2 + [
+        (PRIOR if k in ALWAYS_SAID else 0, None) for k in calibration.KINDS
+    ]
     return scipy.optimize.minimize(loss, np.ones(len(bounds)), bounds=bounds).x
 
 

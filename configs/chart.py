@@ -80,5 +80,5 @@ def _shipped() -> ConfigDict:
     config.data.update(family="everyday_varied", train_size=540_000)
     config.model.update(checker=96, dropout=0.03)
     config.supervised.update(programs=360_000, steps=22_000, validate_every=22_000)
-    config.checking = phase(16_000, 64, 3e-3, every=16_000, decay=True)
+    config.checking = phase(22_000, 64, 3e-3, every=22_000, decay=True)
     return config

@@ -89,7 +89,7 @@ def nsvqa_on(split: str = "1hop") -> ConfigDict:
     config.supervised.update(final_loss=0.2, betas=(0.9, 0.999), clip=0.0)
     if is_like_the_papers(split):
         # A hundred programs are fitted in fifty steps, too few for Adam's usual averages to settle.
-        config.supervised.update(batch_size=32, learning_rate=1e-3, betas=(0.8, 0.98), clip=1.0)
+        config.supervised.update(batch_size=32, learning_rate=3e-3, betas=(0.8, 0.98), clip=1.0)
         config.supervised.final_loss = 0.1
     return _programs_if_hard(config, split)
 

@@ -91,8 +91,16 @@ def test_answers(predictions):
 def test_a_doubt_says_why(predictions, text):
     prediction = predictions[text]
     assert prediction.doubtful
-    assert prediction.confidence < 0.7
+    assert prediction.confidence < min(p.confidence for p in predictions.values() if not p.doubtful)
     assert all(words in " ".join(prediction.doubts) for words in DOUBTS[text])
+
+
+def test_a_choice_among_objects_lowers_the_confidence_as_far_as_they_disagree():
+    color, material = (
+        ask(f"What {name} is the small block?", SCENE) for name in ("color", "material")
+    )
+    assert (color.evidence["several"], color.doubtful) == (0.5, True)
+    assert (material.evidence["several"], material.doubtful) == (0, False)
 
 
 def test_a_question_is_read_the_same_alone_as_among_others(predictions):

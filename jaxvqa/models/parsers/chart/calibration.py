@@ -14,11 +14,11 @@ from jaxvqa.storage.files import read_json
 from jaxvqa.storage.weights import PRETRAINED
 
 FILE = PRETRAINED / "calibration.json"
-DOUBTFUL_BELOW = 0.9
+DOUBTFUL_BELOW = 0.95
 # These have weights. The amount of any other kind is a probability already.
 KINDS = (
-    *("misfit", "unknown", "foreign", "skipped", "typo", "rival", "passed_over", "unmatched"),
-    *("several", "picked", "misnamed", "close"),
+    *("misfit", "unknown", "foreign", "skipped", "typo", "rival", "passed_over"),
+    *("unmatched", "several", "picked", "misnamed", "close"),
 )
 _WORTH_SAYING = 0.4  # in log-odds
 

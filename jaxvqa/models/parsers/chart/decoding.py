@@ -32,6 +32,7 @@ class Decoder:
     def __init__(self, labels: Labels) -> None:
         self._sorts, grammar, self._read = language_of_sorts(labels)
         self._viterbi = Viterbi(grammar, varied=len(self._sorts.tokens) * len(Stance))
+        self._changes = [labels.signature(token)[1] == CHANGE for token in labels.tokens]
         sorts = np.array(list(labels.sorts().values()))
         members = (np.flatnonzero(sorts == sort) for sort in self._sorts.tokens)
         self._members = [(each, [labels.tokens[at] for at in each]) for each in members]
@@ -41,7 +42,7 @@ class Decoder:
         by_shape = itertools.groupby(questions, lambda each: (len(each.labels), self.span(each)))
         for (length, span), group in by_shape:
             if span > MAX_SPAN:
-                refusal = f"a clause has at most {MAX_SPAN} words, and one here has over that"
+                refusal = f"a clause has at most {MAX_SPAN} words, and one here may have {span}"
                 yield from (Decoded(each, iter(()), refusal) for each in group)
                 continue
             for batch in chunks(group, max(1, _CELLS // (length * span))):
@@ -50,12 +51,11 @@ class Decoder:
                     yield Decoded(each, self._trees(each, maxima))
 
     def span(self, scores: WordScores) -> int:
-        """The widest clause worth trying: none holds two words that most likely anchor changes."""
+        """The widest clause worth trying: none holds words that likely anchor two changes."""
         if (length := len(scores.labels)) <= WHOLE:
             return length
-        best = scores.labels[:, : self._sorts.ends(0)[0]].argmax(axis=1) // len(Stance)
-        kinds = [self._sorts.signature(token)[1] for token in self._sorts.tokens]
-        changes = np.flatnonzero(np.isin(best, np.flatnonzero(np.array(kinds) == CHANGE)))
+        expected = np.exp(scores.tokens[:, self._changes]).sum(axis=1).cumsum()
+        changes = np.flatnonzero(np.diff(expected.round(), prepend=0))
         fences = np.array([-1, -1, *changes, length, length])
         return max(32, int((fences[2:] - fences[:-2]).max()) - 1)
 

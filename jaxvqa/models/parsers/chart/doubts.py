@@ -16,7 +16,7 @@ from jaxvqa.symbolic import executor
 from jaxvqa.symbolic.clevr import MISNAMED
 from jaxvqa.symbolic.operators.ranked_sets import Description
 from jaxvqa.symbolic.operators.sets import indices
-from jaxvqa.symbolic.programs import Program
+from jaxvqa.symbolic.programs import Node, Program
 from jaxvqa.symbolic.questions import Answer
 from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.symbolic.trees import Parse
@@ -26,6 +26,7 @@ _RARELY_SKIPPED = math.log(0.02)
 _SURELY_A_TYPO = 6  # letters; a shorter word that is near a known one is often just another word
 _PUNCTUATION = frozenset("\"'`“”‘’()[]_…\\")
 _TRIALS, _NUDGE = 4, 0.2  # scenes with their objects moved by about so much
+_MOST_TRIED = 10  # of the objects that one description may mean
 _MOST_NUDGED = 100  # objects; most operators of place compare every pair
 _OF_PLACE = frozenset(("extreme", "on_side", "hidden", "adjacent", "between", "next_to", "hiding"))
 _OF_PLACE |= {"hidden_by", "nearest_to", "farthest_from", "pick", "top", "nth"}
@@ -50,7 +51,7 @@ def word_doubts(
             foreign.append(asked)
         elif not known and word not in _PUNCTUATION:
             unknown.append(asked)
-        elif known and at not in anchored and scores.skipping[at] < _RARELY_SKIPPED:
+        elif known and anchored and at not in anchored and scores.skipping[at] < _RARELY_SKIPPED:
             skipped.append(asked)
         elif known and known != word:
             amount = 0.2 if len(word) >= _SURELY_A_TYPO else 1.0
@@ -72,7 +73,7 @@ def word_doubts(
 
 def scene_doubts(program: Program, scene: Scene, answer: Answer) -> Iterator[Doubt]:
     """Where a person who looks at the same scene might choose, or name, something else."""
-    yield from _unclear_references(program, scene)
+    yield from _unclear_references(program, scene, answer)
     yield from _misnamed_colors(program, scene, answer)
     operators = {node.operator for node in program}
     if operators & _OF_PLACE and len(scene.objects) <= _MOST_NUDGED:
@@ -91,20 +92,32 @@ def misseen(program: Program, scene: Scene, answer: Answer) -> Iterator[Doubt]:
         yield Doubt("misseen", reason, sum(p for p, _ in others))
 
 
-def _unclear_references(program: Program, scene: Scene) -> Iterator[Doubt]:
-    choosing = [node for node in program if node.operator in ("pick", "top", "nth")]
+def _unclear_references(program: Program, scene: Scene, answer: Answer) -> Iterator[Doubt]:
+    choosing = [at for at, node in enumerate(program) if node.operator in ("pick", "top", "nth")]
     outputs = executor.outputs(program, scene)[1] if choosing else []
-    for node in choosing:
-        given = Description.of(outputs[node.inputs[0]])
-        words, count = described(program, node.inputs[0], scene.world), given.count()
-        if node.operator != "pick" and not count:
+    for at in choosing:
+        (source,), picks = program[at].inputs, program[at].operator == "pick"
+        given, words = Description.of(outputs[source]), described(program, source, scene.world)
+        if not (picks or given.members):
             yield Doubt("unmatched", f"nothing matches '{words}'")
-        elif count > 1 and not given.is_ordered:
-            yield Doubt(
-                "several", f"there are {count} {words}, and the question does not say which"
-            )
-        elif node.operator == "pick":
+        elif (count := given.count()) > 1 and not given.is_ordered:
+            reason = f"there are {count} {words}, and the question does not say which"
+            ranks = range(1, min(count, _MOST_TRIED) + 1)
+            tried = (executor.try_execute(_taking(program, at, rank), scene) for rank in ranks)
+            share = sum(other != answer for other in tried) / len(ranks) if picks else 0.5
+            yield Doubt("several", reason, share)
+        elif picks:
             yield Doubt("picked", f"no one object is clearly meant by '{words}'")
+
+
+def _taking(program: Program, at: int, rank: int) -> Program:
+    """The program in which the node at that position is given only the object of that rank."""
+    choice = Node("nth", program[at].inputs, (str(rank),))
+    later = (
+        Node(node.operator, tuple(i + (i >= at) for i in node.inputs), node.values)
+        for node in program[at + 1 :]
+    )
+    return (*program[:at], choice, Node(program[at].operator, (at,)), *later)
 
 
 def _misnamed_colors(program: Program, scene: Scene, answer: Answer) -> Iterator[Doubt]:

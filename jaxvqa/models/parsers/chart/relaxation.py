@@ -52,8 +52,8 @@ def relax(program: Program, scene: Scene, most_dropped: int = 3) -> Relaxed:
 def _looser(program: Program, position: int, world: World) -> Iterator[Program]:
     """With a colour that people mistake for the one said; or without one of the filters."""
     if operator_of(program[position].operator, world).inputs == (SET,):
-        filters = _filters(program, position, world)
-        for at, (terms, misnomer) in itertools.product(filters, MISNAMED.items()):
+        parts = filters(program, position, world)
+        for at, (terms, misnomer) in itertools.product(parts, MISNAMED.items()):
             node = program[at]
             if (
                 node.values == (misnomer,)
@@ -61,7 +61,7 @@ def _looser(program: Program, position: int, world: World) -> Iterator[Program]:
                 and terms[0] in world.attributes["color"]
             ):
                 yield _with(program, at, values=terms[:1])
-        yield from (programs.without_hops(program, [at]) for at in filters)
+        yield from (programs.without_hops(program, [at]) for at in parts)
 
 
 def _with(program: Program, at: int, **fields: Any) -> Program:
@@ -89,7 +89,7 @@ def _dispensable(world: World) -> list[str]:
     return ["foreign", *(f"filter_{name}" for name in adjectives), *_VAGUE, f"filter_{world.noun}"]
 
 
-def _filters(program: Program, position: int, world: World) -> list[int]:
+def filters(program: Program, position: int, world: World) -> list[int]:
     """The positions of the dispensable parts of the description that a node takes."""
     found, dispensable = [], _dispensable(world)
     while program[position].inputs:

@@ -8,17 +8,18 @@ from jaxvqa.models.parsers.architecture import run_program
 from jaxvqa.models.parsers.chart import calibration
 from jaxvqa.models.parsers.chart.candidates import Reading, Readings
 from jaxvqa.models.parsers.chart.doubts import Doubt, misseen, scene_doubts
-from jaxvqa.models.parsers.chart.relaxation import relax
+from jaxvqa.models.parsers.chart.relaxation import filters, relax
 from jaxvqa.symbolic import executor, programs
 from jaxvqa.symbolic.errors import AmbiguousProgram, MalformedProgram, MissingFact, ProgramError
 from jaxvqa.symbolic.programs import Program, operator_of
 from jaxvqa.symbolic.questions import Answer, Prediction
 from jaxvqa.symbolic.scenes import Scene
+from jaxvqa.symbolic.world import World
 
 DERIVATIONS = 16
 _NEGLIGIBLE = 0.1  # a derivation of less weight is read only if it might be chosen
 # How likely people are to ask a question that needs each of these, beside one that runs as it is.
-_PICKED, _UNMATCHED, _FAILED = 0.4, 0.1, 0.002
+_PICKED, _UNMATCHED, _SELF_ANSWERING, _FAILED = 0.4, 0.1, 0.1, 0.002
 _FOREIGN_PICTURE = 0.5  # even odds, for want of any questions about such pictures
 
 
@@ -101,9 +102,17 @@ def _outcome(reading: Reading, scene: Scene, lenient: bool, is_first: bool) -> _
     except ProgramError as error:
         return _Outcome(reading, _FAILED, error=error)
     picks = sum(node.operator == "pick" for node in program)
-    return _Outcome(
-        reading, _PICKED**picks * _UNMATCHED ** len(unmatched), program, answer, unmatched
-    )
+    fit = _PICKED**picks * _UNMATCHED ** len(unmatched)
+    fit *= _SELF_ANSWERING if _says_its_answer(program, scene.world) else 1
+    return _Outcome(reading, fit, program, answer, unmatched)
+
+
+def _says_its_answer(program: Program, world: World) -> bool:
+    """As "What color is the gray thing?" does."""
+    verb, _, attribute = program[-1].operator.partition("_")
+    if verb != "query" or not program[at := program[-1].inputs[0]].inputs:
+        return False
+    return any(program[i].operator == f"filter_{attribute}" for i in filters(program, at, world))
 
 
 def _disagreement(best: _Outcome, outcomes: list[_Outcome]) -> Iterator[Doubt]:
