@@ -84,7 +84,7 @@ def test_a_python_file_cannot_pass_for_a_shipped_world(tmp_path):
         restored.operators["owner_of"].apply()
 
 
-def test_only_clevrs_world_and_its_renderer_name_a_colour_or_a_shape():
+def test_only_clevrs_world_its_renderer_and_its_encoder_name_a_colour_or_a_shape():
     clevr = jaxvqa.load_world("clevr")
     words = [*clevr.attributes["color"], *clevr.attributes["shape"]]
     named = re.compile(rf"(?<![\w?])({'|'.join(words)})s?\b")
@@ -96,4 +96,5 @@ def test_only_clevrs_world_and_its_renderer_name_a_colour_or_a_shape():
             texts = [n.value for n in nodes if isinstance(n, ast.Constant) and n not in docstrings]
             if any(named.search(text) for text in texts if isinstance(text, str)):
                 found.add(path.relative_to(ROOT).as_posix())
+    found -= {f"jaxvqa/models/perception/{name}.py" for name in ("appearance", "outlines")}
     assert {name for name in found if "/renderer/" not in name} == {"jaxvqa/symbolic/clevr.py"}

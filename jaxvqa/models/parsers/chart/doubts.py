@@ -25,6 +25,7 @@ from jaxvqa.symbolic.uncertainty import other_readings
 _RARELY_SKIPPED = math.log(0.02)
 _SURELY_A_TYPO = 6  # letters; a shorter word that is near a known one is often just another word
 _PUNCTUATION = frozenset("\"'`“”‘’()[]_…\\")
+_STRETCH = 32  # words whose blame adds up; or every long chain of changes would be doubted
 _TRIALS, _NUDGE = 4, 0.2  # scenes with their objects moved by about so much
 _MOST_TRIED = 10  # of the objects that one description may mean
 _MOST_NUDGED = 100  # objects; most operators of place compare every pair
@@ -63,7 +64,7 @@ def word_doubts(
     ):
         if words:
             yield Doubt(kind, reason.format(first_few(list(map(repr, dict.fromkeys(words))), 10)))
-    if odds := float(np.exp(scores.blame, dtype=float).sum()):
+    if odds := float(np.convolve(np.exp(scores.blame, dtype=float), np.ones(_STRETCH)).max()):
         at = int(scores.blame.argmax())
         around = " ".join(word for word in parse.words[max(0, at - 2) : at + 3] if word != END)
         yield Doubt(
