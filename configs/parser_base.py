@@ -6,6 +6,10 @@ from ml_collections import ConfigDict
 
 from jaxvqa.configs.base import experiment, is_like_the_papers, split_data
 
+# Fits a hundred programs in fifty steps, which are too few for Adam's usual averages to settle.
+QUICK_FIT: dict[str, Any] = {"batch_size": 32, "learning_rate": 3e-3, "final_loss": 0.1}
+QUICK_FIT |= {"betas": (0.8, 0.98), "clip": 1.0}
+
 
 def nsvqa(data: ConfigDict) -> ConfigDict:
     """The paper's parser, with a reward for each sample and phases that stop on convergence."""
@@ -87,10 +91,8 @@ def nsvqa_on(split: str = "1hop") -> ConfigDict:
     config = nsvqa(_with_strict_tests(split))
     config.model.dtype = "float32"
     config.supervised.update(final_loss=0.2, betas=(0.9, 0.999), clip=0.0)
-    if is_like_the_papers(split):
-        # A hundred programs are fitted in fifty steps, too few for Adam's usual averages to settle.
-        config.supervised.update(batch_size=32, learning_rate=3e-3, betas=(0.8, 0.98), clip=1.0)
-        config.supervised.final_loss = 0.1
+    if split == "3hop":  # the main job
+        config.supervised.update(QUICK_FIT)
     return _programs_if_hard(config, split)
 
 

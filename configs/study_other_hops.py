@@ -2,7 +2,7 @@
 
 Two things that its accuracy at the training length does not depend on are varied: the tokenizer,
 and whether hops may be idle. `sweep_two_cores` has the runs with neither change, though its
-supervised phases are quicker. Here those use plain Adam, and end on validation.
+supervised phases are shorter. Here those use plain Adam, and end on validation.
 """
 
 from ml_collections import ConfigDict

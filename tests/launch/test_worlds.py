@@ -221,6 +221,7 @@ def test_the_shipped_parser_reads_another_worlds_words(files):
         "How many orange things are there?": 2,
         "How many things are not boxes?": 4,
         "Remove all tops, balls, oranges and boxes. How many are left?": 1,
+        "How many things are left?": 1,
         "What color is the thing on top of the traffic light?": "gold",
         "What is the metal of the ball?": "gold",
         "How many things are larger than the box?": 3,

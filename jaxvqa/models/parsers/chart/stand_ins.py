@@ -24,6 +24,7 @@ from jaxvqa.symbolic.world import THING, World
 _RELATION, _CONVERSE = "behind", "front"  # the first is the one that CLEVR says in a single word
 _ADJECTIVES = ("color", "size", "material")  # in the order in which they stand in for others
 _GENERIC = {form for word in (*CLEVR.words(THING), "item", "one") for form in (word, f"{word}s")}
+_CLAUSE_MARKS = frozenset((".", ";", "after", "if"))
 _NEAR = 4  # words between a stand-in and an operator that takes its value
 _RANKS = 10  # numbers up to this are ranks and factors too, so they stand in for none
 
@@ -211,7 +212,9 @@ def _meant(
     noun = f"filter_{world.noun}["
     for place, (word, following) in enumerate(itertools.pairwise([*words, ""])):
         goes_on = following in _GENERIC or following in world.answers or following in entries
-        if word in entries:
+        # After a change, what "is left" is what remains, even if some value has that name.
+        remains = word == "left" and not goes_on and not _CLAUSE_MARKS.isdisjoint(words[:-1])
+        if word in entries and not remains:
             yield place, max(entries[word], key=lambda e: e.token.startswith(noun) != goes_on)
 
 
