@@ -91,7 +91,9 @@ def in_cipher(example: jaxvqa.Example) -> jaxvqa.Example:
     text = _VALUE.sub(lambda word: _CIPHER[word[1]] + word[2], example.question.text.lower())
     answer = _CIPHER.get(str(example.question.answer), example.question.answer)
     objects = tuple(
-        dataclasses.replace(item, **{name: _CIPHER[item[name]] for name in CLEVR.attributes})
+        jaxvqa.SceneObject.of(
+            {name: _CIPHER[item[name]] for name in CLEVR.attributes}, position=item.position
+        )
         for item in example.scene.objects
     )
     return jaxvqa.Example(
