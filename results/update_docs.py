@@ -27,7 +27,7 @@ _BLOCK = re.compile(r"(<!-- (\w+\.jsonl?): (.+?) -->(\n?))(?s:.*?)(<!-- end -->)
 _EVERYDAY = {
     "reporting": "CLEVR-Humans, reporting half",
     "reporting_as_parsed": "The same, with the best parse run as it is",
-    "reporting_new": "Its sentences that were not in view",
+    "reporting_new": "Only its sentences that were unseen when the grammar was written",
     "reporting_listed": "Its questions with only CLEVR's own words for values",
     "reporting_in_cipher": "Those, in a world whose words are all made up",
     "tuning": "CLEVR-Humans, tuning half",

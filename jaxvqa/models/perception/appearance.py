@@ -32,7 +32,7 @@ _LEAST_SHADING = {"sphere": 0.05, "cylinder": 0.025, "cube": 0.015}  # the range
 _LEAST_SAMPLES, _LEAST_RAYS = 60, RAYS // 2  # a mostly hidden object gives little evidence
 _FAINT_EDGE, _CLEAR_STEP = 8, 25  # levels
 _MOST_ASTRAY = {"gray": 0.19, "other": 0.15}  # of the rays; gray has faint edges against the floor
-_MOST_MISFIT, _LOOSE_MISFIT = 1.1, 1.35  # samples; the second is for gray, and for a cube's corners
+_MOST_GAP, _LOOSE_GAP = 1.1, 1.35  # samples; the second is for gray, and for a cube's corners
 _SEARCH = 6  # samples on either side of an outline
 _DOWNWARD = DIRECTIONS[:, 1] > 0.6
 _DARK = 10  # levels; the tint of a darker pixel is mostly noise
@@ -85,7 +85,7 @@ class Appearance:
         loose = paint == "gray" or self._shape == "cube"
         return bool(
             self._astray(tint).sum() > _MOST_ASTRAY[paint] * max(self._open.sum(), _LEAST_RAYS)
-            or self._misfit(tint) > (_LOOSE_MISFIT if loose else _MOST_MISFIT)
+            or self._gap(tint) > (_LOOSE_GAP if loose else _MOST_GAP)
             or bright - dark < _LEAST_SHADING[self._shape] * bright
             or (patch > _PATCH and not self.has_foreign_color())
         )
@@ -102,7 +102,7 @@ class Appearance:
         own = self._tints[:, self._inside].mean(1)
         return np.einsum("c,crs->rs", own, self._tints) / (own @ own + 1e-6)
 
-    def _misfit(self, tint: Tint | None) -> float:
+    def _gap(self, tint: Tint | None) -> float:
         """The mean gap from the edge to the outline, once that is moved and grown to fit best."""
         outline = self._outline
         rays = self._judged & self._at(outline.alone, _SEARCH) & self._at(outline.shown, -_SEARCH)

@@ -30,11 +30,10 @@ class Decoder:
     """The chart holds one operator of each sort, and the search then tries the others."""
 
     def __init__(self, labels: Labels) -> None:
-        self._sorts, grammar, self._read = language_of_sorts(labels)
-        self._viterbi = Viterbi(grammar, varied=len(self._sorts.tokens) * len(Stance))
+        sorts, grammar, self._read = language_of_sorts(labels)
+        self._viterbi = Viterbi(grammar, varied=len(sorts.tokens) * len(Stance))
         self._changes = [labels.signature(token)[1] == CHANGE for token in labels.tokens]
-        sorts = np.array(list(labels.sorts().values()))
-        members = (np.flatnonzero(sorts == sort) for sort in self._sorts.tokens)
+        members = (np.flatnonzero(np.equal(labels.sorts[1], n)) for n in range(len(sorts.tokens)))
         self._members = [(each, [labels.tokens[at] for at in each]) for each in members]
 
     def __call__(self, questions: Iterable[WordScores]) -> Iterator[Decoded]:

@@ -164,9 +164,8 @@ def grammar_of_types(labels: Labels) -> Grammar:
         makers.setdefault(output, []).append((token, inputs))
     answers = [output for output in makers if output in labels.answers]
     rules = _GrammarBuilder(labels, lambda output: makers.get(output, ()), SET)
-    return rules.grammar(
-        [(0, 0, CHANGE), *[(0, 0, t) for t in makers if t == CHANGES]], answers, OBJECT
-    )
+    changes = [(0, 0, CHANGE), (0, 0, CHANGES)] if CHANGES in makers else [(0, 0, CHANGE)]
+    return rules.grammar(changes, answers, OBJECT)
 
 
 def grammar_of_program(labels: Labels, program: Tokens) -> Grammar:

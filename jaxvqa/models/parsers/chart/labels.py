@@ -87,11 +87,17 @@ class Labels:
         """Whether it leads from one object to others, as `relate` and `same_color` do."""
         return self.signature(token) == ((OBJECT,), SET)
 
-    def sorts(self) -> dict[str, str]:
-        """For each operator, the first that the grammar of types cannot tell from it."""
-        firsts: dict[Hashable, str] = {}
+    @functools.cached_property
+    def sorts(self) -> tuple[tuple[str, ...], tuple[int, ...]]:
+        """The first operator of each sort, and the number of each operator's sort.
+
+        Operators are of one sort if the grammar of types cannot tell them apart.
+        """
         unsaid = self.coercions.get(OBJECT)
-        return {t: firsts.setdefault((self.signature(t), t == unsaid), t) for t in self.tokens}
+        keys = [(self.signature(token), token == unsaid) for token in self.tokens]
+        distinct = list(dict.fromkeys(keys))
+        firsts = tuple(self.tokens[keys.index(key)] for key in distinct)
+        return firsts, tuple(map(distinct.index, keys))
 
     def _coercions(self) -> dict[str, str]:
         """For each type, the operator that may make it with no word: the first that leads there, on

@@ -73,7 +73,7 @@ def _language(tokens: tuple[str, ...], world: World) -> tuple[Labels, Grammar, T
 
 
 def language_of_sorts(labels: Labels) -> tuple[Labels, Grammar, TreeReader]:
-    return _language(tuple(dict.fromkeys(labels.sorts().values())), labels.world)
+    return _language(labels.sorts[0], labels.world)
 
 
 class ChartNetwork(nnx.Module):
@@ -196,7 +196,7 @@ class ChartNetwork(nnx.Module):
         """A row may hold several questions, with `reach` words of padding between them."""
         roles, by_kind = self._roles(words, Scope.WHOLE)
         sorts = language_of_sorts(self.labels)[0]
-        members = np.array([sorts.tokens.index(sort) for sort in self.labels.sorts().values()])
+        members = np.array(self.labels.sorts[1])
         best = jax.ops.segment_max(roles[..., 1:].T, members, len(sorts.tokens)).T
         labels = self._by_label(sorts, words, jnp.dstack([roles[..., :1], best]), by_kind)
         skipping = self._roles(words, Scope.WORD)[0][..., 0]
@@ -276,9 +276,8 @@ class ChartNetwork(nnx.Module):
         self, words: Words, roles: Array, by_kind: Array, span: int = MAX_SPAN
     ) -> Float[Array, " batch"]:
         """Operators of one sort are summed first, so the chart is no larger for more of them."""
-        sort_of = self.labels.sorts()
         labels, grammar, _ = language_of_sorts(self.labels)
-        members = np.array([[sort_of[t] == sort for sort in labels.tokens] for t in self.tokens])
+        members = np.equal.outer(self.labels.sorts[1], range(len(labels.tokens)))
         summed = inside.safe_log(jnp.exp(roles[..., 1:]) @ members.astype(np.float32))
         scores = self._by_label(labels, words, jnp.dstack([roles[..., :1], summed]), by_kind)
         prefixes = inside.inside(_on_device(grammar), scores.swapaxes(0, 1), SUM, span).prefixes

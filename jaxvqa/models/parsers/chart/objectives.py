@@ -54,6 +54,14 @@ class BySize(ExampleList):
         return (next(streams[group]) for group in turns)
 
 
+def _by_words(architecture: Architecture, examples: Dataset) -> Dataset:
+    return BySize(examples, lambda question: _size(len(architecture.encode(question.text))))
+
+
+def _stacked(questions: Sequence[np.ndarray]) -> np.ndarray:
+    return padded(questions, _size(max(map(len, questions))))
+
+
 class ChartSupervised(Supervised):
     """The likelihood of programs, with each question scored in a `Scope` drawn by its share.
 
@@ -90,10 +98,10 @@ class ChartReinforce(Reinforce):
     """All of a question's samples share one chart, so none is worth leaving out."""
 
     def dataset(self, train: Dataset) -> Dataset:
-        return BySize(train, lambda q: _size(len(self.architecture.encode(q.text))))
+        return _by_words(self.architecture, train)
 
     def stack(self, questions: Sequence[np.ndarray]) -> np.ndarray:
-        return padded(questions, _size(max(map(len, questions))))
+        return _stacked(questions)
 
     def credit(
         self, words: np.ndarray, samples: Sequence[Sequence[tuple]], weights: Rewards
@@ -110,12 +118,12 @@ class Checking:
     architecture: Architecture
 
     def dataset(self, train: Dataset) -> Dataset:
-        return BySize(train, lambda q: _size(len(self.architecture.encode(q.text))))
+        return _by_words(self.architecture, train)
 
     def batch(self, examples: Sequence[Example], step: int = 0) -> tuple[np.ndarray, ...]:
         words = [self.architecture.encode(example.question.text) for example in examples]
         misfits = np.array([is_misfit(example.question) for example in examples], np.float32)
-        return padded(words, _size(max(map(len, words)))), misfits
+        return _stacked(words), misfits
 
     def loss(self, params: Params, batch: tuple[Array, ...], _: Array) -> tuple[Array, dict]:
         network: Any = self.architecture.bind(params)
