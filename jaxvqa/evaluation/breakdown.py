@@ -1,7 +1,7 @@
-"""Accuracy by the number of hops, and by CLEVR's five types of question."""
+"""Accuracy by the number of hops, and by the type of question."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from jaxvqa.evaluation.intervals import Accuracy
@@ -16,11 +16,13 @@ _TYPES = {
     "equal_among": "other",
 }
 _BY_VERB = {"query": "query_attribute", "equal": "compare_attribute"}
-QUESTION_TYPES = ("count", "exist", "compare_integer", *_BY_VERB.values(), "other", "none")
+_TYPE_ORDER = ("count", "exist", "compare_integer", *_BY_VERB.values(), "other", "none")
 
 
 def question_type(question: Question) -> str:
-    """One of CLEVR's five types; "other"; or "none", for a question without a program."""
+    """As its file says; or else one of CLEVR's five, "other", or "none" if it has no program."""
+    if question.type:
+        return question.type
     if not question.program:
         return "none"
     verb = (last := question.program[-1].operator).partition("_")[0]
@@ -43,23 +45,38 @@ class Tally:
         return Accuracy.of(self._outcomes).to_json() | {"majority": majority}
 
 
+GROUPINGS: dict[str, Callable[[Question], str]] = {
+    "by_hops": lambda question: str(question.hops).lower(),
+    "by_type": question_type,
+}
+
+
+def in_order(groups: Iterable[str]) -> list[str]:
+    """Numbers by size, then a file's own types, then CLEVR's, with "none" last."""
+
+    def place(name: str) -> tuple[int, int, str]:
+        if name.isdecimal():
+            return -2, len(name), name
+        return _TYPE_ORDER.index(name) if name in _TYPE_ORDER else -1, 0, name
+
+    return sorted(groups, key=place)
+
+
 class Breakdown:
     def __init__(self) -> None:
         self.overall = Tally()
-        self._by_hops: dict[int | None, Tally] = defaultdict(Tally)
-        self._by_type: dict[str, Tally] = defaultdict(Tally)
+        self._groups: dict[str, dict[str, Tally]] = {key: defaultdict(Tally) for key in GROUPINGS}
 
     def add(self, question: Question, right: bool) -> None:
         if question.answer is not None:
             self.overall.add(question, right)
-            self._by_hops[question.hops].add(question, right)
-            self._by_type[question_type(question)].add(question, right)
+            for key, group_of in GROUPINGS.items():
+                self._groups[key][group_of(question)].add(question, right)
 
     def to_json(self) -> dict[str, Any]:
-        types = self._by_type
         return {
-            "by_hops": by_hops(self._by_hops),
-            "by_type": {name: types[name].to_json() for name in QUESTION_TYPES if name in types},
+            key: {name: tallies[name].to_json() for name in in_order(tallies)}
+            for key, tallies in self._groups.items()
         }
 
 
