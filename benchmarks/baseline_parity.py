@@ -25,7 +25,9 @@ from flax import nnx
 
 from benchmarks.commands import print_record
 from data_pipelines import SceneSampler, picture
-from jaxvqa.models.baselines import clip, siglip, vilt
+from jaxvqa.models.baselines import vilt
+from jaxvqa.models.baselines.clip import ClipClassifier
+from jaxvqa.nn import clip, siglip
 from jaxvqa.nn.hub_weights import TensorNames, load_tensors
 from jaxvqa.nn.transformer import Inputs
 from jaxvqa.symbolic.clevr import CLEVR
@@ -159,7 +161,7 @@ def compare_clip(source: str, inputs: Inputs) -> dict[str, Difference]:
         )
     )(ours, inputs)
     real = np.arange(inputs.tokens.shape[1]) < np.array(inputs.lengths)[:, None]
-    classifier = clip.ClipClassifier(ours, ANSWERS, rngs=nnx.Rngs(0))
+    classifier = ClipClassifier(ours, ANSWERS, rngs=nnx.Rngs(0))
     return {
         "text states": _difference(
             [x[real] for x in text], [x[real] for x in output.text_model_output.hidden_states]
@@ -213,7 +215,7 @@ def compare_siglip(source: str, inputs: Inputs, training: bool = True) -> dict[s
         "similarities": _difference([similarities], [output.logits_per_text]),
     }
     if training:
-        classifier = clip.ClipClassifier(ours, ANSWERS, rngs=nnx.Rngs(0))
+        classifier = ClipClassifier(ours, ANSWERS, rngs=nnx.Rngs(0))
         found |= _compare_training(classifier, siglip.TENSOR_NAMES, inputs, theirs, head, logits)
     return found
 

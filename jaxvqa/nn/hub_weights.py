@@ -7,14 +7,14 @@ import dataclasses
 import hashlib
 import importlib.util
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import huggingface_hub
-import jax.numpy as jnp
+import jax
 import numpy as np
-import safetensors.numpy
+import safetensors
 import tokenizers
 from flax import nnx
 
@@ -41,6 +41,7 @@ class HubCheckpoint:
     """A folder written by `save_pretrained`, or the name of one on the Hugging Face hub."""
 
     source: str
+    revision: str | None = None  # a commit on the hub, whose files need no network once fetched
 
     def config(self, model_type: str) -> "PreTrainedConfig":
         import transformers
@@ -63,12 +64,21 @@ class HubCheckpoint:
         # Without a vocabulary, transformers makes a tokenizer that knows no words, and is silent.
         path = self._file(*_VOCABULARY_FILES)
         try:
-            if path.name == "tokenizer.json" and self._fields().get("model_type") == "siglip":
+            reader = (self._fields().get("model_type"), path.name)
+            if reader == ("siglip", "tokenizer.json"):
                 # transformers would read another file, with the sentencepiece package.
                 tokenizer = tokenizers.Tokenizer.from_file(str(path))
             else:
-                wrapper = transformers.AutoTokenizer.from_pretrained(self._folder() or self.source)
+                if reader == ("owlvit", "vocab.json"):  # `AutoTokenizer` would ask the hub again
+                    wrapper = transformers.CLIPTokenizer(str(path), str(self._file("merges.txt")))
+                else:
+                    source = self._folder() or self.source
+                    wrapper = transformers.AutoTokenizer.from_pretrained(
+                        source, revision=self.revision
+                    )
                 tokenizer = tokenizers.Tokenizer.from_str(wrapper.backend_tokenizer.to_str())
+        except InputError:
+            raise
         except Exception as error:  # the Rust tokenizers raise Exception itself
             raise InputError(f"{self.source}: cannot read the tokenizer: {error}") from error
         tokenizer.no_truncation()
@@ -99,8 +109,9 @@ class HubCheckpoint:
         others = [("config.json",), _VOCABULARY_FILES, _PROCESSOR_FILES]
         return content_digest([*self.weight_files(), *(self._file(*names) for names in others)])
 
-    def tensors(self) -> dict[str, np.ndarray]:
-        return {k: v for path in self.weight_files() for k, v in _read_tensors(path).items()}
+    def tensors(self, skip: str = "") -> dict[str, np.ndarray]:
+        """The weights, but for those whose names match `skip`."""
+        return {k: v for path in self.weight_files() for k, v in _read_tensors(path, skip).items()}
 
     def _fields(self) -> dict[str, Any]:
         return _read_object(self._file("config.json"))
@@ -118,9 +129,15 @@ class HubCheckpoint:
                 if (folder / name).is_file():
                     return folder / name
             raise InputError(f"{folder}: has no {' or '.join(names)}")
+        for name in names if self.revision else ():
+            cached = huggingface_hub.try_to_load_from_cache(self.source, name, None, self.revision)
+            if isinstance(cached, str):
+                return Path(cached)
         for name in names:
             try:
-                return Path(huggingface_hub.hf_hub_download(self.source, name))
+                return Path(
+                    huggingface_hub.hf_hub_download(self.source, name, revision=self.revision)
+                )
             except huggingface_hub.errors.HFValidationError as error:
                 raise InputError(f"{self.source}: no such folder, and not a hub name") from error
             except huggingface_hub.errors.EntryNotFoundError as error:
@@ -128,9 +145,18 @@ class HubCheckpoint:
             except Exception as error:  # the hub's errors and those of its HTTP library
                 cause = error
                 break
+        failure = (
+            f"{' or '.join(names)} could not be fetched from the Hugging Face hub "
+            f"({' '.join(str(cause).split())})"
+        )
+        if self.revision:
+            raise InputError(
+                f"{self.source}: {failure}. Run `hf download {self.source} --revision "
+                f"{self.revision} --cache-dir DIR` on a machine that reaches the hub, and copy "
+                f"what DIR holds into {huggingface_hub.constants.HF_HUB_CACHE} here."
+            ) from cause
         raise InputError(
-            f"{self.source}: no such folder, and {' or '.join(names)} could not be fetched from "
-            f"the Hugging Face hub ({' '.join(str(cause).split())}). Check the name; or run "
+            f"{self.source}: no such folder, and {failure}. Check the name; or run "
             f"`hf download {self.source} --local-dir DIR` on a machine that reaches the hub, "
             "copy DIR here and pass --config.model.pretrained=DIR. The *_small_* configs need "
             "no download."
@@ -158,14 +184,18 @@ def _check_readable(path: Path) -> None:
         )
 
 
-def _read_tensors(path: Path) -> dict[str, np.ndarray]:
+def _read_tensors(path: Path, skip: str) -> dict[str, np.ndarray]:
+    def wanted(names: Iterable[str]) -> list[str]:
+        return [name for name in names if not re.fullmatch(skip, name)]
+
     if path.suffix == ".safetensors":
-        return safetensors.numpy.load_file(path)
+        with safetensors.safe_open(str(path), "numpy") as file:
+            return {name: file.get_tensor(name) for name in wanted(file.keys())}
     import torch
 
     try:
         state = torch.load(path, map_location="cpu", weights_only=True)
-        return {name: tensor.detach().float().numpy() for name, tensor in state.items()}
+        return {name: state[name].detach().float().numpy() for name in wanted(state)}
     except Exception as error:  # unpickling fails in many ways
         raise InputError(
             f"{path}: damaged, cut off, or holds more than tensors ({type(error).__name__}); "
@@ -187,6 +217,11 @@ class TensorNames:
         for pattern, replacement in self.renames:
             name = re.sub(pattern, replacement, name)
         return name
+
+    def of_part(self, attribute: str, prefix: str) -> "TensorNames":
+        """The names of one submodule alone, whose tensors begin with `prefix`."""
+        renames = ((r"^", f"{attribute}."), *self.renames)
+        return dataclasses.replace(self, renames=renames, unused=f"(?!{prefix}).*|{self.unused}")
 
 
 def load_tensors(
@@ -216,4 +251,4 @@ def load_tensors(
         listing = "".join(f"\n  {problem}" for problem in sorted(problems))
         raise InputError(f"{source}: the weights do not fit config.json:{listing}")
     for parameter, tensor in found:
-        parameter.set_value(jnp.asarray(tensor, jnp.float32))
+        parameter.set_value(jax.device_put(tensor.astype(parameter.dtype, copy=False)))

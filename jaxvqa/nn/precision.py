@@ -2,16 +2,18 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
+from flax import nnx
 from jax.typing import DTypeLike
 from jaxtyping import Array
 
 from jaxvqa.errors import InputError
 
 DTYPES = ("auto", "float32", "bfloat16")
+Model = TypeVar("Model", bound=nnx.Module)
 
 
 def training_dtype(name: str) -> str:
@@ -43,6 +45,14 @@ def product_options(dtype: DTypeLike) -> dict[str, Any]:
     """Arguments of a linear layer. XLA's CPU kernels are fast in bfloat16 only with float32 out."""
     on_cpu = jax.default_backend() == "cpu"
     return {"dtype": dtype, "preferred_element_type": jnp.float32 if on_cpu else None}
+
+
+def round_kernels(model: Model) -> Model:
+    """Stores each kernel in the type of its product. A layer would round it anew in every call."""
+    for _, layer in nnx.iter_graph(model):
+        if isinstance(layer, nnx.Linear | nnx.LinearGeneral) and layer.dtype is not None:
+            layer.kernel = nnx.Param(layer.kernel[...].astype(layer.dtype))
+    return model
 
 
 def product(x: Array, kernel: Array, dtype: DTypeLike) -> Array:

@@ -10,7 +10,7 @@ from jaxvqa.nn.hub_weights import HubCheckpoint
 
 
 def test_an_unreachable_hub_is_reported_with_what_to_do(monkeypatch):
-    def refuse(*_):
+    def refuse(*_, revision):
         raise ConnectionError("no route")
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
@@ -22,7 +22,7 @@ def test_a_hub_name_falls_through_to_the_format_that_it_has(tmp_path, monkeypatc
     (tmp_path / "model.safetensors.index.json").write_text('{"weight_map": {"w": "1.safetensors"}}')
     safetensors.numpy.save_file({"w": np.arange(3.0)}, tmp_path / "1.safetensors")
 
-    def download(_, name):
+    def download(_, name, revision):
         if not (tmp_path / name).exists():
             raise huggingface_hub.errors.EntryNotFoundError(name)
         return str(tmp_path / name)

@@ -1,34 +1,27 @@
 """Frozen towers, whose features are computed once and then read from disk."""
 
-import contextlib
 import functools
 import hashlib
-import io
 import itertools
-import json
-import sqlite3
-import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-import diskcache
 import jax
 import jax.numpy as jnp
 import numpy as np
 import tqdm
 from flax import nnx
 from jaxtyping import Int
-from numpy.lib.npyio import NpzFile
 
 from jaxvqa.data.datasets import Dataset, chunks
-from jaxvqa.errors import InputError, os_errors
+from jaxvqa.errors import InputError
 from jaxvqa.models.baselines.preprocessing import Preprocessor
 from jaxvqa.models.baselines.spec import BaselineSpec
-from jaxvqa.models.baselines.towers import Features, Tower
+from jaxvqa.nn.feature_store import FeatureStore
 from jaxvqa.nn.hub_weights import HubCheckpoint
-from jaxvqa.nn.precision import fastest_dtype
+from jaxvqa.nn.precision import fastest_dtype, round_kernels
+from jaxvqa.nn.towers import Features, Tower
 from jaxvqa.nn.transformer import Inputs
-from jaxvqa.storage.files import cache_folder
 from jaxvqa.symbolic.questions import Example, Question
 from jaxvqa.training.devices import barrier, process_part
 
@@ -61,11 +54,7 @@ class FrozenTowers:
         self._spec, self._preprocessor, self._frozen = spec, preprocessor, spec.frozen
         self.dtype = fastest_dtype(dtype)
         recipe = [FEATURES_VERSION, self._frozen["sha256"], self.dtype]
-        recipe += [spec.architecture, spec.image_processor]
-        digest = hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()[:16]
-        self._folder = cache_folder() / "features" / digest
-        with self._store_errors():
-            self._store = diskcache.Cache(self._folder, timeout=600, eviction_policy="none")
+        self._store = FeatureStore([*recipe, spec.architecture, spec.image_processor])
 
     def entries(self, examples: Sequence[Example]) -> list[Entry]:
         """Where each example's features lie. Those that the store lacks are computed first."""
@@ -90,7 +79,7 @@ class FrozenTowers:
         features = {}
         for place, tower in enumerate(self._spec.towers):
             for name in set(tower.gives).intersection(self._spec.reads):
-                rows = [self._stored(each.keys[place], name) for each in entries]
+                rows = [self._store.read(each.keys[place], name) for each in entries]
                 if name == "words":
                     rows = [row[: lengths.max() + -lengths.max() % multiple] for row in rows]
                 features[name] = np.stack(rows)
@@ -115,25 +104,10 @@ class FrozenTowers:
             features = self.encode(tower, list(new.values()))
             if not all(np.isfinite(rows).all() for rows in features.values()):
                 raise InputError(f"{self._frozen['source']}: its features do not fit in float16")
-            for row, key in enumerate(new):
-                # A zip file, whose checksums show any damage.
-                np.savez(archive := io.BytesIO(), **{k: v[row] for k, v in features.items()})
-                with self._store_errors():
-                    self._store[key] = archive.getvalue()
+            self._store.write(
+                {key: {k: v[row] for k, v in features.items()} for row, key in enumerate(new)}
+            )
         return keys
-
-    def _stored(self, key: str, name: str) -> np.ndarray:
-        with self._store_errors():
-            return NpzFile(io.BytesIO(self._store[key]))[name]
-
-    @contextlib.contextmanager
-    def _store_errors(self) -> Iterator[None]:
-        try:
-            with os_errors(f"cannot use {self._folder}"):
-                yield
-        except (sqlite3.Error, zipfile.BadZipFile, KeyError) as error:
-            cause = f"{self._folder} is damaged or full ({error})"
-            raise InputError(f"{cause}; delete it, and it will be made again") from error
 
     def _key(self, tower: Tower, example: Example) -> str:
         tokens = self._preprocessor.tokens(example.question) if tower.reads != "image" else []
@@ -145,16 +119,11 @@ class FrozenTowers:
         source = self._frozen["source"]
         if HubCheckpoint(source).digest() != self._frozen["sha256"]:
             raise InputError(f"{source} has changed since this model's head was trained on it")
-        graph, state = nnx.split(self._spec.make_backbone(self.dtype, source))
-
-        def stored(path: tuple, leaf: nnx.Variable) -> nnx.Variable:
-            """A block would otherwise round its kernels anew for every batch."""
-            rounds = "blocks" in path and path[-1] == "kernel"
-            return leaf.replace(leaf[...].astype(self.dtype)) if rounds else leaf
+        graph, state = nnx.split(round_kernels(self._spec.make_backbone(self.dtype, source)))
 
         @jax.jit(static_argnums=1)
         def run(state: nnx.State, tower: str, inputs: Inputs) -> Features:
             features = nnx.merge(graph, state).encode(tower, self._preprocessor.normalise(inputs))
             return {name: rows.astype(jnp.float16) for name, rows in features.items()}
 
-        return functools.partial(run, nnx.map_state(stored, state))
+        return functools.partial(run, state)

@@ -8,8 +8,9 @@ from flax import nnx
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxvqa.errors import InputError
-from jaxvqa.models.baselines.siglip import Siglip
-from jaxvqa.models.baselines.towers import Features, TowerClassifier
+from jaxvqa.models.baselines.towers import TowerClassifier
+from jaxvqa.nn.siglip import Siglip
+from jaxvqa.nn.towers import Features
 from jaxvqa.nn.transformer import EMBEDDING_INIT, Block, Transformer, layer_norm
 from jaxvqa.nn.whitening import Whitening
 

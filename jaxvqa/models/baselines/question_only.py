@@ -3,7 +3,7 @@
 from flax import nnx
 from jaxtyping import Array, Float
 
-from jaxvqa.models.baselines.clip import ClipText
+from jaxvqa.nn.clip import ClipText
 from jaxvqa.nn.transformer import Inputs
 
 

@@ -12,15 +12,17 @@ from tokenizers import models, normalizers, pre_tokenizers, processors
 
 from jaxvqa.data.vocabulary import MAX_WORDS
 from jaxvqa.errors import InputError, check_choice
-from jaxvqa.models.baselines.clip import Clip, ClipClassifier, ClipText
+from jaxvqa.models.baselines.clip import ClipClassifier
 from jaxvqa.models.baselines.fusion import FusionClassifier
 from jaxvqa.models.baselines.question_only import QuestionOnly
-from jaxvqa.models.baselines.siglip import Siglip
-from jaxvqa.models.baselines.towers import Tower, TowerClassifier
+from jaxvqa.models.baselines.towers import TowerClassifier
 from jaxvqa.models.baselines.vilt import Vilt, ViltClassifier
+from jaxvqa.nn.clip import Clip, ClipText
 from jaxvqa.nn.hub_weights import HubCheckpoint
 from jaxvqa.nn.own_networks import construct, options_of
 from jaxvqa.nn.precision import training_dtype
+from jaxvqa.nn.siglip import Siglip
+from jaxvqa.nn.towers import Tower
 from jaxvqa.nn.transformer import extend_positions
 from jaxvqa.symbolic.questions import Answer, Question
 

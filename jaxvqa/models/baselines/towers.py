@@ -1,20 +1,12 @@
 """A pretrained baseline as towers, which may be frozen, and a head that reads their features."""
 
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar
 
 from flax import nnx
 from jaxtyping import Array, Float, Int
 
+from jaxvqa.nn.towers import Features
 from jaxvqa.nn.transformer import Inputs
-
-Features = dict[str, Any]  # arrays with a row for each example
-
-
-class Tower(NamedTuple):
-    """What a backbone's `encode(tower.reads, inputs)` looks at, and the features that it gives."""
-
-    reads: Literal["text", "image", "both"]
-    gives: tuple[str, ...]
 
 
 class TowerClassifier(nnx.Module):

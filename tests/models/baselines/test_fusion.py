@@ -10,8 +10,8 @@ from flax import nnx
 from jaxvqa import InputError, load_config
 from jaxvqa.models.baselines.fusion import FusionClassifier
 from jaxvqa.models.baselines.optimizers import make_optimizer
-from jaxvqa.models.baselines.siglip import Siglip
 from jaxvqa.nn.parameters import binder, params_of, split_state
+from jaxvqa.nn.siglip import Siglip
 
 WIDTH, COLOURS, STEPS = 8, 4, 1000
 

@@ -22,12 +22,12 @@ from jaxvqa.data.datasets import ExampleList
 from jaxvqa.data.images import encode_png
 from jaxvqa.errors import InputError
 from jaxvqa.models.baselines import task as classifier_task
-from jaxvqa.models.baselines.clip import Clip
 from jaxvqa.models.baselines.preprocessing import Preprocessor
-from jaxvqa.models.baselines.siglip import Siglip
 from jaxvqa.models.baselines.spec import BaselineSpec
 from jaxvqa.models.baselines.vilt import Vilt
+from jaxvqa.nn.clip import Clip
 from jaxvqa.nn.parameters import params_of
+from jaxvqa.nn.siglip import Siglip
 from jaxvqa.nn.transformer import extend_positions
 from jaxvqa.symbolic.questions import Example, Question
 

@@ -11,9 +11,9 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int
 
 from jaxvqa.errors import InputError
-from jaxvqa.models.baselines import clip
-from jaxvqa.models.baselines.towers import Features, Tower
+from jaxvqa.nn import clip
 from jaxvqa.nn.hub_weights import HubCheckpoint, TensorNames, load_tensors
+from jaxvqa.nn.towers import Features, Tower
 from jaxvqa.nn.transformer import (
     ACTIVATIONS,
     EMBEDDING_INIT,
