@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 import numpy as np
 from jaxtyping import Int, UInt8
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from jaxvqa.errors import InputError, os_errors
 from jaxvqa.storage.files import PathLike
@@ -20,21 +20,31 @@ from jaxvqa.symbolic.questions import Example
 Pixels = UInt8[np.ndarray, "height width 3"]
 ImageSource = PathLike | bytes | np.ndarray
 
-MAX_PIXELS = 50_000_000
+MAX_PIXELS = 70_000_000  # cameras sold as 50 or 64 megapixels have a few more
 FLOOR_GRAY = (118, 117, 116)
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP")
+_SIDEWAYS = (5, 6, 7, 8)  # the EXIF orientations that exchange width and height
 _WARNING_FILTERS = threading.Lock()  # they are global, and images are decoded on many threads
 
 
 def read_image(path: PathLike) -> Pixels:
     """The upright RGB pixels of a file. Transparent parts show the gray of CLEVR's floor."""
     with os_errors(path), Path(path).open("rb") as stream:
-        return _decode(stream, str(path))
+        return _decode(stream, str(path))[0]
 
 
 def decode_image(data: bytes, name: str) -> Pixels:
     """As `read_image`, from a file's bytes; `name` is what an error calls them."""
-    return _decode(io.BytesIO(data), name)
+    return _decode(io.BytesIO(data), name)[0]
+
+
+def decode_reduced(data: bytes, name: str, least_side: int) -> tuple[Pixels, tuple[int, int]]:
+    """As `decode_image`, and the image's own upright width and height.
+
+    A large image is shrunk by a whole factor, as far as leaves each side `least_side` long.
+    A JPEG is then never in memory at its full size.
+    """
+    return _decode(io.BytesIO(data), name, least_side)
 
 
 def pixels_of(example: Example) -> Pixels:
@@ -76,7 +86,9 @@ def mask_boxes(mask: UInt8[np.ndarray, "height width"], count: int) -> Int[np.nd
     return boxes
 
 
-def _decode(stream: BinaryIO, name: str) -> Pixels:
+def _decode(
+    stream: BinaryIO, name: str, least_side: int = MAX_PIXELS
+) -> tuple[Pixels, tuple[int, int]]:
     too_large = InputError(f"{name}: the image is larger than the limit of {MAX_PIXELS:,} pixels")
     try:
         with _WARNING_FILTERS, warnings.catch_warnings():
@@ -84,7 +96,12 @@ def _decode(stream: BinaryIO, name: str) -> Pixels:
             image = Image.open(stream, formats=_FORMATS)
         if image.width * image.height > MAX_PIXELS:
             raise too_large
-        return _rgb(ImageOps.exif_transpose(image))
+        width, height = image.size
+        if image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS:
+            width, height = height, width
+        image.draft(None, (least_side, least_side))
+        ImageOps.exif_transpose(image, in_place=True)
+        return _rgb(image, max(1, min(image.size) // least_side)), (width, height)
     except InputError:
         raise
     except Image.DecompressionBombError:
@@ -95,14 +112,16 @@ def _decode(stream: BinaryIO, name: str) -> Pixels:
         raise InputError(f"{name}: the image is corrupt: {error}") from error
 
 
-def _rgb(image: Image.Image) -> Pixels:
+def _rgb(image: Image.Image, reduction: int = 1) -> Pixels:
     if image.mode.startswith("I"):
         # Pillow's own conversion clips 16-bit gray at 255.
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    if image.has_transparency_data:
-        image = image.convert("RGBA")
-        if image.getchannel("A").getextrema() != (255, 255):
-            image = Image.alpha_composite(Image.new("RGBA", image.size, FLOOR_GRAY), image)
+    if image.mode != (mode := "RGBA" if image.has_transparency_data else "RGB"):
+        image = image.convert(mode)
+    if reduction > 1:
+        image = image.reduce(reduction)
+    if mode == "RGBA" and image.getchannel("A").getextrema() != (255, 255):
+        image = Image.alpha_composite(Image.new("RGBA", image.size, FLOOR_GRAY), image)
     return np.asarray(image.convert("RGB"))
 
 

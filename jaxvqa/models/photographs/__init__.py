@@ -1,0 +1,1 @@
+"""Answers about real photographs, from pretrained open-vocabulary networks."""
