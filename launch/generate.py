@@ -6,8 +6,9 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from data_pipelines.export.benchmark import FORMATS, Benchmark, export
+from data_pipelines.export.benchmark import Benchmark, export
 from data_pipelines.export.card import summary_table
+from data_pipelines.export.folder import FORMATS
 from data_pipelines.loading import CLEVR_IMAGE_SIZE
 from jaxvqa import cli
 from jaxvqa.config import load_config

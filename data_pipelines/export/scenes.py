@@ -6,8 +6,9 @@ import random
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PureWindowsPath
-from typing import Any, NamedTuple
+from typing import Any
 
+from data_pipelines.export.layout import ExportItem, SceneFiles
 from data_pipelines.scene_sampler import CLEVR_MAX_OBJECTS
 from data_pipelines.scenes.sources import SceneAndImage
 from data_pipelines.splits.generation import generate, generate_about
@@ -16,20 +17,10 @@ from jaxvqa.data.files.scenes import read_scenes
 from jaxvqa.data.image_folders import ImageFolder
 from jaxvqa.errors import InputError
 from jaxvqa.storage.files import read_bytes
-from jaxvqa.symbolic.questions import Example, Question
+from jaxvqa.symbolic.questions import Example
 from jaxvqa.symbolic.scenes import Scene
 
 _SHARES = {"train": 10, "val": 5, "test": 1}  # as the sizes of the paper's splits
-
-
-class SceneFiles(NamedTuple):
-    scene: Scene
-    image: bytes | None = None
-    mask: bytes | None = None  # only rendered images have one
-
-
-# The files are None if an earlier question was about the same scene.
-ExportItem = tuple[Question, SceneFiles | None]
 
 
 def split_items(name: str, split: Split, data_dir: Path) -> Iterator[ExportItem]:
@@ -141,9 +132,10 @@ def _with_files(
     labels: dict[int, dict[str, Any]] = {}
     for example in examples:
         assert example.scene is not None
-        index, files = example.scene.image_index, None
+        index, files = example.scene.image_index, SceneFiles()
         if index not in labels:
             files = files_of(example.scene, example.image)
+            assert files.scene is not None
             label: dict[str, Any] = {"image_filename": files.scene.image_filename}
             if renumber_as:
                 filename = f"CLEVR_{renumber_as}_{len(labels):06d}.png"
@@ -154,4 +146,4 @@ def _with_files(
                 }
             labels[index] = label
             files = files._replace(scene=dataclasses.replace(files.scene, **label))
-        yield dataclasses.replace(example.question, **labels[index]), files
+        yield ExportItem(dataclasses.replace(example.question, **labels[index]), files)

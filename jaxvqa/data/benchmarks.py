@@ -1,4 +1,4 @@
-"""A folder that `jaxvqa generate` wrote, read back and checked against its manifest."""
+"""A folder that `generate` or `split` wrote, read back and checked against its manifest."""
 
 import dataclasses
 import hashlib
@@ -29,7 +29,9 @@ class BenchmarkFolder:
     def __init__(self, root: PathLike, world: WorldSource | None = None) -> None:
         self.root = Path(root)
         if not (path := self.root / MANIFEST).is_file():
-            raise InputError(f"{root}: no {MANIFEST}, so not a folder that `jaxvqa generate` wrote")
+            raise InputError(
+                f"{root}: no {MANIFEST}, so not a folder that `jaxvqa generate` or `split` wrote"
+            )
         manifest = read_json(path)
         check_format(manifest.get("format") if isinstance(manifest, dict) else None, path)
         splits, files = manifest.get("splits"), manifest.get("files")
@@ -62,7 +64,12 @@ class BenchmarkFolder:
         return self._checked(f"questions/CLEVR_{split}_questions.json")
 
     def scenes_file(self, split: str) -> Path:
+        if not self.has_scenes(split):
+            raise InputError(f"{self.root} has no scenes for {split}; make it with --scenes")
         return self._checked(f"scenes/CLEVR_{split}_scenes.json")
+
+    def has_scenes(self, split: str) -> bool:
+        return f"scenes/CLEVR_{split}_scenes.json" in self._digests
 
     def scenes(self, split: str, only: Container[int] | None = None) -> dict[int, Scene]:
         """A split's scenes by index. The file has a line for each, so a few are quick to find."""
@@ -84,14 +91,18 @@ class BenchmarkFolder:
         return any(name.startswith(f"images/{split}/") for name in self._digests)
 
     def examples(self, split: str, images: bool = False) -> Iterator[Example]:
-        """Each question with its scene and, on request, its image, from either format."""
+        """Each question with any scene and, on request, its image, from either format."""
+        check_choice("split", split, self.splits)
         if images and not self.has_images(split):
-            raise InputError(f"{self.root} has no images; generate it without --no_images")
+            raise InputError(
+                f"{self.root} has no images; generate it without --no_images, "
+                "or split it with --images"
+            )
         questions = enumerate(stream_questions(self.questions_file(split), self.world))
         return self._examples(split, questions, images)
 
     def examples_of(self, split: str, questions: Mapping[int, Question]) -> dict[int, Example]:
-        """Some of a split's questions, by their positions, with their scenes and any images."""
+        """Some of a split's questions, by their positions, with any scenes and images."""
         ordered, only = sorted(questions.items()), {q.image_index for q in questions.values()}
         examples = self._examples(split, ordered, self.has_images(split), only)
         return dict(zip(sorted(questions), examples, strict=True))
@@ -116,8 +127,9 @@ class BenchmarkFolder:
         images: bool,
         only: set[int] | None = None,
     ) -> Iterator[Example]:
-        path, files = self.scenes_file(split), self._parquet_files(split)
-        scenes, rows = self.scenes(split, only), enumerate(self._image_column(files))
+        path = self.scenes_file(split) if self.has_scenes(split) else None
+        scenes, files = self.scenes(split, only) if path else {}, self._parquet_files(split)
+        rows = enumerate(self._image_column(files))
         for position, question in questions:
             image = None
             if images and files:
@@ -127,8 +139,8 @@ class BenchmarkFolder:
                     self.root / (name := f"images/{split}/{question.image_filename}")
                 )
                 self._check(name, hashlib.sha256(image).hexdigest())
-            scene = scene_of(question, scenes, path)
-            yield Example(dataclasses.replace(question, split=split), scene, image)
+            scene = scene_of(question, scenes, path) if path else None
+            yield Example(dataclasses.replace(question, split=split), scene, image, self.world)
 
     def _parquet_files(self, split: str) -> list[str]:
         return sorted(name for name in self._digests if name.startswith(f"data/{split}-"))

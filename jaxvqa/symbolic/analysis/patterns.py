@@ -2,9 +2,10 @@
 
     red cube                 one description has both values
     relate[left], same_*     an operator, with a value or a wildcard
-    hop, link                any change to the scene; `relate` or any `same_*`
+    hop, link                any change to the scene; `relate`, `converse` or any `same_*`
     union|intersect          either
     union > same_*           the second is computed first and feeds the first, however indirectly
+    depth >= 3, length > 8   so many nested hops and links; so many atoms
     cyan & hop > hop         both, anywhere in the program
 
 A bare word that is both a value and an operator is the value: write `top[*]` for the operator.
@@ -19,6 +20,7 @@ import re
 from collections.abc import Iterable
 
 from jaxvqa.errors import InputError, did_you_mean, located
+from jaxvqa.symbolic.analysis.sizes import SIZES, operator_groups
 from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.declarations import spaced
 from jaxvqa.symbolic.operators.table import operators_of
@@ -28,6 +30,7 @@ from jaxvqa.symbolic.world import World, plurals, value_of
 MAX_CHARACTERS = 2000
 UNKNOWN = "?"  # stands for the value of a parameter that is yet to be drawn
 _OPERATOR = re.compile(r"([\w*]+)(?:\[ *([^\[\]]*?) *\])?")
+_SIZE = re.compile(rf"\s*({'|'.join(SIZES)})\s*(>=?)\s*([0-9]{{1,9}})\s*")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,6 +47,7 @@ class _Term:
 @dataclasses.dataclass(frozen=True)
 class Pattern:
     chains: tuple[tuple[tuple[_Term, ...], ...], ...]  # all of: from the innermost step: any of
+    sizes: tuple[tuple[str, int], ...]  # all of: the least that a size may be
     world: World
 
     @property
@@ -55,6 +59,8 @@ class Pattern:
 
     def matches(self, program: Program, *, hopeful: bool = False) -> bool:
         """If `hopeful`, an `UNKNOWN` value is whichever one the pattern needs."""
+        if any(SIZES[name](program, self.world) < least for name, least in self.sizes):
+            return False
         said = self._said(program, hopeful) if self._has_values else [frozenset()] * len(program)
         return all(_occurs(chain, program, said) for chain in self.chains)
 
@@ -97,9 +103,14 @@ def parse_pattern(text: str, world: World = CLEVR) -> Pattern:
     def step(options: str) -> tuple[_Term, ...]:
         return tuple(_term(each, world) for each in options.split("|"))
 
+    chains, sizes = [], []
     with located(f"the pattern {text!r}"):
-        chains = (reversed(chain.split(">")) for chain in text.lower().split("&"))
-        return Pattern(tuple(tuple(map(step, chain)) for chain in chains), world)
+        for part in text.lower().split("&"):
+            if size := _SIZE.fullmatch(part):
+                sizes.append((size[1], int(size[3]) + (size[2] == ">")))
+            else:
+                chains.append(tuple(map(step, reversed(part.split(">")))))
+    return Pattern(tuple(chains), tuple(sizes), world)
 
 
 @functools.lru_cache(maxsize=32)
@@ -155,11 +166,9 @@ def _term(text: str, world: World) -> _Term:
     if terms := description(text, world):
         operators = ["remove", *(f"filter_{world.attribute_of[term]}" for term in terms)]
         return _Term(frozenset(operators), frozenset(terms), is_description=True)
-    table = operators_of(world)
-    groups = {
-        "hop": [name for name, operator in table.items() if operator.mutates],
-        "link": ["relate", *fnmatch.filter(table, "same_*")],
-    }
+    table, groups = operators_of(world), operator_groups(world)
+    if (size := re.match(r"\w*", text)) and size[0] in SIZES and size[0] not in table:
+        raise InputError(f"give the least {size[0]}, as in '{size[0]} >= 3', and join it with '&'")
     name, value = match.groups() if (match := _OPERATOR.fullmatch(text)) else ("", None)
     if not (operators := groups.get(name) or fnmatch.filter(table, name)):
         word = next((each for each in (name or text).split() if not description(each, world)), text)

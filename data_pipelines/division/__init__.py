@@ -1,0 +1,1 @@
+"""Divides existing questions into a benchmark that holds a composition out of training."""
