@@ -1,20 +1,21 @@
-"""Runs stored programs and describes the data: `jaxvqa audit --questions=F --scenes=F`."""
+"""Runs stored programs and describes the data: `jaxvqa audit --questions=F [--scenes=F]`."""
 
 import argparse
 import textwrap
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from jaxvqa import cli
 from jaxvqa.audit.findings import VERDICTS, SplitFiles, audit_files
 from jaxvqa.audit.leaks import HeldOut
-from jaxvqa.data.benchmarks import exported_split
+from jaxvqa.data.benchmarks import BenchmarkFolder, exported_split
 from jaxvqa.data.chosen_world import chosen_world
 from jaxvqa.errors import InputError, first_few
 from jaxvqa.evaluation.tables import Table
 from jaxvqa.symbolic.clevr import CLEVR
 
-_SHOWN = 20
+_SHOWN, _SHARES_SHOWN = 20, 30
 _COLUMNS = {
     "idle_hops": "idle hops",
     "questions_with_idle_hop": "has idle hop",
@@ -28,8 +29,13 @@ _COLUMNS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--questions", type=Path, required=True, help="a CLEVR questions file")
-    parser.add_argument("--scenes", type=Path, required=True, help="the scenes of --questions")
+    data = parser.add_mutually_exclusive_group(required=True)
+    data.add_argument("--questions", type=Path, help="a questions file")
+    data.add_argument("--benchmark", type=Path, help="a folder, to check its tests against train")
+    parser.add_argument("--split", help="the one split of --benchmark to check")
+    parser.add_argument(
+        "--scenes", type=Path, help="the scenes of --questions (default: its benchmark's, or none)"
+    )
     cli.add_world_flag(parser)
     parser.add_argument("--train_questions", type=Path, help="a training split to check for leaks")
     parser.add_argument(
@@ -54,35 +60,71 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> dict[str, Any]:
     if args.train_scenes and not args.train_questions:
         raise InputError("--train_scenes needs --train_questions")
+    if args.questions:
+        if args.split:
+            raise InputError("--split needs --benchmark")
+        return _audit(args, args.questions, args.train_questions)
+    if args.scenes:
+        raise InputError("--scenes needs --questions; a benchmark has its own")
+    folder = BenchmarkFolder(args.benchmark)
+    training = args.train_questions
+    if "train" in folder.splits and args.split != "train":
+        training = training or folder.questions_file("train")
+    names = folder.chosen(args.split)
+    return {"splits": {name: _audit(args, folder.questions_file(name), training) for name in names}}
+
+
+def _audit(args: argparse.Namespace, questions: Path, trained: Path | None) -> dict[str, Any]:
+    tested = SplitFiles(questions, args.scenes or _exported_scenes(questions))
     held_out, of, training = args.held_out, args.held_out_of, None
-    if args.train_questions:
-        scenes = args.scenes
-        if exported := exported_split(args.train_questions):
-            folder, split = exported
-            scenes = args.train_scenes or folder.scenes_file(split)
-            if not held_out:
-                held_out, of = folder.held_out
-        training = SplitFiles(args.train_questions, args.train_scenes or scenes)
-    files = [args.scenes, args.train_scenes], [args.questions, args.train_questions]
-    world = chosen_world(args.world, *files) or CLEVR
+    if trained:
+        exported = exported_split(trained)
+        usual = _exported_scenes(trained) if exported else args.scenes
+        training = SplitFiles(trained, args.train_scenes or usual)
+        if exported and not held_out:
+            held_out, of = exported[0].held_out
+    world = (
+        chosen_world(args.world, [args.scenes, args.train_scenes], [questions, trained]) or CLEVR
+    )
     wanted = HeldOut.parse(held_out, of, world) if held_out else None
-    result = audit_files(SplitFiles(args.questions, args.scenes), training, wanted, world)
-    return result | {"held_out": held_out or []}
+    return audit_files(tested, training, wanted, world) | {"held_out": held_out or []}
+
+
+def _exported_scenes(questions: Path) -> Path | None:
+    if exported := exported_split(questions):
+        folder, split = exported
+        return folder.scenes_file(split) if folder.has_scenes(split) else None
+    return None
 
 
 def describe(result: dict[str, Any]) -> str:
-    named = [name for name in VERDICTS if result[name] or not name.startswith("no_")]
+    if "splits" in result:
+        return "\n\n".join(f"== {name}\n{describe(r)}" for name, r in result["splits"].items())
+    was_run = any(result[name] for name in ("agree", "disagree", "no_answer"))
+    usual = ("agree", "disagree", "invalid") if was_run else ("invalid",)
+    named = [name for name in VERDICTS if result[name] or name in usual]
     verdicts = ", ".join(f"{result[name]} {name.replace('no_', 'without ')}" for name in named)
-    answered = sum(result["answers"].values())
-    shares = "  ".join(f"{answer}={n / answered:.1%}" for answer, n in result["answers"].items())
+    programs = {f"program {k}": _shares(v) for k, v in result["programs"].items() if v}
     blocks = [
         [f"{result['count']} questions: {verdicts}", *_problems(result)],
-        textwrap.wrap(f"answers: {shares or 'none'}", 100, subsequent_indent=" " * 9),
+        [
+            textwrap.fill(f"{name}: {shares}", 100, subsequent_indent="    ")
+            for name, shares in ({"answers": _shares(result["answers"])} | programs).items()
+        ],
         _table(result),
+        _types(result["by_type"]),
         _novelty(result),
         _leaks(result["leaks"], first_few(result["held_out"], 3)),
     ]
-    return "\n\n".join(map("\n".join, blocks))
+    return "\n\n".join(map("\n".join, filter(None, blocks)))
+
+
+def _shares(counts: dict[str, int]) -> str:
+    total, common = sum(counts.values()), dict(Counter(counts).most_common(_SHARES_SHOWN))
+    shares = [f"{key}={count / total:.1%}" for key, count in counts.items() if key in common]
+    if more := len(counts) - len(common):
+        shares.append(f"and {more} rarer, which --json lists")
+    return "  ".join(shares) or "none"
 
 
 def _problems(result: dict[str, Any]) -> list[str]:
@@ -109,10 +151,19 @@ def _table(result: dict[str, Any]) -> list[str]:
     return [Table(["hops", "questions", *(_COLUMNS[key] for key in keys)], rows).text()]
 
 
+def _types(types: dict[str, Any]) -> list[str]:
+    rows = [[name, str(row["count"]), f"{row['majority']:.1%}"] for name, row in types.items()]
+    return [Table(["type", "questions", "majority"], rows).text()] if len(rows) > 1 else []
+
+
 def _novelty(result: dict[str, Any]) -> list[str]:
-    lines = [f"distinct sentences: {result['distinct_sentences']}"]
-    if (seen := result["sentences_seen_in_training"]) is not None:
-        lines[0] += f", of which training has {seen:.1%}"
+    lines = []
+    for name in ("sentences", "programs"):
+        seen = result[f"{name}_seen_in_training"]
+        repeats = "" if seen is None else f", of which training has {seen:.1%}"
+        lines.append(f"distinct {name}: {result[f'distinct_{name}']}{repeats}")
+    if (unseen := result["unseen_atoms"]) is not None:
+        lines.append(f"atoms that training lacks: {len(unseen)}{_examples(unseen)}")
     found = [f"{k} {v:.3f}" for k, v in result["divergence"].items() if v is not None]
     return [*lines, f"divergence from training: {', '.join(found)}"] if found else lines
 
@@ -122,7 +173,8 @@ def _leaks(leaks: dict[str, Any], held_out: str) -> list[str]:
     if leaks["shared_scenes"] is None:
         lines = ["scenes shared with training: not checked; pass --train_questions"]
     else:
-        lines = [f"scenes shared with training: {len(shared)}{_examples(shared)}"]
+        what = "scenes" if leaks["compared_by"] == "content" else "image names or indices"
+        lines = [f"{what} shared with training: {len(shared)}{_examples(shared)}"]
     for side, ids in (("training", leaks["held_out_in_training_ids"]), ("other", [])):
         if (count := leaks[f"held_out_in_{side}"]) is not None:
             share = f"{count} of {leaks[f'{side}_questions']}"
@@ -132,7 +184,7 @@ def _leaks(leaks: dict[str, Any], held_out: str) -> list[str]:
     return lines
 
 
-def _examples(ids: list[int]) -> str:
+def _examples(ids: list[Any]) -> str:
     return f" ({first_few(ids, _SHOWN)})" if ids else ""
 
 

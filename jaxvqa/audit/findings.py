@@ -1,9 +1,9 @@
-"""Checks a questions file against its scenes, in one pass and without holding the questions."""
+"""Checks a questions file against any scenes, in one pass and without holding the questions."""
 
 import collections
 import dataclasses
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from jaxvqa.audit.leaks import HeldOut, Leaks
@@ -21,19 +21,19 @@ from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.symbolic.world import World
 
 # Every question has exactly one of these.
-VERDICTS = ("agree", "disagree", "invalid", "no_program", "no_answer")
+VERDICTS = ("agree", "disagree", "invalid", "no_program", "no_answer", "no_scene")
 
 
 @dataclasses.dataclass(frozen=True)
 class SplitFiles:
     questions: PathLike
-    scenes: PathLike
+    scenes: PathLike | None = None
 
 
 @dataclasses.dataclass(frozen=True)
 class _Entry:
     question: Question
-    scene: Scene
+    scene: Scene | None
     unreadable: str | None  # why its program could not be read
 
 
@@ -45,28 +45,29 @@ def audit_files(
 ) -> dict[str, Any]:
     """Runs the stored programs, describes the data, and looks for leaks from training.
 
+    Without scenes, programs are checked but not run.
     Without `training`, the questions whose `split` is "train" stand for the training split.
     """
     verdicts = dict.fromkeys(VERDICTS, 0)
     problems: list[dict[str, Any]] = []
     profiles: dict[int | None, Profile] = collections.defaultdict(Profile)
     uses: collections.Counter[int] = collections.Counter()
-    leaks, tested, trained = Leaks(held_out), Wording(), Wording()
-    scenes = read_scenes(files.scenes, world)
-    for entry in _entries(files, scenes, world):
+    leaks, tested, trained = Leaks(held_out, world), Wording(), Wording()
+    scenes_in = functools.lru_cache(maxsize=1)(read_scenes)
+    for entry in _entries(files, scenes_in, world):
         question, scene = entry.question, entry.scene
-        verdict, trace, cause = _judge(entry)
+        verdict, trace, cause = _judge(entry, world)
         verdicts[verdict] += 1
         if cause:
             problems.append(_problem(question, verdict, cause))
-        profiles[question.hops].add(question, scene, trace)
+        valid = dataclasses.replace(question, program=None) if verdict == "invalid" else question
+        profiles[question.hops].add(valid, scene, trace, world)
         uses[question.question_index] += 1
         trains = training is None and question.split == "train"
         leaks.add(question, scene, trains=trains)
         (trained if trains else tested).add(question)
     if training:
-        scenes = scenes if training.scenes == files.scenes else read_scenes(training.scenes, world)
-        for entry in _entries(training, scenes, world):
+        for entry in _entries(training, scenes_in, world):
             leaks.add(entry.question, entry.scene, trains=True)
             trained.add(entry.question)
     return {
@@ -80,19 +81,26 @@ def audit_files(
     }
 
 
-def _entries(files: SplitFiles, scenes: Mapping[int, Scene], world: World) -> Iterator[_Entry]:
+def _entries(
+    files: SplitFiles, scenes_in: Callable[..., Mapping[int, Scene]], world: World
+) -> Iterator[_Entry]:
+    scenes = scenes_in(files.scenes, world) if files.scenes else {}
     parse = functools.partial(question_despite_program, world=world)
     for question, unreadable in parse_questions(files.questions, parse):
-        yield _Entry(question, scene_of(question, scenes, files.scenes), unreadable)
+        scene = scene_of(question, scenes, files.scenes) if files.scenes else None
+        yield _Entry(question, scene, unreadable)
 
 
-def _judge(entry: _Entry) -> tuple[str, executor.Trace | None, str | None]:
+def _judge(entry: _Entry, world: World) -> tuple[str, executor.Trace | None, str | None]:
     """The verdict, the program's trace if it ran, and what is wrong if anything is."""
     program, stored = entry.question.program, entry.question.answer
     if program is None:
         return ("invalid" if entry.unreadable else "no_program"), None, entry.unreadable
     try:
-        if programs.hop_positions(program, entry.scene.world):
+        if entry.scene is None:
+            programs.check(program, world)
+            return "no_scene", None, None
+        if programs.hop_positions(program, world):
             trace = executor.trace(program, entry.scene)
         else:
             trace = executor.Trace(executor.execute(program, entry.scene), ())

@@ -47,15 +47,21 @@ class HeldOut:
             raise InputError("held out: only a description can be held out of scenes")
         return cls(tuple(frozenset(values) for values in found.values() if values), of, patterns)
 
-    def occurs_in(self, question: Question, scene: Scene) -> bool:
+    def occurs_in(self, question: Question, scene: Scene | None, world: World) -> bool:
         if self.patterns and question.program is None:
             raise InputError(
                 f"question {question.question_index} has no program to match a pattern with"
             )
         if any(pattern.matches(question.program or ()) for pattern in self.patterns):
             return True
-        world = scene.world
-        groups = _descriptions(question, world) if self.of == "questions" else scene.kinds
+        if not self.combinations:
+            return False
+        if self.of == "questions":
+            groups: Iterable[Iterable[str]] = _descriptions(question, world)
+        elif scene is None:
+            raise InputError("what is held out of scenes cannot be looked for without --scenes")
+        else:
+            groups = scene.kinds
         implied = map(world.with_categories, groups)
         return any(each <= group for group in implied for each in self.combinations)
 
@@ -93,26 +99,33 @@ class _Side:
     """Training, or the rest."""
 
     scenes: dict[int, Scene] = dataclasses.field(default_factory=dict)
+    images: set[tuple[int, str | None]] = dataclasses.field(default_factory=set)  # index and name
     questions: int = 0
     held_out_ids: list[int] = dataclasses.field(default_factory=list)
 
 
 class Leaks:
-    def __init__(self, held_out: HeldOut | None) -> None:
-        self._held_out = held_out
+    def __init__(self, held_out: HeldOut | None, world: World) -> None:
+        self._held_out, self._world = held_out, world
         self._training, self._tested = _Side(), _Side()
 
-    def add(self, question: Question, scene: Scene, *, trains: bool) -> None:
+    def add(self, question: Question, scene: Scene | None, *, trains: bool) -> None:
         side = self._training if trains else self._tested
-        side.scenes[scene.image_index] = scene
+        side.images.add((question.image_index, question.image_filename))
+        # Two photographs may well show things of the same names, and they have no 3D places.
+        if scene is not None and not self._world.is_open:
+            side.scenes[scene.image_index] = scene
         side.questions += 1
-        if self._held_out and self._held_out.occurs_in(question, scene):
+        if self._held_out and self._held_out.occurs_in(question, scene, self._world):
             side.held_out_ids.append(question.question_index)
 
     def to_json(self) -> dict[str, Any]:
         """None stands for a check that could not be made, which is not the same as no leak."""
         training, tested = self._training, self._tested
-        pairs = _shared(tested.scenes.values(), training.scenes.values())
+        if by_content := bool(tested.scenes and training.scenes):
+            pairs = _shared(tested.scenes.values(), training.scenes.values())
+        else:
+            pairs = _shared_images(tested, training)
         shared = list(pairs) if training.questions and tested.questions else None
         checks_training = self._held_out and training.questions
         checks_tested = self._held_out and tested.questions
@@ -121,10 +134,21 @@ class Leaks:
             "other_questions": tested.questions,
             "shared_scenes": None if shared is None else len(shared),
             "shared_scene_pairs": shared or [],
+            "compared_by": "content" if by_content else "name",
             "held_out_in_training": len(training.held_out_ids) if checks_training else None,
             "held_out_in_training_ids": training.held_out_ids,
             "held_out_in_other": len(tested.held_out_ids) if checks_tested else None,
         }
+
+
+def _shared_images(tested: _Side, training: _Side) -> Iterator[dict[str, int]]:
+    """Images of one name; or, where either has none, of one index."""
+    by_name = {name: index for index, name in training.images if name}
+    indices = {index for index, _ in training.images}
+    nameless = {index for index, name in training.images if not name}
+    for index, name in sorted(tested.images, key=lambda image: image[0]):
+        if name in by_name or index in (nameless if name else indices):
+            yield {"image_index": index, "training_image_index": by_name.get(name or "", index)}
 
 
 def _shared(tested: Iterable[Scene], training: Iterable[Scene]) -> Iterator[dict[str, int]]:

@@ -1,4 +1,4 @@
-"""How much of a test split is new to training: its sentences, atoms and compounds."""
+"""How much of a test split is new to training: its sentences, programs, atoms and compounds."""
 
 import dataclasses
 from collections import Counter
@@ -11,25 +11,28 @@ from jaxvqa.symbolic.questions import Question
 
 @dataclasses.dataclass
 class Wording:
-    """What a set of questions is made of. A sentence is kept as its hash, to save memory."""
+    """What a set of questions is made of. Sentences and programs are hashed, to save memory."""
 
     sentences: set[int] = dataclasses.field(default_factory=set)
+    programs: set[int] = dataclasses.field(default_factory=set)
     atoms: Counter[Hashable] = dataclasses.field(default_factory=Counter)
     compounds: Counter[Hashable] = dataclasses.field(default_factory=Counter)
 
     def add(self, question: Question) -> None:
         self.sentences.add(hash(" ".join(question.text.lower().split())))
-        self.atoms.update(compounds.atoms(question.program or ()))
-        self.compounds.update(compounds.compounds(question.program or ()))
+        if program := question.program:
+            self.programs.add(hash(program))
+            self.atoms.update(compounds.atoms(program))
+            self.compounds.update(compounds.compounds(program))
 
 
 def novelty(tested: Wording, training: Wording) -> dict[str, Any]:
     """None stands for a comparison that could not be made."""
-    seen = len(tested.sentences & training.sentences)
-    compared = tested.sentences and training.sentences
+    unseen = sorted(map(str, tested.atoms.keys() - training.atoms.keys()))
     return {
-        "distinct_sentences": len(tested.sentences or training.sentences),
-        "sentences_seen_in_training": seen / len(tested.sentences) if compared else None,
+        **_repeats("sentences", tested.sentences, training.sentences),
+        **_repeats("programs", tested.programs, training.programs),
+        "unseen_atoms": unseen if tested.atoms and training.atoms else None,
         "divergence": {
             "atoms": compounds.divergence(training.atoms, tested.atoms, compounds.ATOM_ALPHA),
             "compounds": compounds.divergence(
@@ -37,3 +40,8 @@ def novelty(tested: Wording, training: Wording) -> dict[str, Any]:
             ),
         },
     }
+
+
+def _repeats(name: str, tested: set[int], training: set[int]) -> dict[str, Any]:
+    seen = len(tested & training) / len(tested) if tested and training else None
+    return {f"distinct_{name}": len(tested or training), f"{name}_seen_in_training": seen}

@@ -3,6 +3,7 @@
 import itertools
 
 from jaxvqa.symbolic import programs
+from jaxvqa.symbolic.analysis.sizes import RELATING
 from jaxvqa.symbolic.executor import try_execute
 from jaxvqa.symbolic.programs import Node, Program, Tokens, operator_of
 from jaxvqa.symbolic.questions import Answer
@@ -21,7 +22,7 @@ def without_each_relation(program: Program, world: World) -> list[Program]:
     return [
         _bypassed(program, position, _scene_at(program, position, world))
         for position, node in enumerate(program)
-        if node.operator == "relate"
+        if node.operator in RELATING
     ]
 
 

@@ -9,6 +9,7 @@
     cyan & hop > hop         both, anywhere in the program
 
 A bare word that is both a value and an operator is the value: write `top[*]` for the operator.
+In an open world it is the operator, and any other words are a description.
 `|` binds tightest, then `>`, then `&`.
 """
 
@@ -29,6 +30,7 @@ from jaxvqa.symbolic.world import World, plurals, value_of
 
 MAX_CHARACTERS = 2000
 UNKNOWN = "?"  # stands for the value of a parameter that is yet to be drawn
+_WORD = "*"
 _OPERATOR = re.compile(r"([\w*]+)(?:\[ *([^\[\]]*?) *\])?")
 _SIZE = re.compile(rf"\s*({'|'.join(SIZES)})\s*(>=?)\s*([0-9]{{1,9}})\s*")
 
@@ -75,13 +77,28 @@ class Pattern:
                 possible = tuple(operators_of(world)[node.operator].values)
                 node = dataclasses.replace(node, values=possible)
             values = frozenset(node.values)
-            if values and (world.categories or world.shares_values):
+            if world.is_open:
+                values |= _words_of(node) if node.operator in _describing(world) else values
+            elif values and (world.categories or world.shares_values):
                 values |= world.with_categories(terms_of(node, world))
             narrows = node.operator.startswith("filter_") and node.inputs
             if narrows and 0 <= (source := node.inputs[0]) < position:
                 values |= said[source] if program[source].operator.startswith("filter_") else values
             said.append(values)
         return said
+
+
+@functools.lru_cache(maxsize=32)
+def _describing(world: World) -> frozenset[str]:
+    return frozenset(n for n in world.open_operators - {"filter_not"} if n.startswith("filter_"))
+
+
+def _words_of(node: Node) -> set[str]:
+    """Each word of an open value, singular and plural, marked so that it is no whole value."""
+    words = [word for value in node.values for word in value.split()]
+    stems = [(word, stem) for word in words for stem in (word[:-1], word[:-2], f"{word[:-3]}y")]
+    singulars = [stem for word, stem in stems if word in plurals(stem)]
+    return {_WORD + form for word in words for form in (word, *plurals(word), *singulars)}
 
 
 def _occurs(chain: tuple[tuple[_Term, ...], ...], program: Program, said: list) -> bool:
@@ -128,7 +145,11 @@ def term_forms(world: World) -> tuple[re.Pattern[str], dict[str, tuple[str, ...]
 
 
 def description(text: str, world: World = CLEVR) -> tuple[str, ...] | None:
-    """The terms of a phrase such as "shiny cubes"; None if it has any other word."""
+    """The terms of a phrase such as "shiny cubes"; None if it has any other word, as all the words
+    of an open world are.
+    """
+    if world.is_open:
+        return None
     (pattern, named), text = term_forms(world), " ".join(spaced(text.lower()).split())
     if not (forms := pattern.findall(text)) or pattern.sub("", text).strip(" ,"):
         return None
@@ -171,12 +192,16 @@ def _term(text: str, world: World) -> _Term:
         raise InputError(f"give the least {size[0]}, as in '{size[0]} >= 3', and join it with '&'")
     name, value = match.groups() if (match := _OPERATOR.fullmatch(text)) else ("", None)
     if not (operators := groups.get(name) or fnmatch.filter(table, name)):
+        if world.is_open and re.fullmatch(r"[\w' -]+", text):
+            words = frozenset(_WORD + word for word in spaced(text).split())
+            return _Term(_describing(world), words)
         word = next((each for each in (name or text).split() if not description(each, world)), text)
         hint = did_you_mean(word, [*table, *groups, *term_forms(world)[1]])
         raise InputError(f"{text!r} is neither an operator nor a description{hint}")
     if value in (None, "", "*"):
         return _Term(frozenset(operators), frozenset())
     for each in filter(table.__contains__, operators):
-        if set(values := split_token(f"{each}[{value}]", world)[1]) <= set(table[each].values):
+        values = split_token(f"{each}[{value}]", world)[1]
+        if table[each].is_open or set(values) <= set(table[each].values):
             return _Term(frozenset(operators), frozenset(values))
     raise InputError(f"{name} cannot take {value!r}")

@@ -8,6 +8,8 @@ from jaxvqa.symbolic.operators.table import operators_of
 from jaxvqa.symbolic.programs import Program
 from jaxvqa.symbolic.world import World
 
+RELATING = ("relate", "converse")
+
 
 @functools.lru_cache(maxsize=32)
 def operator_groups(world: World) -> dict[str, frozenset[str]]:
@@ -15,7 +17,7 @@ def operator_groups(world: World) -> dict[str, frozenset[str]]:
     table = operators_of(world)
     return {
         "hop": frozenset(name for name, operator in table.items() if operator.mutates),
-        "link": frozenset(["relate", "converse", *(n for n in table if n.startswith("same_"))]),
+        "link": frozenset([*RELATING, *(n for n in table if n.startswith("same_"))]),
     }
 
 
