@@ -13,13 +13,14 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from data_pipelines.division.inventory import Inventory
-from data_pipelines.questions.divergence import LEAST_DIVERGENCE, PartCounts, divergent_sides
+from data_pipelines.questions.divergence import LEAST_DIVERGENCE, PartCounts, divergent_sides, merit
 from jaxvqa.errors import InputError, first_few
 
 Mask = Bool[np.ndarray, " questions"]
 
-_USED = 0.75  # the share of the questions that a divergent division places
+_USED = 0.6  # the share of the questions that a divergent division places
 _FAMILIAR_PER_HELD_OUT = 2
+_STARTS, _SEARCHED = 4, 400_000  # a greedy search is repeated, up to so many questions in all
 
 
 @dataclasses.dataclass(frozen=True)
@@ -100,14 +101,11 @@ def _by_patterns(matches: Mapping[str, Mask]) -> tuple[Mask, Mask]:
 
 
 def _by_divergence(inventory: Inventory, rng: random.Random) -> tuple[Mask, Mask]:
-    count = len(inventory)
-    sides = divergent_sides(
-        inventory.parts,
-        inventory.programs(),
-        round(_USED * count),
-        _FAMILIAR_PER_HELD_OUT,
-        first=rng.randrange(count),
-    )
+    count, parts, programs = len(inventory), inventory.parts, inventory.programs()
+    starts = rng.choices(range(count), k=min(_STARTS, math.ceil(_SEARCHED / count)))
+    used = round(_USED * count)
+    found = (divergent_sides(parts, programs, used, _FAMILIAR_PER_HELD_OUT, at) for at in starts)
+    sides = max(found, key=lambda each: merit(parts, each))
     familiar, held_out = (np.isin(np.arange(count), side) for side in sides)
     return familiar, held_out
 

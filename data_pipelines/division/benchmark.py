@@ -97,7 +97,7 @@ class _Source:
                 self.left_out["no_answer"] += 1
             else:
                 self._scene(question)
-                self._spool.add(_completed(record, question))
+                self._spool.add(question, _completed(record, question))
                 indices.append(question.question_index)
                 yield question
         self.left_out["ill_typed"] = len(ill_typed)
@@ -120,8 +120,7 @@ class _Source:
     def items(self, split: str, rows: Iterable[int]) -> Iterator[ExportItem]:
         scenes_seen, images_seen = set[int](), set[Path]()
         for row in rows:
-            record = self._spool[row]
-            question = question_from_json(record, row, self._world)
+            question, record = self._spool[row]
             changes: dict[str, Any] = {"split": split}
             if self._renumbers:
                 changes["question_index"] = row

@@ -5,7 +5,7 @@ import functools
 import math
 import random
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
 import scipy.sparse
@@ -23,7 +23,7 @@ _USED = 0.3  # the share of the templates that is placed; the rest would bring t
 _ATOM_WEIGHT = 5  # what a gain in atom divergence costs, against one in compound divergence
 _TURNS = 600  # to place more programs, a turn takes several; templates are never so many
 
-Rows = Bool[np.ndarray, " programs"] | Int[np.ndarray, " chosen"]
+Rows = Bool[np.ndarray, " programs"] | Int[np.ndarray, " chosen"] | list[int]
 
 
 class PartCounts:
@@ -52,7 +52,9 @@ class PartCounts:
         return self.matrix[rows].sum(axis=0)
 
     def divergence(self, train: Rows, test: Rows) -> float | None:
-        ours, theirs = (Counter[Hashable](dict(enumerate(self.totals(r)))) for r in (train, test))
+        ours, theirs = (
+            Counter[Hashable](dict(enumerate(self.totals(r).tolist()))) for r in (train, test)
+        )
         return compounds.divergence(+ours, +theirs, self.alpha)
 
 
@@ -123,6 +125,12 @@ def divergent_sides(
         best = _highest(scores.round(8), count)  # the same on any machine
 
 
+def merit(parts: Mapping[str, PartCounts], sides: Sequence[Rows]) -> float:
+    """What `divergent_sides` tries to raise."""
+    atoms, chains = (parts[name].divergence(*sides) or 0 for name in ("atoms", "compounds"))
+    return round(chains - _ATOM_WEIGHT * atoms, 8)
+
+
 def _highest(scores: Float[np.ndarray, " programs"], count: int) -> Int[np.ndarray, " count"]:
     """Of equal scores, the earlier."""
     candidates = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
@@ -143,7 +151,7 @@ def divide(templates: tuple[Template, ...], seed: int) -> tuple[list[Template], 
         for program in programs:
             counts.add(program)
     sides = divergent_sides(parts, np.arange(len(programs)), max(2, round(_USED * len(programs))))
-    apart = parts["compounds"].divergence(*map(np.array, sides))
+    apart = parts["compounds"].divergence(*sides)
     if apart is not None and apart < LEAST_DIVERGENCE:
         raise InputError("data.divergent: these templates' compounds cannot be kept apart")
     train, test = ([by_outline[programs[place]] for place in side] for side in sides)

@@ -61,10 +61,18 @@ class Pattern:
 
     def matches(self, program: Program, *, hopeful: bool = False) -> bool:
         """If `hopeful`, an `UNKNOWN` value is whichever one the pattern needs."""
+        if any(map({node.operator for node in program}.isdisjoint, self._needed)):
+            return False
         if any(SIZES[name](program, self.world) < least for name, least in self.sizes):
             return False
         said = self._said(program, hopeful) if self._has_values else [frozenset()] * len(program)
         return all(_occurs(chain, program, said) for chain in self.chains)
+
+    @functools.cached_property
+    def _needed(self) -> list[set[str]]:
+        """The operators of each step. Most programs lack some step's, which is quick to see."""
+        steps = (step for chain in self.chains for step in chain)
+        return [{name for term in step for name in term.operators} for step in steps]
 
     @functools.cached_property
     def _has_values(self) -> bool:
