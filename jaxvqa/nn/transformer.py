@@ -24,6 +24,7 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "quick_gelu": lambda x: x * jax.nn.sigmoid(1.702 * x),
 }
 EMBEDDING_INIT = nnx.initializers.normal(0.02)
+_LONG_SEQUENCE = 512  # from here on, attention is slow enough to be worth rounding its factors
 
 
 class Inputs(NamedTuple):
@@ -129,11 +130,16 @@ class Block(nnx.Module):
             for part in (self.query(x[:, :queries]), self.key(x), self.value(x))
         )
         query *= query.shape[-1] ** -0.5
+        # On a CPU the projections come out in float32, which XLA would keep but for the barrier.
+        if x.shape[1] >= _LONG_SEQUENCE:
+            rounded = [part.astype(self.query.dtype) for part in (query, key, value)]
+            query, key, value = jax.lax.optimization_barrier(rounded)
         scores = jnp.einsum("bhqd,bhkd->bhqk", query, key, preferred_element_type=jnp.float32)
         if mask is not None:
             scores = jnp.where(mask[:, None, :queries], scores, jnp.finfo(jnp.float32).min)
         weights = dropout(jax.nn.softmax(scores), self.attention_dropout, rngs).astype(value.dtype)
-        return self.output(einops.rearrange(weights @ value, "b h n d -> b n (h d)"))
+        mixed = jnp.matmul(weights, value, preferred_element_type=self.value.preferred_element_type)
+        return self.output(einops.rearrange(mixed, "b h n d -> b n (h d)"))
 
 
 class Transformer(nnx.Module):

@@ -1,6 +1,7 @@
 """OWL-ViT and SigLIP, from pixels and phrases to features. Each tower loads on first use."""
 
 import functools
+import types
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -60,9 +61,9 @@ class _Network:
 
     def _load(self, tower: Callable[..., Any], config: Any, names: TensorNames) -> Callable:
         """The tower with its weights, as a jitted function."""
-        model = nnx.eval_shape(
-            lambda: round_kernels(tower(config, dtype=self._dtype, rngs=nnx.Rngs(0)))
-        )
+        # Only shapes are needed. A real `nnx.Rngs` would make tracing them three times as slow.
+        rngs = types.SimpleNamespace(params=lambda: jax.random.key(0))
+        model = nnx.eval_shape(lambda: round_kernels(tower(config, dtype=self._dtype, rngs=rngs)))
         tensors = self._checkpoint.tensors(skip=names.unused)
         load_tensors(model, tensors, names, self._checkpoint.source)
         return functools.partial(_call, jax.tree.structure(model), jax.tree.leaves(model))
@@ -76,11 +77,16 @@ class _Network:
         run = self._load(tower, config, names)
 
         def on_image(image: Image.Image) -> Any:
-            pixels = np.asarray(image.resize((side, side), processor["resample"]), np.float32)
-            outputs = run((pixels[None] / 255 - mean) / deviation)
+            pixels = np.asarray(image.resize((side, side), processor["resample"]))
+            outputs = run(_normalised(pixels[None], mean, deviation))
             return jax.tree.map(lambda batch: np.asarray(batch)[0], outputs)
 
         return on_image
+
+
+@jax.jit
+def _normalised(pixels: jax.Array, mean: jax.Array, deviation: jax.Array) -> jax.Array:
+    return (pixels / 255 - mean) / deviation
 
 
 @jax.jit(static_argnums=0)

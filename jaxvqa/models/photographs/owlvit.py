@@ -45,7 +45,10 @@ class Detections(NamedTuple):
     def logits(
         self, queries: Float[Any, "queries embedding"]
     ) -> Float[Any, "*batch boxes queries"]:
-        return (self.embeddings @ queries.T + self.shifts) * self.scales
+        logits = self.embeddings @ queries.T
+        logits += self.shifts  # in place: new arrays would cost as much as the product
+        logits *= self.scales
+        return logits
 
 
 class Detector(nnx.Module):
