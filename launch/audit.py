@@ -75,17 +75,17 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _audit(args: argparse.Namespace, questions: Path, trained: Path | None) -> dict[str, Any]:
+    files = [args.scenes, args.train_scenes], [questions, trained]
+    world = chosen_world(args.world, *files) or CLEVR
     tested = SplitFiles(questions, args.scenes or _exported_scenes(questions))
     held_out, of, training = args.held_out, args.held_out_of, None
     if trained:
         exported = exported_split(trained)
         usual = _exported_scenes(trained) if exported else args.scenes
-        training = SplitFiles(trained, args.train_scenes or usual)
+        # An open world's images are compared by name, so training needs no scenes.
+        training = SplitFiles(trained, args.train_scenes or (None if world.is_open else usual))
         if exported and not held_out:
             held_out, of = exported[0].held_out
-    world = (
-        chosen_world(args.world, [args.scenes, args.train_scenes], [questions, trained]) or CLEVR
-    )
     wanted = HeldOut.parse(held_out, of, world) if held_out else None
     return audit_files(tested, training, wanted, world) | {"held_out": held_out or []}
 

@@ -166,3 +166,56 @@ def test_clevrs_generator_leaves_a_needless_relation_in_a_quarter_of_its_questio
     assert audit_files(files, files, HeldOut.parse(["union > relate"]))["leaks"][
         "held_out_in_training"
     ]
+
+
+def test_without_scenes_answers_and_programs_are_described(save):
+    tested = [
+        question(f"{RED} count", 1, 0, type="easy"),
+        question(f"{RED} {SPHERES} count", 1, 1, type="hard"),
+        question(f"{RED} {SPHERES} count", 2, 1, type="hard"),
+        question("scene filter_shape[red] count", 1, 2, type="hard"),
+    ]
+    training = save([question(f"{RED} count", 3, 1)], name="train")
+    report = audit_files(SplitFiles(save(tested).questions), SplitFiles(training.questions))
+    assert (report["no_scene"], report["invalid"], report["agree"]) == (3, 1, 0)
+    assert report["by_type"] == {
+        "easy": {"count": 1, "majority": 1},
+        "hard": {"count": 3, "majority": 2 / 3},
+    }
+    assert report["programs"]["lengths"] == {"3": 1, "5": 2}
+    assert report["programs"]["depths"] == {"1": 1, "2": 2}
+    assert report["programs"]["operators"]["subtraction_set"] == 5
+    assert report["unseen_atoms"] == ["filter_shape[red]", "filter_shape[sphere]"]
+    assert report["programs_seen_in_training"] == 1 / 3
+    known = {name: value for name, value in report["shortcuts"].items() if value is not None}
+    assert known == {"majority": 3 / 4, "majority_by_type": 2 / 3}
+    assert report["leaks"]["shared_scene_pairs"] == [{"image_index": 1, "training_image_index": 1}]
+
+
+def test_without_scenes_a_name_outranks_an_index(save):
+    def files(name, *images):
+        questions = [question(None, 1, index, image_filename=file) for index, file in images]
+        return SplitFiles(save(questions, name=name).questions)
+
+    tested, training = (
+        files("a", (0, "x.png"), (1, "y.png")),
+        files("b", (0, "z.png"), (5, "y.png")),
+    )
+    leaks = audit_files(tested, training)["leaks"]
+    assert leaks["shared_scene_pairs"] == [{"image_index": 1, "training_image_index": 5}]
+    with pytest.raises(InputError, match="without --scenes"):
+        audit_files(tested, training, HeldOut.parse(["red"], "scenes"))
+
+
+def test_gqa_with_and_without_scene_graphs(real_data, command):
+    folder = real_data / "gqa"
+    report = command(
+        "audit",
+        f"--questions={folder}/val_questions.json",
+        f"--scenes={folder}/val_sceneGraphs.json",
+        f"--train_questions={folder}/val_questions.json",
+    )
+    records = json.loads((folder / "val_questions.json").read_text()).values()
+    assert report["no_program"] == len(records)
+    assert report["answers"]["yes"] == sum(each["answer"] == "yes" for each in records)
+    assert report["leaks"]["shared_scenes"] == len({each["imageId"] for each in records})
