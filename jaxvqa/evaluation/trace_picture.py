@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageColor, ImageDraw, ImageFont
+from PIL import Image, ImageColor, ImageDraw, ImageEnhance, ImageFont
 
 from jaxvqa.data import camera
 from jaxvqa.data.images import Pixels
@@ -17,9 +17,11 @@ from jaxvqa.symbolic.scenes import DIRECTIONS, Scene, SceneObject, radii
 
 PANEL = (camera.WIDTH, camera.HEIGHT)
 REMOVED, CHOSEN = (255, 64, 48), (90, 255, 140)
+BOX_COLORS = ("#5aff8c", "#ffd83d", "#5cd3ff", "#ff9ce6", "#ffa552", "#c3b1ff", "#f0f0f0")
 _COLUMNS = 2
 _GAP, _LINE = 8, 19
 _LETTERS = 60  # in a line of a caption
+_LABEL_LETTERS = 32
 _FONT = ImageFont.load_default(15)
 _HEADING = ImageFont.load_default(20)
 _HEADER_LINES = 8  # of the question, of the answer or of one doubt
@@ -37,6 +39,12 @@ class _Spot(NamedTuple):
         return (x - radius, y - radius, x + radius, y + radius)
 
 
+class _Box(NamedTuple):
+    sides: tuple[int, int, int, int]  # left, top, right and bottom in a panel
+    label: str
+    color: str
+
+
 def draw_trace(
     image: Pixels | None,
     scene: Scene,
@@ -50,24 +58,15 @@ def draw_trace(
 
     What a step describes is ringed, what it removes is crossed out, and what is gone is dimmed.
     Without an image, or without `pixel_coords`, the objects are drawn from above.
+    Objects that have a `box` and no position, as in a photograph, are boxed and labelled instead.
+    The first panel then shows only those that some step names.
     A header gives the `question`, the `answer` and the `doubts`, which by default are the scene's.
     """
-    in_image = image is not None and all(item.pixel_coords for item in scene.objects)
-    backdrop, spots = _photograph(image, scene) if image is not None and in_image else _plan(scene)
-    before = set(range(len(spots)))
-    cells = [_captioned(_marked(backdrop, spots, before, before), _legend(scene))]
-    for number, step in enumerate(steps, 1):
-        before = set(step.present)
-        after = set(step.hop.remaining) if step.hop else before
-        repainted = dict(step.hop.repainted) if step.hop else {}
-        chosen = set(repainted if step.hop else step.objects)
-        amount = f"{len(after)} left" if step.hop else f"{len(chosen)} found"
-        caption = f"{step.description} ({', '.join([step.value or amount, *step.open_changes])})"
-        for index, name in repainted.items():
-            _tint(backdrop, spots[index], scene.objects[index], name)
-        lines = textwrap.wrap(f"{number}. {caption}", _LETTERS)
-        cells.append(_captioned(_marked(backdrop, spots, before, after, chosen), lines))
-
+    placed = any(item.position or item.pixel_coords for item in scene.objects)
+    if image is not None and not placed and any(item.box for item in scene.objects):
+        cells = _cells_of_boxes(image, scene, steps)
+    else:
+        cells = _cells_of_rings(image, scene, steps)
     rows = [cells[start : start + _COLUMNS] for start in range(0, len(cells), _COLUMNS)]
     tops = np.cumsum([_GAP, *(max(cell.height for cell in row) + _GAP for row in rows)]).tolist()
     sheet = Image.new("RGB", (len(rows[0]) * (PANEL[0] + _GAP) + _GAP, tops[-1]), "white")
@@ -75,6 +74,54 @@ def draw_trace(
         for column, cell in enumerate(row):
             sheet.paste(cell, (_GAP + column * (PANEL[0] + _GAP), top))
     return _with_header(sheet, question, answer, scene.doubts if doubts is None else doubts)
+
+
+def _cells_of_rings(image: Pixels | None, scene: Scene, steps: Sequence[Step]) -> list[Image.Image]:
+    in_image = image is not None and all(item.pixel_coords for item in scene.objects)
+    backdrop, spots = _photograph(image, scene) if image is not None and in_image else _plan(scene)
+    before = set(range(len(spots)))
+    cells = [_captioned(_marked(backdrop, spots, before, before), _legend(scene, before))]
+    for number, step in enumerate(steps, 1):
+        before = set(step.present)
+        after = set(step.hop.remaining) if step.hop else before
+        repainted = dict(step.hop.repainted) if step.hop else {}
+        chosen = set(repainted if step.hop else step.objects)
+        for index, name in repainted.items():
+            _tint(backdrop, spots[index], scene.objects[index], name)
+        panel = _marked(backdrop, spots, before, after, chosen)
+        cells.append(_captioned(panel, _caption(number, step)))
+    return cells
+
+
+def _cells_of_boxes(image: Pixels, scene: Scene, steps: Sequence[Step]) -> list[Image.Image]:
+    """An object keeps its colour from panel to panel. One without a box is the whole picture."""
+    height, width, _ = image.shape
+    backdrop = _fitted(image, reducing_gap=3)
+    scales = np.tile(np.divide(backdrop.size, (width, height)), 2)
+    last = np.tile(backdrop.size, 2) - 1
+    named = list(dict.fromkeys(index for step in steps for index in step.objects))
+    boxes = {}
+    for index, color in zip(named, itertools.cycle(BOX_COLORS)):
+        corners = np.clip(scales * (scene.objects[index].box or (0, 0, width, height)), 0, last)
+        left, top, right, bottom = corners.round().astype(int).tolist()
+        sides = (min(left, right), min(top, bottom), max(left, right), max(top, bottom))
+        boxes[index] = _Box(sides, f"{index} {scene.names[index]}", color)
+
+    overview = _boxed(backdrop, list(boxes.values()))
+    cells = [_captioned(overview, _legend(scene, named) if named else [])]
+    for number, step in enumerate(steps, 1):
+        chosen = [boxes[index] for index in step.objects]
+        lit = ImageEnhance.Brightness(backdrop).enhance(0.45)
+        for box in chosen:
+            lit.paste(backdrop.crop(box.sides), box.sides)
+        cells.append(_captioned(_boxed(lit, chosen), _caption(number, step)))
+    return cells
+
+
+def _caption(number: int, step: Step) -> list[str]:
+    amount = f"{len(step.hop.remaining)} left" if step.hop else f"{len(step.objects)} found"
+    notes = ", ".join([step.value or amount, *step.open_changes])
+    return textwrap.wrap(f"{number}. {step.description} ({notes})", _LETTERS)
 
 
 def _with_header(
@@ -111,10 +158,11 @@ def _wrapped(
         letters = letters * 9 // 10
 
 
-def _legend(scene: Scene) -> list[str]:
+def _legend(scene: Scene, shown: Collection[int]) -> list[str]:
     entries = [
         f"{index}  {name}" + ("" if item.confidence is None else f"  {item.confidence:.2f}")
         for index, (item, name) in enumerate(zip(scene.objects, scene.names, strict=True))
+        if index in shown
     ]
     if any(_FONT.getlength(entry) > PANEL[0] / 2 for entry in entries):
         return [line for entry in entries for line in textwrap.wrap(entry, _LETTERS)]
@@ -171,12 +219,45 @@ def _marked(
     return panel
 
 
+def _boxed(backdrop: Image.Image, boxes: Sequence[_Box]) -> Image.Image:
+    """No label covers another. One that finds no room is cut to its number, or left out."""
+    # Labels may stand beside or below a narrow picture.
+    panel = Image.new("RGB", (PANEL[0], max(backdrop.height, 3 * _LINE)), "white")
+    panel.paste(backdrop)
+    draw, taken = ImageDraw.Draw(panel), np.zeros((panel.height, panel.width), bool)
+    for box in boxes:
+        draw.rectangle(box.sides, outline="black", width=4)
+        draw.rectangle(box.sides, outline=box.color, width=3)
+    for box in boxes:
+        left, top, right, bottom = box.sides
+        texts = textwrap.shorten(box.label, _LABEL_LETTERS, placeholder="..."), box.label.split()[0]
+        for text, y, at_left in itertools.product(
+            texts, (top - _LINE, bottom, top, bottom - _LINE), (True, False)
+        ):
+            width = min(math.ceil(_FONT.getlength(text)) + _GAP, panel.width)
+            x = min(max(left if at_left else right + 1 - width, 0), panel.width - width)
+            room = taken[y : y + _LINE, x : x + width]
+            if 0 <= y <= panel.height - _LINE and not room.any():
+                room[:] = True
+                draw.rectangle((x, y, x + width - 1, y + _LINE - 1), box.color)
+                draw.text((x + _GAP // 2, y + _LINE // 2), text, "black", _FONT, "lm")
+                break
+    return panel
+
+
+def _fitted(image: Pixels, reducing_gap: float | None = None) -> Image.Image:
+    """With its longer side as long as a panel is wide."""
+    height, width, _ = image.shape
+    scale = PANEL[0] / max(width, height)
+    size = (max(1, round(width * scale)), max(1, round(height * scale)))
+    return Image.fromarray(image).resize(size, reducing_gap=reducing_gap)
+
+
 def _photograph(image: Pixels, scene: Scene) -> tuple[Image.Image, list[_Spot]]:
     left, top, right, bottom = scene.frame or (0, 0, None, None)
     height, width, _ = (image := image[top:bottom, left:right]).shape
     scale = PANEL[0] / max(width, height)
-    size = (max(1, round(width * scale)), max(1, round(height * scale)))
-    spots = []
+    backdrop, spots = _fitted(image), []
     for item in scene.objects:
         x, y, depth = item.pixel_coords or (0, 0, 0)
         radius = (
@@ -184,11 +265,11 @@ def _photograph(image: Pixels, scene: Scene) -> tuple[Image.Image, list[_Spot]]:
             * radii(scene.world)[item.size]
             * camera.FOCAL_LENGTH
             / max(depth, 5)
-            * size[0]
+            * backdrop.width
             / PANEL[0]
         )
         spots.append(_Spot((x - left) * scale, (y - top) * scale, radius))
-    return Image.fromarray(image).resize(size), spots
+    return backdrop, spots
 
 
 def _plan(scene: Scene) -> tuple[Image.Image, list[_Spot]]:

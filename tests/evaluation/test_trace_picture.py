@@ -2,11 +2,12 @@ import dataclasses
 
 import numpy as np
 import pytest
+from PIL import ImageColor
 
 from data_pipelines.scene_sampler import SceneSampler
-from jaxvqa.evaluation.trace_picture import CHOSEN, REMOVED, draw_trace
+from jaxvqa.evaluation.trace_picture import BOX_COLORS, CHOSEN, REMOVED, draw_trace
 from jaxvqa.symbolic.clevr import CLEVR
-from jaxvqa.symbolic.executor import trace
+from jaxvqa.symbolic.executor import Step, trace
 from jaxvqa.symbolic.scenes import Scene, SceneObject
 
 SCENE = Scene(
@@ -89,3 +90,49 @@ def test_a_long_question_stays_within_the_picture(text):
     rows = header(question=text)
     assert len(rows) < 320
     assert (rows[:, -4:] == 255).all()
+
+
+def photographed(*boxes):
+    return Scene(tuple(SceneObject(extra={"box": box}) for box in boxes))
+
+
+def naming(*objects):
+    return Step("things", present=(), objects=objects)
+
+
+def painted(panel, color):
+    """Left, top, right and bottom of all that has a box's colour."""
+    rows, columns = np.nonzero((panel == ImageColor.getrgb(color)).all(-1))
+    return (columns.min(), rows.min(), columns.max(), rows.max()) if rows.size else None
+
+
+@pytest.mark.parametrize(("width", "height"), [(96, 64), (1600, 2400), (3000, 1000)])
+def test_a_step_boxes_and_lights_its_own_objects_on_a_photograph(width, height):
+    shares = np.array([(0.5, 0.5, 0.9, 0.8), (0.1, 0.2, 0.4, 0.4), (0, 0, 1, 1)])
+    scene = photographed(*(shares * (width, height, width, height)).tolist())
+    image = np.full((height, width, 3), 200, np.uint8)
+    picture = np.asarray(draw_trace(image, scene, [naming(0), naming(1)]))
+    overview, first = picture[8:488, 8:488], picture[8:488, 496:976]
+    size = np.array([width, height]) * 480 / max(width, height)
+    with_label = shares[0] * np.tile(size, 2) - (0, 19, 0, 0)
+    np.testing.assert_allclose(painted(first, BOX_COLORS[0]), with_label, atol=1)
+    assert painted(overview, BOX_COLORS[0]) == painted(first, BOX_COLORS[0])
+    assert painted(overview, BOX_COLORS[1]) and not painted(first, BOX_COLORS[1])
+    assert not painted(overview, BOX_COLORS[2])  # no step names the third
+    inside, outside = (first[int(size[1] * at), int(size[0] * at), 0] for at in (0.7, 0.3))
+    assert inside == 200 > 2 * outside
+
+
+def test_labels_of_one_box_do_not_cover_each_other():
+    scene = photographed(*[(100, 100, 400, 200)] * 4)
+    panel = np.asarray(draw_trace(np.zeros((320, 480, 3), np.uint8), scene, [naming(0, 1, 2, 3)]))
+    for color in BOX_COLORS[:3]:  # the last box's outline hides those of the others
+        _, top, _, bottom = painted(panel[:328, :488], color)
+        assert bottom - top == 18
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 5000), (5000, 2)])
+def test_boxes_that_are_empty_missing_or_outside_a_sliver(shape):
+    scene = photographed((0, 0, 0, 0), (-9, -9, 1e6, 1e6), (9e5, 9e5, 1e6, 1e6), None)
+    picture = np.asarray(draw_trace(np.zeros((*shape, 3), np.uint8), scene, [naming(0, 1, 2, 3)]))
+    assert painted(picture, BOX_COLORS[0])
