@@ -4,9 +4,9 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
-from jaxvqa.data.images import decode_image, encode_png, read_image
+from jaxvqa.data.images import decode_image, decode_reduced, encode_png, read_image
 from jaxvqa.errors import InputError
 
 PIXELS = np.kron(
@@ -50,6 +50,24 @@ def test_colour_under_transparent_pixels_does_not_show():
     image = Image.fromarray(PIXELS)
     image.putalpha(0)
     assert len(np.unique(decode_image(saved(image), "a").reshape(-1, 3), axis=0)) == 1
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize(("form", "mode"), [("JPEG", "RGB"), ("JPEG", "CMYK"), ("PNG", "P")])
+def test_a_reduced_image_is_upright_and_knows_its_own_size(form, mode, orientation):
+    image, exif = Image.fromarray(PIXELS.repeat(4, 0).repeat(4, 1)), Image.Exif()
+    exif[0x0112] = orientation
+    data = saved(image.quantize() if mode == "P" else image.convert(mode), form, exif=exif)
+    upright = ImageOps.exif_transpose(Image.open(io.BytesIO(data))).convert("RGB")
+    pixels, size = decode_reduced(data, "a", least_side=30)
+    assert size == upright.size
+    assert pixels.shape == (size[1] // 4, size[0] // 4, 3)
+    np.testing.assert_allclose(pixels[8::16, 8::16], np.asarray(upright)[32::64, 32::64], atol=4)
+
+
+def test_a_camera_of_50_megapixels_is_within_the_limit():
+    pixels, size = decode_reduced(saved(Image.new("L", (8192, 6144), 9), "JPEG"), "a", 1500)
+    assert (size, pixels.shape, pixels.max()) == ((8192, 6144), (1536, 2048, 3), 9)
 
 
 def claiming_size(side):

@@ -18,6 +18,21 @@ def test_an_unreachable_hub_is_reported_with_what_to_do(monkeypatch):
         HubCheckpoint("some/model").tensors()
 
 
+def test_a_pinned_checkpoint_asks_the_hub_only_for_what_the_cache_lacks(tmp_path, monkeypatch):
+    def refuse(*_, revision):
+        raise ConnectionError(f"no route to {revision}")
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    checkpoint = HubCheckpoint("some/model", revision := "a" * 40)
+    advice = f"no route to {revision}.*hf download some/model --revision {revision}.*{tmp_path}"
+    with pytest.raises(InputError, match=advice):
+        checkpoint.tensors()
+    (folder := tmp_path / "models--some--model/snapshots" / revision).mkdir(parents=True)
+    safetensors.numpy.save_file({"w": np.ones(1), "x": np.ones(1)}, folder / "model.safetensors")
+    assert list(checkpoint.tensors(skip="w")) == ["x"]
+
+
 def test_a_hub_name_falls_through_to_the_format_that_it_has(tmp_path, monkeypatch):
     (tmp_path / "model.safetensors.index.json").write_text('{"weight_map": {"w": "1.safetensors"}}')
     safetensors.numpy.save_file({"w": np.arange(3.0)}, tmp_path / "1.safetensors")

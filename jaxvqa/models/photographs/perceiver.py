@@ -6,7 +6,7 @@ What either network computes is kept on disk, by the content of the picture or b
 import functools
 import hashlib
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import tqdm
@@ -81,11 +81,10 @@ class Photograph:
         )
         width, height = store.read(self._key, "size").tolist()
         self.size: tuple[int, int] = (width, height)
-        self.boxes: Float[np.ndarray, "boxes 4"] = self._detections.boxes.clip(0, 1) * (
-            2 * self.size
-        )
+        self._shares = self._detections.boxes.clip(0, 1)
+        self.boxes: Float[np.ndarray, "boxes 4"] = self._shares * np.tile(self.size, 2)
         self.boxes.setflags(write=False)  # whoever looks at the picture next gets this array too
-        self._crop_embedding = functools.cache(self._embed_crop)
+        self._crops: dict[int | None, Embedding] = {}
 
     def name_logits(self, phrases: Sequence[str]) -> Float[np.ndarray, "boxes phrases"]:
         """OWL-ViT's logit that each box holds what each phrase names."""
@@ -105,14 +104,13 @@ class Photograph:
         if not len(boxes) or not len(phrases):
             return np.zeros((len(boxes), len(phrases)), np.float32)
         captions = self._perceiver._captions.embed(phrases)
-        return np.stack([self._crop_embedding(box) for box in boxes]) @ captions.T
+        self._crops |= {box: self._embed_crop(box) for box in boxes if box not in self._crops}
+        return np.stack([self._crops[box] for box in boxes]) @ captions.T
 
     def _embed_crop(self, index: int | None) -> Embedding:
         if index is not None and not 0 <= index < len(self.boxes):
             raise InputError(f"there is no box {index}; the picture has {len(self.boxes)}")
-        shares = (
-            [0, 0, 1, 1] if index is None else self._detections.boxes[index].clip(0, 1).tolist()
-        )
+        shares = [0, 0, 1, 1] if index is None else self._shares[index].tolist()
         if (key := f"{self._key} {shares}") not in (store := self._perceiver._crops):
             embedding = self._perceiver._siglip.embed_image(self._crop(*shares))
             store.write({key: {"embedding": embedding}})
@@ -136,7 +134,7 @@ class _Phrases:
     def __init__(self, network: OwlVitNetwork | SiglipNetwork, store: FeatureStore) -> None:
         self._network, self._store = network, store
         self._known: dict[str, Embedding] = {}
-        self._stacked: Callable = functools.lru_cache(_REMEMBERED)(self._stack)
+        self._stacked = functools.lru_cache(_REMEMBERED)(self._stack)
 
     def embed(self, phrases: Sequence[str]) -> Float[np.ndarray, "phrases embedding"]:
         if isinstance(phrases, str):
