@@ -15,6 +15,7 @@ _IDS_SHOWN = 8
 _PROBLEMS = {
     "unparsed": "no answer found; counted wrong",
     "missing": "no prediction; counted wrong",
+    "failed": "of the missing, those whose call to the API failed; send them again",
     "duplicate": "the first prediction counts",
     "unknown": "no such question",
     "mismatched": "the prediction quotes another question; is this the right split?",
@@ -26,8 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--questions",
         "--benchmark",
         type=Path,
-        required=True,
-        help="questions with their answers, or a folder that `generate` wrote",
+        help="questions with their answers, or a benchmark's folder (default: those that the "
+        "predictions hold)",
     )
     parser.add_argument(
         "--predictions",
@@ -35,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         required=True,
         help="JSON, JSON Lines, CSV, TSV, xlsx, parquet or one answer a line; or a folder of them",
     )
+    parser.add_argument("--scenes", type=Path, help="on which to run predictions that are programs")
     cli.add_reading_flags(parser)
     cli.add_world_flag(parser)
     parser.add_argument(
@@ -45,8 +47,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    options = {key: vars(args)[key] for key in ("id_column", "split", "strict", "world")}
-    score = score_files(args.questions, args.predictions, args.answer_column, **options)
+    options = {key: vars(args)[key] for key in ("id_column", "split", "strict", "world", "scenes")}
+    questions = args.questions or args.predictions
+    score = score_files(questions, args.predictions, args.answer_column, **options)
     if args.details:
         write_text(args.details, "".join(json.dumps(v.to_json()) + "\n" for v in score.verdicts))
     return score.to_json()
@@ -70,6 +73,9 @@ def describe(result: dict[str, Any]) -> str:
         lines.append(f"{result['other_splits']} predictions for other splits were left out.")
     if found := [f"{rule} {count}" for rule, count in result["by_rule"].items() if count]:
         lines.append(f"Answers found by each rule: {', '.join(found)}.")
+    if programs := result["programs"]:
+        failed = result["failed_programs"]
+        lines.append(f"{programs} replies were run as programs; {failed} failed, and are unparsed.")
     if column := result["answer_column"]:
         lines.append(f"Replies read from {column!r}, matched by {result['id_column'] or 'order'}.")
     return "\n".join(lines)

@@ -8,7 +8,8 @@ import html
 import re
 import unicodedata
 
-from jaxvqa.replies.mentions import ANSWER_TYPES, THING, YES_NO, Wanted, find_mentions
+from jaxvqa.replies.mentions import ANSWER_TYPES, PHRASE, THING, YES_NO, Wanted, find_mentions
+from jaxvqa.replies.phrases import bare_phrase, phrase_in
 from jaxvqa.replies.prose import conclusion, is_caveat
 
 # `\boxed{3}`; "the answer is 3"; "3."; and, as a heuristic, where the reasoning ends.
@@ -17,9 +18,10 @@ Statement = tuple[int | str | None, str]  # an answer, and the rule that found i
 
 _THOUGHT = r"(?:think|thinking|thought|reasoning|analysis|scratchpad)"
 _REPLY_STARTS = re.compile(
-    rf"[<◁\[]/{_THOUGHT}[>▷\]]|\[/inst\]|\bassistant(?::|\n|final)|<\|channel\|>final"
+    rf"[<◁\[]/{_THOUGHT}[>▷\]]|\[/inst\]|\bassistant(?::|\n|final)|<\|channel\|>final",
+    re.I,
 )
-_THOUGHT_STARTS = re.compile(rf"[<◁\[]{_THOUGHT}[>▷\]]")
+_THOUGHT_STARTS = re.compile(rf"[<◁\[]{_THOUGHT}[>▷\]]", re.I)
 _WRAPPERS = (
     re.compile(r"<(?:final_)?answer>((?:(?!<answer>).){0,2000}?)(?:</(?:final_)?answer>|$)", re.S),
     re.compile(r"\\(?:boxed|fbox) ?\{((?:[^{}]|\{[^{}]{0,200}\}){0,200})\}"),
@@ -96,9 +98,7 @@ def find_answer(text: str, wanted: str | None = "number", question: str = "") ->
 def find_statement(text: str, wanted: Wanted | None, question: str) -> Statement:
     """As `find_answer`, with the one of `RULES` that decided."""
     question = _normalise(question)
-    text = _REPLY_STARTS.split(_after_prompt(_normalise(text), question))[-1]
-    # A thought that was cut off holds guesses, but no answer.
-    text, rule = _THOUGHT_STARTS.split(text)[0], None
+    text, rule = without_thoughts(_after_prompt(_normalise(text), question)), None
     for wrapper in _WRAPPERS:
         # An empty or "..." wrapper is an echo of the prompt's instructions.
         if wrapped := [inner for inner in wrapper.findall(text) if re.search(r"\w", inner)]:
@@ -111,6 +111,10 @@ def find_statement(text: str, wanted: Wanted | None, question: str) -> Statement
     stated = [*passages, text][0].split("\n")[0].strip(_PUNCTUATION)
     if wanted is None:
         return stated or None, rule or ALONE
+    if wanted.type == PHRASE:
+        return _phrase(
+            [*passages, text][0], wanted, question, rule or (MARKER if passages else ALONE)
+        )
     # A bare answer of another type is wrong, not unreadable.
     if (value := _bare_value(text, wanted, *map(Wanted, ANSWER_TYPES))) is not None:
         return value, rule or ALONE
@@ -122,6 +126,11 @@ def find_statement(text: str, wanted: Wanted | None, question: str) -> Statement
     if wanted.others and 0 < len(stated.split()) <= 2 and not find_mentions(text, *wanted):
         return stated, rule or ALONE  # a word that no question has for its answer
     return _stated(text, wanted, question, rule)
+
+
+def without_thoughts(text: str) -> str:
+    """A thought that was cut off goes too: it holds guesses, but no answer."""
+    return _THOUGHT_STARTS.split(_REPLY_STARTS.split(text)[-1])[0]
 
 
 @functools.lru_cache(maxsize=1 << 14)
@@ -176,6 +185,13 @@ def _bare_value(text: str, *types: Wanted) -> int | str | None:
         return None
     mentions = (each for wanted in types for each in find_mentions(text, *wanted))
     return next((m.value for m in mentions if m.end - m.start == len(text)), None)
+
+
+def _phrase(text: str, wanted: Wanted, question: str, rule: str) -> Statement:
+    opening = re.split(r"[.!\n]", text)[0].strip(_PUNCTUATION)
+    if (named := bare_phrase(opening, wanted)) and not _CORRECTION.search(text):
+        return named, rule
+    return None if _GIVES_UP.search(text) else phrase_in(text, wanted, question), HEURISTIC
 
 
 def _stated(text: str, wanted: Wanted, question: str, rule: str | None) -> Statement:

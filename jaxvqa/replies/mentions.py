@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from jaxvqa.symbolic.clevr import CLEVR
+from jaxvqa.symbolic.declarations import spaced
 from jaxvqa.symbolic.world import NUMBER_WORDS, TENS, World, plurals, value_of
 
 NUMBER, YES_NO = "number", "yes/no"
 WORD = "word"  # of another world than CLEVR's, whose words then do not count
+PHRASE = "phrase"  # of a world with an open vocabulary, where no word stands for another
 ANSWER_TYPES = (NUMBER, YES_NO, *CLEVR.attributes)
 Spellings = frozenset[tuple[str, int | str]]  # words, each with the answer that it stands for
 
@@ -64,7 +66,7 @@ class Mention(NamedTuple):
 class Wanted(NamedTuple):
     """The values that could answer a question."""
 
-    type: str  # one of `ANSWER_TYPES`, or `WORD`
+    type: str  # one of `ANSWER_TYPES`, `WORD` or `PHRASE`
     others: Spellings = frozenset()  # of that type, from outside CLEVR
 
 
@@ -73,6 +75,8 @@ def wanted_for(answer: int | str, world: World) -> Wanted | None:
     """The values that stand beside an answer in its world; None if it is none of the world's."""
     if world is CLEVR or answer_type(answer) in (NUMBER, YES_NO):
         return Wanted(known) if (known := answer_type(answer)) else None
+    if world.is_open:
+        return _phrases(world)
     groups = [*world.terms.values(), *(operator.values for operator in world.operators.values())]
     rivals = [group for group in groups if answer in map(world.answer, group)]
     names = [name for g in rivals for name in (g.values() if isinstance(g, dict) else g)]
@@ -84,8 +88,16 @@ def wanted_words(asked: str, world: World) -> Wanted:
     """The values that could answer a question whose wording calls for the `asked` type."""
     if world is CLEVR or asked in (NUMBER, YES_NO):
         return Wanted(asked)
+    if world.is_open:
+        return _phrases(world)
     attribute = asked if asked in world.attributes else world.noun
     return Wanted(WORD, _spellings(list(world.terms[attribute].values()), world))
+
+
+@functools.lru_cache(maxsize=8)
+def _phrases(world: World) -> Wanted:
+    usual = (spaced(value) for values in world.attributes.values() for value in values)
+    return Wanted(PHRASE, frozenset((each, each) for each in usual))
 
 
 def _spellings(names: list[str], world: World) -> Spellings:

@@ -1,9 +1,10 @@
 """Which question each prediction is for. Where a file can be read in two ways, it is refused."""
 
 import collections
+import itertools
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,14 +18,17 @@ from jaxvqa.data.files.fields import (
     is_content,
     may_identify,
     read_id,
+    without_zeros,
 )
 from jaxvqa.errors import InputError, did_you_mean, first_few
 from jaxvqa.replies.mentions import answer_type
 from jaxvqa.scoring.answer_keys import AnswerKey, Id
 from jaxvqa.scoring.prediction_records import NUMBERING, PredictionFile, PredictionRecord
-from jaxvqa.symbolic.questions import Question
+from jaxvqa.symbolic.questions import Answer, Question
 
 ORDER = "order"  # as an id column: the predictions follow the questions
+_REQUEST = "custom_id"  # a batch's name for each request
+_COUNTED = re.compile(r"(.*?)(\d{1,18})")
 _OUR_SPLIT = re.compile(r"train|val|test(?:_\w+)?")
 Items = Sequence[PredictionRecord]
 
@@ -63,7 +67,7 @@ def files_by_split(path: Path, key: AnswerKey, split: str | None) -> list[tuple[
 def by_split(key: AnswerKey, items: Items, split: str | None) -> Iterator[tuple[AnswerKey, Items]]:
     """Each split numbers its questions from 0, so ids mean something only within one."""
     asked = key.splits
-    given = [None if is_blank(s := item.fields.get("split")) else str(s).strip() for item in items]
+    given = [_split_of(item, asked) for item in items]
     named = list(dict.fromkeys(given))
 
     def of(name: str | None) -> Items:
@@ -88,6 +92,14 @@ def by_split(key: AnswerKey, items: Items, split: str | None) -> Iterator[tuple[
         yield key, items
 
 
+def _split_of(item: PredictionRecord, splits: list[str | None]) -> str | None:
+    """As its column says, or its request's name, such as "test_2hop-17"."""
+    if not is_blank(split := item.fields.get("split")):
+        return str(split).strip()
+    name = re.sub(r"[\W_]\d+$", "", str(item.fields.get(_REQUEST, ""))[:200])
+    return name if name in splits or _OUR_SPLIT.fullmatch(name) else None
+
+
 def _clash(asked: list[str | None], named: list[str | None]) -> bool:
     """Other tools' names, such as "validation", say nothing; and "test" fits any test split."""
     if not all(_OUR_SPLIT.fullmatch(name or "") for name in asked + named):
@@ -108,7 +120,10 @@ def match(key: AnswerKey, file: PredictionFile, items: Items, id_column: str | N
         if (column := column_name(id_column)) not in file.columns:
             hint = did_you_mean(column, file.columns)
             raise InputError(f"no column {id_column!r}{hint} in: {', '.join(file.columns[:12])}")
-        return _only(list(_matchings(key, column, _ids(items, column))), items, key)
+        matchings = list(_matchings(key, column, _ids(items, column)))
+        if column == _REQUEST:
+            matchings = [max(matchings, key=lambda matching: sum(_found(matching)))]
+        return _only(matchings, items, key)
     familiar = all_present(ID_COLUMNS, file.columns)
     shared = [
         column
@@ -118,6 +133,11 @@ def match(key: AnswerKey, file: PredictionFile, items: Items, id_column: str | N
     columns = dict.fromkeys([*familiar, *shared])
     matchings = [m for column in columns for m in _matchings(key, column, _ids(items, column))]
     alike = [m for m in matchings if m.column in shared and _is_join(m)]
+    if key.own_ids and "question_id" in file.columns:
+        # A question's position changes when its file is cut or sorted, as its own id does not.
+        ids = _ids(items, "question_id")
+        own = Matching("question_id", (), _placed(ids, key.own_ids), ids)
+        alike = [own if _beats_position(own, m) else m for m in alike]
     if alike or familiar:
         return _only(alike or [m for m in matchings if m.column in familiar], items, key)
     if any(item.id is not None for item in file.items):
@@ -136,6 +156,10 @@ def _found(matching: Matching) -> Iterator[bool]:
     return (position is not None for position in matching.positions)
 
 
+def _beats_position(own: Matching, other: Matching) -> bool:
+    return other.column == "question_index" and sum(_found(own)) >= sum(_found(other))
+
+
 def _is_join(matching: Matching) -> bool:
     """A column that both files have may agree here and there by chance, as a word count would."""
     placed = sum(_found(matching))
@@ -146,18 +170,43 @@ def _matchings(key: AnswerKey, column: str | None, ids: list[Id]) -> Iterator[Ma
     """What a column's values could be: one of the questions' ids, or positions."""
     fields, count = key.id_fields, len(key.questions)
     positions: dict[Id, int] = {at: at for at in range(count)}
-    if column in fields and any(each in fields[column] for each in ids):
-        tables = [fields[column]]
-    elif column == "doc_id":
+    if column in fields and (own := _placed(ids, fields[column])).count(None) < len(ids):
+        yield Matching(column, (), own, ids)
+        return
+    tables = [t for name, t in fields.items() if _is_image(name) == _is_image(column or "")]
+    if column == "doc_id":
         tables = [positions]
-    else:
-        tables = [t for name, t in fields.items() if _is_image(name) == _is_image(column or "")]
-        if column and column not in ID_COLUMNS and not _is_image(column):
-            tables.append(positions)
-        if column == NUMBERING:
-            tables.append({at + 1: at for at in range(count)})
-    for table in tables:
-        yield Matching(column, (), list(map(table.get, ids)), ids)
+    elif column and (column == _REQUEST or column not in ID_COLUMNS) and not _is_image(column):
+        tables.append(positions)
+    if column in (NUMBERING, _REQUEST):
+        tables.append({at + 1: at for at in range(count)})
+    readings = [ids, *_counters(ids)] if column == _REQUEST else [ids]
+    for table, reading in itertools.product(tables, readings):
+        yield Matching(column, (), _placed(reading, table), ids)
+
+
+def _counters(ids: list[Id]) -> Iterator[list[Id]]:
+    """The numbers of "request-1", "request-2" and so on, if all the ids are so."""
+    parts = [_COUNTED.fullmatch(str(each)[:200]) for each in ids]
+    if all(parts) and len({part[1] for part in parts if part}) == 1:
+        yield [read_id(part[2]) for part in parts if part]
+
+
+def _placed(ids: list[Id], table: dict[Id, int]) -> list[int | None]:
+    """Leading zeros count where both sides have them. A spreadsheet takes them off one side."""
+    ours, theirs = _has_zeros(table), _has_zeros(ids)
+    if ours != theirs:
+        padded = table if ours else set(ids)
+        if len(set(map(without_zeros, padded))) == len(padded):
+            plain = {without_zeros(each): position for each, position in table.items()}
+            return [plain.get(without_zeros(each)) for each in ids]
+        if ours and len(set(ids)) < len(ids) and not table.keys().isdisjoint(ids):
+            raise InputError("the ids have lost their leading zeros, without which some are alike")
+    return list(map(table.get, ids))
+
+
+def _has_zeros(ids: Iterable[Id]) -> bool:
+    return any(isinstance(each, str) and each.isdigit() for each in ids)
 
 
 def _is_image(column: str) -> bool:
@@ -174,12 +223,18 @@ def _only(matchings: list[Matching], items: Items, key: AnswerKey) -> Matching:
         )
     first, *others = (matching for matching in matchings if sum(_found(matching)) == most)
     if rival := next((each for each in others if each.positions != first.positions), None):
+        if first.column == rival.column == _REQUEST:
+            raise InputError(
+                f"{_REQUEST!r} could count from 0 or from 1; add the lines of the requests that "
+                f"failed, or pass --id_column={_REQUEST} if it has the questions' own numbers"
+            )
         names = " and ".join(dict.fromkeys(repr(m.column or "the ids") for m in (first, rival)))
         raise InputError(
             f"{names} can be matched with the questions in two ways; name a column that the "
             "questions have too with --id_column, or pass --id_column=order"
         )
-    if most < len(items) and set(first.ids) == {q.question_index + 1 for q in key.questions}:
+    numbers = set(map(without_zeros, first.ids))
+    if most < len(items) and numbers == {q.question_index + 1 for q in key.questions}:
         raise InputError(
             "each id is one more than a question's; if in order, pass --id_column=order"
         )
@@ -246,12 +301,16 @@ def _looks_like_id(value: object) -> bool:
 
 def quotes_another(prediction: PredictionRecord, question: Question) -> bool:
     """Whether a prediction repeats another question than this one, or another true answer."""
-    truth, quoted = prediction.truth, prediction.question
-    # A truth of another type, such as the letter of a choice, says nothing.
-    types = {answer_type("" if each is None else each) for each in (truth, question.answer)}
-    if truth != question.answer and len(types) == 1 and None not in types:
+    if are_rivals(prediction.truth, question.answer):
         return True
+    quoted = prediction.question
     return quoted is not None and _letters(question.text) not in _letters(quoted)
+
+
+def are_rivals(first: Answer | None, second: Answer | None) -> bool:
+    """Whether two truths differ. One of another type, as the letter of a choice, says nothing."""
+    types = {answer_type("" if each is None else each) for each in (first, second)}
+    return first != second and len(types) == 1 and None not in types
 
 
 def _letters(text: str) -> str:

@@ -10,17 +10,20 @@ from jaxvqa.data.files.fields import (
     Columns,
     column_name,
     first_present,
+    is_number,
     may_identify,
-    read_id,
     with_column_names,
 )
 from jaxvqa.data.files.tables import TABLE_SUFFIXES, binary_rows, split_table, unfenced
 from jaxvqa.errors import InputError, located
+from jaxvqa.scoring.batch_results import unwrapped
+from jaxvqa.scoring.logs import ROW, nested_row
 from jaxvqa.scoring.prediction_records import PredictionFile, from_pairs, from_records, in_order
 from jaxvqa.scoring.prediction_tables import from_rows
 from jaxvqa.storage.files import PathLike, read_text
 from jaxvqa.storage.json_records import MAX_RECORD_CHARACTERS, json_values
 
+_FROM_THE_ROW = ("question_index", "question_id", "question")
 _JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[\[\]{"\d-]|null|true|false))')
 
 
@@ -79,10 +82,10 @@ def _from_json(values: list[tuple[str, Any]], columns: Columns) -> PredictionFil
     for place, value in values:
         if not isinstance(value, dict):
             raise InputError(f"{place}: expected a JSON object like the others")
-        record = with_column_names(value)
-        # lmms-eval's older samples files keep the dataset's row under "doc".
-        if isinstance(doc := record.get("doc"), dict):
-            record |= {key: doc[key] for key in ("question_index", "question") if key in doc}
+        record = unwrapped(with_column_names(value))
+        if row := nested_row(record):
+            # The row's truth must not become a column, where it could pass for the reply.
+            record |= {name: row[name] for name in _FROM_THE_ROW if name in row} | {ROW: row}
         elif nested := {k: v for k, v in record.items() if isinstance(v, dict)}:
             fields = ((column_name(f"{k} {n}"), v) for k in nested for n, v in nested[k].items())
             record = {name: value for name, value in fields if may_identify(name)} | record
@@ -92,10 +95,10 @@ def _from_json(values: list[tuple[str, Any]], columns: Columns) -> PredictionFil
 
 def _unwrap(document: dict[str, Any], columns: Columns) -> PredictionFile | None:
     """The predictions inside one JSON object, or None if it is itself one prediction."""
-    named = with_column_names(document)
+    named = unwrapped(with_column_names(document))
     answer, id_column = columns.answer(named), first_present(ID_COLUMNS, named)
     by_text = not (answer or id_column) and not any(isinstance(v, list) for v in named.values())
-    if document and (by_text or all(isinstance(read_id(key), int) for key in document)):
+    if document and (by_text or all(map(is_number, document))):
         if all(isinstance(value, dict) for value in document.values()):
             keyed = [(f"key {k}", {"id": k} | v) for k, v in document.items()]
             return _from_json([("", [record for _, record in keyed])], columns)

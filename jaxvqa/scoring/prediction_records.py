@@ -2,6 +2,7 @@
 
 import ast
 import dataclasses
+import json
 import math
 import re
 from collections.abc import Iterable
@@ -11,6 +12,7 @@ from jaxvqa.data.files.fields import (
     ANSWER_COLUMNS,
     CHOICE_COLUMNS,
     ID_COLUMNS,
+    PROGRAM_COLUMNS,
     QUESTION_COLUMNS,
     Columns,
     first_present,
@@ -20,6 +22,8 @@ from jaxvqa.data.files.fields import (
 from jaxvqa.data.files.questions import normalise_answer
 from jaxvqa.data.files.tables import Records
 from jaxvqa.errors import InputError
+from jaxvqa.replies.completions import CUT_OFF
+from jaxvqa.scoring.batch_results import FAILED
 from jaxvqa.symbolic.questions import Answer
 
 MAX_REPLY_CHARACTERS = 1 << 21
@@ -31,7 +35,6 @@ _LETTER = re.compile(
 _NUMBERED = re.compile(r"\s*(\d{1,9})([.):])\s+(\S.*)")
 _SCIENTIFIC = re.compile(r"\s*-?\d\.\d+e[+-]\d\d\s*")  # as NumPy saves numbers
 _QUOTED_TRUTHS = ("ground_truth", "gt_answer", "target")
-_CUT_OFF = ("length", "max_tokens")  # as an API says why a reply ended
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,7 +52,12 @@ class PredictionRecord:
 
     @property
     def cut_off(self) -> bool:
-        return any(self.fields.get(key) in _CUT_OFF for key in ("finish_reason", "stop_reason"))
+        return any(self.fields.get(key) in CUT_OFF for key in ("finish_reason", "stop_reason"))
+
+    @property
+    def failed(self) -> bool:
+        """Whether the call brought no reply, which is not the model's failure to answer."""
+        return FAILED in self.fields
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,6 +75,10 @@ def read_reply(value: Any, place: str) -> str | None:
         value = _literal(value)
     if isinstance(value, list) and value and all(map(_is_scored, value)):
         value = max(value, key=lambda candidate: candidate["score"])  # a classifier's top k
+    if isinstance(value, list) and value and all(map(_is_node, value)):
+        return json.dumps(value)
+    if isinstance(value, list) and value[:1] == ["scene"]:
+        return " ".join(map(str, value))
     while isinstance(value, list) and len(value) <= 1:
         value = value[0] if value else None
     if isinstance(value, list):
@@ -87,6 +99,10 @@ def _is_scored(value: Any) -> bool:
     return isinstance(value, dict) and isinstance(value.get("score"), int | float)
 
 
+def _is_node(value: Any) -> bool:
+    return isinstance(value, dict) and ("function" in value or "inputs" in value)
+
+
 def _literal(text: str) -> Any:
     """What a cell holds that was written from a Python list; other text stays as it is."""
     try:
@@ -97,6 +113,8 @@ def _literal(text: str) -> Any:
 
 def reply_in(record: dict[str, Any], column: str, place: str) -> str | None:
     """A reply such as "B" is replaced by that choice of the record."""
+    if column in PROGRAM_COLUMNS and isinstance(record.get(column), list):
+        return json.dumps(record[column], default=str)
     reply = read_reply(record.get(column), place)
     choices = record.get(first_present(CHOICE_COLUMNS, record) or "")
     choices = _literal(choices) if isinstance(choices, str) else choices

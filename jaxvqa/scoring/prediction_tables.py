@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jaxvqa.data.files.fields import Columns, column_name, is_blank, read_id
+from jaxvqa.data.files.fields import Columns, column_name, is_blank, is_number, read_id
 from jaxvqa.data.files.sheets import Row
 from jaxvqa.data.files.tables import under_header
 from jaxvqa.errors import InputError
@@ -22,7 +22,7 @@ def from_rows(rows: list[Row], columns: Columns) -> PredictionFile:
         rows = rows[: rows.index(filled[-1]) + 1]
         return in_order((place, cell(cells, 0)) for place, cells in rows)
     place, first = filled[0]
-    if len(used) != 2 or not isinstance(read_id(cell(first, 0)), int):
+    if len(used) != 2 or not is_number(cell(first, 0)):
         raise InputError(f"{place}: {columns.absent(map(column_name, first))}")
     pairs = [(place, read_id(cell(cells, 0)), cell(cells, 1)) for place, cells in filled]
     # pandas heads unnamed columns 0 and 1, which is a prediction only if no other has the id 0.

@@ -1,18 +1,29 @@
 """Scores anybody's predictions against a questions file."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from jaxvqa.data.chosen_world import chosen_world
 from jaxvqa.data.files import fields
+from jaxvqa.data.files.questions import normalise_answer
 from jaxvqa.errors import InputError, first_few, located
 from jaxvqa.scoring.answer_keys import AnswerKey, Id, read_answer_key
-from jaxvqa.scoring.matching import ORDER, Matching, by_split, files_by_split, match, quotes_another
+from jaxvqa.scoring.logs import ROW
+from jaxvqa.scoring.matching import (
+    ORDER,
+    Matching,
+    are_rivals,
+    by_split,
+    files_by_split,
+    match,
+    quotes_another,
+)
 from jaxvqa.scoring.prediction_files import read_predictions
 from jaxvqa.scoring.prediction_records import PredictionFile, PredictionRecord, reply_in
-from jaxvqa.scoring.scores import Score, judge
+from jaxvqa.scoring.scores import NO_SCENE, Score, judge
 from jaxvqa.storage.files import PathLike
 from jaxvqa.symbolic.questions import Question
-from jaxvqa.worlds.loading import WorldSource, load_world
+from jaxvqa.worlds.loading import WorldSource
 
 _MOST_MISMATCHED = 0.02  # a corrected question here and there is counted, not refused
 Answered = list[tuple[Question, PredictionRecord]]
@@ -36,26 +47,54 @@ def score_files(
     split: str | None = None,
     strict: bool = False,
     world: WorldSource | None = None,
+    scenes: PathLike | None = None,
 ) -> Score:
     """Scores a file of predictions, or refuses it if it can be read in two ways.
 
     Args:
-        questions_path: a file of questions, or the folder of a benchmark.
+        questions_path: a file of questions, or the folder of a benchmark. For a log that holds
+            each question and its truth beside the reply, it is that log again.
         predictions_path: a file; or a folder of files whose names end in those of their splits.
         answer_column, id_column: the predictions' replies and ids; "order" stands for no ids.
         split: the one split to score, where either file has several.
         strict: leaves unparsed a reply whose answer only the heuristic for reasoning finds.
         world: whose synonyms count, for questions that are not in a benchmark's folder.
+        scenes: on which predictions that are programs are run, if not a benchmark's own.
     """
-    key = read_answer_key(questions_path, split, None if world is None else load_world(world))
-    path = Path(predictions_path)
-    if path.exists() and path.samefile(questions_path) and not answer_column:
-        with located(path):
-            if path.is_dir() or read_predictions(path).answer_column in fields.TRUTH_COLUMNS:
+    if world is not None:
+        world = chosen_world(world, [scenes], [questions_path])
+    path, options = Path(predictions_path), ReadOptions(answer_column, id_column, split, strict)
+    if not (path.exists() and Path(questions_path).exists() and path.samefile(questions_path)):
+        return score_against(read_answer_key(questions_path, split, world, scenes), path, options)
+    key = read_answer_key(path, split, world, scenes, _questions_of_log(path, answer_column))
+    return score_against(key, path, options._replace(id_column=id_column or ORDER))
+
+
+def _questions_of_log(path: Path, answer_column: str | None) -> list[dict[str, Any]]:
+    """A log's records without their replies, none of which can then be taken for a truth."""
+    file = None if path.is_dir() else read_predictions(path, answer_column)
+    is_truth = file and file.answer_column in (*fields.TRUTH_COLUMNS, "program")
+    if not file or (is_truth and not answer_column and "ground_truth" not in file.columns):
+        raise InputError(
+            f"{path}: this is the questions file; name its replies with --answer_column"
+        )
+    if not fields.first_present((*fields.QUESTION_COLUMNS, ROW), file.columns):
+        raise InputError(f"{path}: it does not hold the questions; give them with --questions")
+    records = [
+        {k: v for k, v in item.fields.items() if k != file.answer_column and not fields.is_blank(v)}
+        for item in file.items
+    ]
+    for record in records:
+        columns = fields.all_present(fields.TRUTH_COLUMNS, record)
+        plain = [name for name in columns if not isinstance(record[name], list | dict)]
+        if len(plain) > 1 and "ground_truth" not in plain:
+            first, second = (normalise_answer(record[name]) for name in plain[:2])
+            if are_rivals(first, second):
                 raise InputError(
-                    "this is the questions file; name its replies with --answer_column"
+                    f"{path}: the truth could be under {plain[0]!r} or {plain[1]!r}, which differ; "
+                    "call it 'ground_truth'"
                 )
-    return score_against(key, path, ReadOptions(answer_column, id_column, split, strict))
+    return list(filter(None, records))
 
 
 def score_against(key: AnswerKey, path: Path, options: ReadOptions) -> Score:
@@ -85,6 +124,7 @@ def _joined(parts: dict[str | None, Score], key: AnswerKey, left_out: int) -> Sc
         mismatched_ids=tuple(each for part in every for each in part.mismatched_ids),
         answer_column=every[0].answer_column,
         id_column=next((part.id_column for part in every if part.id_column), None),
+        failed_ids=tuple(each for part in every for each in part.failed_ids),
         other_splits=left_out,
         splits={str(name): part for name, part in parts.items()} if named else {},
         unanswered_splits=tuple(str(s) for s in key.splits if key.is_benchmark and s not in parts),
@@ -116,9 +156,12 @@ def _score_split(
     first: dict[int, PredictionRecord] = {}
     duplicate: list[int] = []
     unknown: list[Id] = []
+    failed: set[int] = set()
     for item, position, own in zip(matching.items, matching.positions, matching.ids, strict=True):
         if position is None:
             unknown.append(f"doc_id {own}" if matching.column == "doc_id" else own)
+        elif item.failed:
+            failed.add(position)
         elif position in first:
             duplicate.append(key.questions[position].question_index)
         else:
@@ -132,14 +175,22 @@ def _score_split(
             f"than the questions have (question {first_few(mismatched)}), so they were made for "
             "another benchmark or split. If they only reword the questions, remove that column"
         )
-    asked = enumerate(key.questions)
+    verdicts = tuple(
+        judge(question, first.get(at), key.vocabulary, options.strict, key.scene_of)
+        for at, question in enumerate(key.questions)
+    )
+    if unrun := [each.question.question_index for each in verdicts if each.error == NO_SCENE]:
+        raise InputError(
+            f"the replies to question {first_few(unrun)} are programs; to run them, pass --scenes"
+        )
     return Score(
-        tuple(judge(each, first.get(at), key.vocabulary, options.strict) for at, each in asked),
+        verdicts,
         duplicate_ids=tuple(dict.fromkeys(duplicate)),
         unknown_ids=tuple(unknown),
         mismatched_ids=mismatched,
         answer_column=file.answer_column,
         id_column=matching.column,
+        failed_ids=tuple(key.questions[at].question_index for at in sorted(failed - first.keys())),
     )
 
 
@@ -155,17 +206,21 @@ def _check_replies(
     rivals = fields.all_present(fields.REPLY_COLUMNS, file.columns)[1:]
     if file.answer_column in fields.TRUTH_COLUMNS and scored == len(answered):
         rivals = [name for name in file.columns if not fields.is_familiar(name)]
+        if "program" in file.columns and "ground_truth" not in file.columns:
+            rivals.append("program")
     for column in rivals:
         try:
             replies = [reply_in(item.fields, column, column) for _, item in answered]
         except InputError:
             continue  # it holds lists or objects, which are no replies
         verdicts = [
-            judge(question, PredictionRecord(None, reply), key.vocabulary, strict)
+            judge(question, PredictionRecord(None, reply), key.vocabulary, strict, key.scene_of)
             for (question, _), reply in zip(answered, replies, strict=True)
         ]
         correct = sum(verdict.status == "correct" for verdict in verdicts)
-        if correct != scored and any(v.rule for v in verdicts):
+        if correct != scored and any(
+            v.rule or (v.program and column != "program") for v in verdicts
+        ):
             raise InputError(
                 f"the replies could be under {file.answer_column!r} or {column!r}, which score "
                 "differently; say which with --answer_column"

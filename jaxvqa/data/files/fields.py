@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -10,19 +11,20 @@ from jaxvqa.storage.json_records import whole_number
 from jaxvqa.symbolic.declarations import snake_case
 
 # Each in order of preference.
-ID_COLUMNS = ("question_index", "question_id", "qid", "doc_id", "index", "idx", "id")
-QUESTION_COLUMNS = ("question", "prompt", "input")
+ID_COLUMNS = ("question_index", "question_id", "qid", "custom_id", "doc_id", "index", "idx", "id")
+QUESTION_COLUMNS = ("question", "problem", "prompt", "input")
 IMAGE_COLUMNS = ("image_filename", "image_path", "image_name", "file_name", "filename", "image")
 SCENE_COLUMNS = ("image_id", "scene_id", "img_id", *IMAGE_COLUMNS, "img", "scene")
-TRUTH_COLUMNS = ("answer", "label", "ground_truth", "gt_answer", "target")
+TRUTH_COLUMNS = ("answer", "label", "ground_truth", "gt_answer", "target", "solution")
 CHOICE_COLUMNS = ("choices", "options")
 REPLY_COLUMNS = (
     *("prediction", "predicted_answer", "pred_answer", "predicted", "pred", "model_answer"),
     *("filtered_resps", "response", "model_response", "model_output", "output"),
-    *("completion", "generated_text", "generation", "reply"),
+    *("completion", "generated_text", "generation", "reply", "predict"),
 )
+PROGRAM_COLUMNS = ("predicted_program", "pred_program", "program")
 # These hold the reply only where nothing better does: harnesses keep the truth under "answer".
-ANSWER_COLUMNS = (*REPLY_COLUMNS, "resps", "answer", "text")
+ANSWER_COLUMNS = (*REPLY_COLUMNS, "resps", "answer", "text", *PROGRAM_COLUMNS)
 _ABOUT = ("split", "hops", "program", "error", "confidence", "doubtful", "doubts", "template")
 _CONTENT = {
     *QUESTION_COLUMNS,
@@ -33,6 +35,7 @@ _CONTENT = {
     *"abcdefghij",
 }
 _ID_WORDS = ("id", "uid", "uuid", "idx", "index", "no", "key")
+_ZERO_LED = re.compile(r"\s*0[0-9]+\s*")
 UNNAMED = "unnamed"  # a column with no heading, as pandas writes its index
 
 
@@ -73,7 +76,8 @@ def is_content(name: str) -> bool:
 def is_familiar(name: str) -> bool:
     """Whether a column is known to hold something other than a model's reply."""
     others = (*ID_COLUMNS, *QUESTION_COLUMNS, *IMAGE_COLUMNS, *TRUTH_COLUMNS, *CHOICE_COLUMNS)
-    return name in (*others, *_ABOUT) or may_identify(name)
+    # A "solution" is the truth in one trainer's files, and the reply in another's.
+    return name != "solution" and (name in (*others, *_ABOUT) or may_identify(name))
 
 
 def is_blank(cell: Any) -> bool:
@@ -81,10 +85,21 @@ def is_blank(cell: Any) -> bool:
 
 
 def read_id(value: Any) -> int | str:
+    """A number, unless it is written with leading zeros: "07" and "7" may be two questions."""
+    if isinstance(value, str) and _ZERO_LED.fullmatch(value):
+        return value.strip()
+    return without_zeros(value)
+
+
+def without_zeros(value: Any) -> int | str:
     try:
         return whole_number(value, "id")
     except InputError:
         return "(blank)" if is_blank(value) else str(value).strip()
+
+
+def is_number(cell: Any) -> bool:
+    return isinstance(without_zeros(cell), int)
 
 
 @dataclasses.dataclass(frozen=True)

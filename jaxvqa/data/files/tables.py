@@ -11,6 +11,7 @@ from jaxvqa.data.files.fields import (
     column_name,
     first_present,
     is_blank,
+    is_number,
     read_id,
 )
 from jaxvqa.data.files.sheets import Row, delimited_rows, parquet_rows, workbook_sheets
@@ -36,7 +37,7 @@ def split_table(text: str, is_table: bool, columns: Columns) -> list[Row] | None
 
     def fit(delimiter: str) -> tuple[int, bool]:
         rows = [line.split(delimiter) for line in head[:_HEADER_ROWS]]
-        starts_with_ids = len(rows[0]) > 1 and isinstance(read_id(rows[0][0].strip('"')), int)
+        starts_with_ids = len(rows[0]) > 1 and is_number(rows[0][0].strip('"'))
         return max(map(columns.header_strength, rows)), starts_with_ids
 
     if not head:
@@ -50,7 +51,7 @@ def split_table(text: str, is_table: bool, columns: Columns) -> list[Row] | None
             return [(place, ["\t".join(cells)]) for place, cells in lines]
         pairs = [line.split(delimiter) for line in text.split("\n") if line.strip()]
         ids = {read_id(pair[0]) for pair in pairs if len(pair) == 2}
-        if not starts_with_ids or sum(isinstance(key, int) for key in ids) < len(pairs):
+        if not starts_with_ids or sum(map(is_number, ids)) < len(pairs):
             return None
     if is_table and not strength and not starts_with_ids:
         delimiter = max(_DELIMITERS, key=head[0].count)
