@@ -9,6 +9,7 @@ from .errors import InputError as InputError
 from .evaluation.metrics import measure as measure
 from .evaluation.trace_picture import draw_trace as draw_trace
 from .models.baselines.classifier import Classifier as Classifier
+from .models.endpoint_model import EndpointModel as EndpointModel
 from .models.hub_model import HubModel as HubModel
 from .models.parsers.network import ParserNetwork as ParserNetwork
 from .models.parsers.parser import Parser as Parser
@@ -18,6 +19,7 @@ from .nn.transformer import Inputs as Inputs
 from .runs.evaluate import evaluate as evaluate
 from .runs.hub import evaluate_hub_model as evaluate_hub_model
 from .runs.train import train_and_evaluate as train_and_evaluate
+from .scoring.reward import score_reply as score_reply
 from .scoring.scorer import score_files as score_files
 from .sweeps.reproduction import reproduce as reproduce
 from .symbolic.errors import ProgramError as ProgramError

@@ -9,16 +9,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from data_pipelines.export.layout import Layout
-from jaxvqa.models.hub_model import PLACEHOLDER, PROMPT
+from jaxvqa.models.language_model import PLACEHOLDER, PROMPT
 from jaxvqa.storage.files import write_text
 
 INSTRUCTION = PROMPT.removeprefix(PLACEHOLDER)
 _LARGE_TABLE = 10**9  # bytes, a little under VLMEvalKit's limit
 # The reply reader is copied under a private name, so that an installed jaxvqa cannot hide it.
 _BUNDLE = "_jaxvqa_reader"
-_BUNDLED = [f"replies/{name}.py" for name in ("free_text", "mentions", "prose", "statements")]
+_BUNDLED = [f"replies/{name}.py" for name in ("free_text", "mentions", "phrases", "prose")]
 _BUNDLED += [f"symbolic/{name}.py" for name in ("world", "clevr", "declarations")]
-_BUNDLED += ["symbolic/operators/definition.py", "errors.py"]
+_BUNDLED += ["replies/statements.py", "symbolic/operators/definition.py", "errors.py"]
 _TASK = """\
 task: {task}
 tag: {benchmark}

@@ -1,4 +1,4 @@
-"""An image-text-to-text model of transformers, run in PyTorch. It needs the `vlm` extra."""
+"""A language or vision-language model of transformers, run in PyTorch. It needs the `vlm` extra."""
 
 import contextlib
 import dataclasses
@@ -8,17 +8,21 @@ import importlib.util
 import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from PIL import Image
 
-from jaxvqa.data.images import pixels_of
 from jaxvqa.errors import InputError, did_you_mean
+from jaxvqa.models.language_model import (
+    PLACEHOLDER,
+    PROMPT,
+    Conversation,
+    LanguageModel,
+    Reply,
+    Turn,
+)
 from jaxvqa.storage.files import file_digest, read_json
-from jaxvqa.symbolic.questions import Example
 
-PLACEHOLDER = "{question}"
-PROMPT = PLACEHOLDER + "\nAnswer with a single word or number."
 # Models that have no chat template, with the form in which they were taught to take a question.
 _PLAIN_PROMPTS = {
     "BlipForQuestionAnswering": PLACEHOLDER,
@@ -28,14 +32,9 @@ _PLAIN_PROMPTS = {
 }
 
 
-class Reply(NamedTuple):
-    text: str
-    cut_off: bool
-
-
 @dataclasses.dataclass
-class HubModel:
-    """A vision-language model that decodes greedily. Code that a checkpoint brings is never run.
+class HubModel(LanguageModel):
+    """A model that decodes greedily. Code that a checkpoint brings is never run.
 
     Attributes:
         name: its name on the Hugging Face hub, or a folder written by `save_pretrained`.
@@ -52,16 +51,13 @@ class HubModel:
     processor_options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if self.prompt is not None and PLACEHOLDER not in self.prompt:
-            raise InputError(f"the prompt needs {PLACEHOLDER} where the question goes")
-        if self.max_new_tokens < 1:
-            raise InputError(f"max_new_tokens must be at least 1, not {self.max_new_tokens}")
+        super().__post_init__()
         if not isinstance(self.processor_options, Mapping):
             raise InputError('processor options are an object, like {"do_image_splitting": false}')
 
     @functools.cached_property
     def settings(self) -> dict[str, Any]:
-        """All that decides a reply, with the revision as a commit, or as a folder's digest."""
+        """The revision is given as a commit, or as a folder's digest."""
         return {
             "model": self.name,
             "revision": self._commit(),
@@ -70,28 +66,15 @@ class HubModel:
             "processor_options": dict(self.processor_options),
         }
 
-    def reply(self, example: Example) -> Reply:
+    def reply(self, conversation: Conversation) -> Reply:
         processor, model = self._loaded
-        image = Image.fromarray(pixels_of(example))
-        text = self.settings["prompt_template"].replace(PLACEHOLDER, example.question.text)
-        if processor.chat_template:
-            content = [{"type": "image", "image": image}, {"type": "text", "text": text}]
-            inputs = processor.apply_chat_template(
-                [{"role": "user", "content": content}],
-                add_generation_prompt=True,
-                tokenize=True,
-                return_dict=True,
-                return_tensors="pt",
-            )
-        else:
-            inputs = processor(images=image, text=text, return_tensors="pt")
-        inputs = inputs.to(model.device, model.dtype)
+        inputs = self._inputs(conversation)
         asked = inputs["input_ids"][0].tolist()
         context = getattr(model.config.get_text_config(), "max_position_embeddings", math.inf)
         if (room := min(self.max_new_tokens, context - len(asked))) < 1:
             raise InputError(
-                f"question {example.question.question_index} takes {len(asked)} tokens with its "
-                f"image, which leaves no room for a reply in the {context} of {self.name}"
+                f"a question takes {len(asked)} tokens with all that is shown before it, which "
+                f"leaves no room for a reply in the {context} of {self.name}"
             )
         (tokens,) = model.generate(
             **inputs, max_new_tokens=room, do_sample=False, num_beams=1
@@ -99,8 +82,32 @@ class HubModel:
         if tokens[: len(asked)] == asked:  # a decoder-only model's output begins with its prompt
             tokens = tokens[len(asked) :]
         reply = processor.decode(tokens, skip_special_tokens=True).strip()
-        ended = not tokens or tokens[-1] in processor.tokenizer.all_special_ids
+        special = getattr(processor, "tokenizer", processor).all_special_ids
+        ended = not tokens or tokens[-1] in special
         return Reply(reply, len(tokens) >= room and not ended)
+
+    def _inputs(self, conversation: Conversation) -> Any:
+        processor, model = self._loaded
+        *shots, last = conversation
+        if not _reads_images(processor) and last.image is not None:
+            raise InputError(f"{self.name} reads no images; pass --scene_as_text")
+        if processor.chat_template:
+            inputs = processor.apply_chat_template(
+                [_message(turn, _reads_images(processor)) for turn in conversation],
+                add_generation_prompt=True,
+                tokenize=True,
+                return_dict=True,
+                return_tensors="pt",
+            )
+        elif shots or last.image is None:
+            raise InputError(
+                f"{self.name} takes one image and one question, so no --shots or --scene_as_text"
+            )
+        else:
+            image = Image.fromarray(last.image)
+            inputs = processor(images=image, text=last.text, return_tensors="pt")
+        inputs = inputs.to(model.device)
+        return inputs.to(model.dtype) if _reads_images(processor) else inputs
 
     def _commit(self) -> str:
         if (folder := Path(self.name)).is_dir():
@@ -141,9 +148,7 @@ class HubModel:
 
         revision = None if Path(self.name).is_dir() else self.settings["revision"]
         source = {"revision": revision, "trust_remote_code": False}
-        # The general loader would take BLIP's question answerer for its captioner.
         is_plain = self._architecture in _PLAIN_PROMPTS
-        loader = self._architecture if is_plain else "AutoModelForImageTextToText"
         with self._loading():
             processor = transformers.AutoProcessor.from_pretrained(
                 self.name, **source, **self.processor_options
@@ -153,6 +158,10 @@ class HubModel:
                 f"{self.name} ({self._architecture}) has no chat template, so it might never see "
                 f"the question. Without one, only these can be run: {', '.join(_PLAIN_PROMPTS)}"
             )
+        loader = "AutoModelForCausalLM"
+        if _reads_images(processor):
+            # The general loader would take BLIP's question answerer for its captioner.
+            loader = self._architecture if is_plain else "AutoModelForImageTextToText"
         with self._loading():
             model, report = getattr(transformers, loader).from_pretrained(
                 self.name, output_loading_info=True, **source
@@ -160,8 +169,9 @@ class HubModel:
         # transformers would go on with random weights, and would ignore a misspelt option.
         if missing := sorted(report["missing_keys"]):
             raise InputError(f"{self.name}: {len(missing)} weights are missing, like {missing[0]}")
-        images = processor.image_processor
-        known = {*vars(processor), *images.to_dict(), *images.valid_kwargs.__annotations__}
+        known = set(vars(processor))
+        if images := getattr(processor, "image_processor", None):
+            known |= {*images.to_dict(), *images.valid_kwargs.__annotations__}
         for option in self.processor_options.keys() - known:
             raise InputError(f"its processor has no option {option!r}{did_you_mean(option, known)}")
         if accelerator := torch.accelerator.current_accelerator(check_available=True):
@@ -175,4 +185,16 @@ class HubModel:
             yield
         except Exception as error:  # each model's loader fails in its own way
             cause = " ".join(str(error).split())[:400]
-            raise InputError(f"{self.name}: not an image-text-to-text model: {cause}") from error
+            raise InputError(f"{self.name}: cannot be loaded to reply in text: {cause}") from error
+
+
+def _reads_images(processor: Any) -> bool:
+    """A model of text alone has a tokenizer for its processor."""
+    return hasattr(processor, "image_processor")
+
+
+def _message(turn: Turn, in_parts: bool) -> dict[str, Any]:
+    parts: list[dict[str, Any]] = [{"type": "text", "text": turn.text}]
+    if turn.image is not None:
+        parts.insert(0, {"type": "image", "image": Image.fromarray(turn.image)})
+    return {"role": turn.role, "content": parts if in_parts else turn.text}

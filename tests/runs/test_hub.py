@@ -1,11 +1,12 @@
 import json
+import re
 
 import numpy as np
 import pytest
 
 import jaxvqa
-from jaxvqa.data.images import encode_png
-from jaxvqa.models.hub_model import HubModel, Reply
+from jaxvqa.models.hub_model import HubModel
+from jaxvqa.models.language_model import Reply, Turn
 
 
 class Oracle(HubModel):
@@ -13,14 +14,15 @@ class Oracle(HubModel):
 
     budget, asked = 99, 0
 
-    def reply(self, example):
-        if self.asked == self.budget:
-            raise KeyboardInterrupt
-        self.asked += 1
-        assert example.image.startswith(b"\x89PNG")
-        if example.question.question_index == 0:
-            return Reply(f"First, there are {example.question.answer} objects, and", cut_off=True)
-        return Reply(f"The answer is {example.question.answer}.", cut_off=False)
+    def replies(self, conversations):
+        for example, (turn,) in conversations:
+            if self.asked == self.budget:
+                raise KeyboardInterrupt
+            self.asked += 1
+            assert turn.image.shape == (32, 48, 3)
+            answer, cut_off = example.question.answer, example.question.question_index == 0
+            form = "First, there are {} objects, and" if cut_off else "The answer is {}."
+            yield example, Reply(form.format(answer), cut_off)
 
 
 def generate(command, folder, *flags):
@@ -70,6 +72,11 @@ def test_replies_of_another_run_are_neither_reused_nor_lost(command, name, tmp_p
     with pytest.raises(jaxvqa.InputError, match="made with revision"):
         jaxvqa.evaluate_hub_model(Oracle(name), bench, path)
     assert path.read_text() == written
+    # Files that are older than the settings for shots do not have them.
+    (tmp_path / "model/config.json").write_text("{}")
+    path.write_text(re.sub(r', "shots.*', "}", written))
+    jaxvqa.evaluate_hub_model(model := Oracle(name), bench, path)
+    assert model.asked == 0
 
 
 def blip(kind, folder):
@@ -94,7 +101,7 @@ def blip(kind, folder):
 
 
 def asking(text):
-    return jaxvqa.Example(jaxvqa.Question(text, 0), image=encode_png(np.zeros((8, 8, 3), np.uint8)))
+    return [Turn("user", text, np.zeros((8, 8, 3), np.uint8))]
 
 
 def test_blips_question_encoder_gets_the_bare_question(tmp_path):
@@ -107,6 +114,8 @@ def test_blips_question_encoder_gets_the_bare_question(tmp_path):
     assert read == [[[2, 5, 6, 3]]]
     with pytest.raises(jaxvqa.InputError, match=r"takes 42 tokens .* in the 32 of"):
         model.reply(asking("all " * 40))
+    with pytest.raises(jaxvqa.InputError, match="no --shots"):
+        model.reply([*asking("all"), Turn("assistant", "seven"), *asking("all")])
     with pytest.raises(jaxvqa.InputError, match="did you mean 'do_resize'"):
         HubModel(model.name, processor_options={"do_resise": False}).reply(asking("all"))
 
@@ -114,3 +123,21 @@ def test_blips_question_encoder_gets_the_bare_question(tmp_path):
 def test_a_captioner_is_refused(tmp_path):
     with pytest.raises(jaxvqa.InputError, match="has no chat template"):
         HubModel(blip("BlipForConditionalGeneration", tmp_path)).reply(asking("Remove all"))
+
+
+def test_a_model_of_text_alone_gets_every_turn_and_refuses_images(tmp_path):
+    transformers = pytest.importorskip("transformers")
+    pytest.importorskip("torch")
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "user", "assistant", "a", "b", "c"]
+    tokenizer = transformers.BertTokenizer({word: at for at, word in enumerate(words)})
+    tokenizer.chat_template = "{% for m in messages %}{{ m.role + ' ' + m.content }} {% endfor %}"
+    config = transformers.GPT2Config(vocab_size=len(words), n_embd=4, n_layer=1, n_head=1)
+    for part in (tokenizer, transformers.GPT2LMHeadModel(config)):
+        part.save_pretrained(tmp_path)
+    model, read = HubModel(str(tmp_path), max_new_tokens=1), []
+    embedding = model._loaded[1].get_input_embeddings()
+    embedding.register_forward_pre_hook(lambda _, inputs: read.append(inputs[0][0].tolist()))
+    model.reply([Turn("user", "a"), Turn("assistant", "b"), Turn("user", "c")])
+    assert " ".join(words[at] for at in read[0]) == "user a assistant b user c"
+    with pytest.raises(jaxvqa.InputError, match="pass --scene_as_text"):
+        model.reply(asking("a"))
