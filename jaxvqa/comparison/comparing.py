@@ -1,40 +1,36 @@
 """Scores several models on one benchmark, tests their differences and diagnoses their mistakes."""
 
-import itertools
-import tempfile
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from jaxvqa.comparison.causes import causes
-from jaxvqa.comparison.figures import accuracy_figure, diagnosis_figure
-from jaxvqa.comparison.inputs import ComparedModel, compared_models
-from jaxvqa.comparison.mistakes import Case, wrong_answers
+from jaxvqa.comparison.benchmark import Benchmark
+from jaxvqa.comparison.estimates import Outcomes
+from jaxvqa.comparison.gaps import gap, reference_splits
+from jaxvqa.comparison.inputs import Models, is_checkpoint, seeds_by_model
+from jaxvqa.comparison.outputs import possible_outputs, write_outputs
 from jaxvqa.comparison.page import comparison_page
-from jaxvqa.comparison.significance import holm, paired_p
-from jaxvqa.comparison.tables import TABLES
-from jaxvqa.data.benchmarks import BenchmarkFolder
-from jaxvqa.data.chosen_world import chosen_world
-from jaxvqa.evaluation.figures import save_figure
-from jaxvqa.evaluation.shortcuts import diagnose
-from jaxvqa.scoring.answer_keys import read_answer_key
-from jaxvqa.scoring.scorer import ReadOptions, score_against
-from jaxvqa.scoring.scores import Score
-from jaxvqa.storage.files import PathLike, staged, write_json, write_text
+from jaxvqa.comparison.seeds import Scores, Seed, score_models
+from jaxvqa.comparison.significance import holm
+from jaxvqa.comparison.splits import ComparedSplit, groups_of, summary
+from jaxvqa.data.user_files import UserFiles
+from jaxvqa.errors import InputError, check_choice
+from jaxvqa.scoring.scorer import ReadOptions
+from jaxvqa.storage.files import PathLike
 from jaxvqa.storage.outputs import check_outputs
 from jaxvqa.worlds.loading import WorldSource
 
-_FIGURES = {"accuracy": accuracy_figure, "diagnosis": diagnosis_figure}
-_RECORD, _PAGE = "comparison.json", "report.html"
-
 
 def compare(
-    benchmark: PathLike,
-    models: Sequence[PathLike] | Mapping[str, PathLike],
+    benchmark: PathLike | None,
+    models: Models,
     output: PathLike | None = None,
     *,
+    scenes: PathLike | None = None,
+    images: PathLike | None = None,
+    reference: str | None = None,
+    held_out: Sequence[str] = (),
     answer_column: str | None = None,
     id_column: str | None = None,
     split: str | None = None,
@@ -45,108 +41,75 @@ def compare(
     """Returns each of the "models" by split, the "pairs" of them, and the "files" written.
 
     Args:
-        benchmark: a folder that `jaxvqa generate` wrote.
-        models: predictions files, folders of them, workdirs and weights files; perhaps by name.
+        benchmark: a benchmark's folder, or a file of questions with their answers. None stands
+            for the questions in the first model's file.
+        models: predictions files, folders of them, workdirs and weights files; or a mapping from
+            each model's name to one of those, or to a list of them, which are its seeds.
         output: a folder for the tables, the figures and the HTML report.
+        scenes, images: those of a file of questions, for checkpoints, diagnosis and the report.
+        reference: the split that gaps are measured from, if not the one that is like training.
+        held_out: patterns to break the results down by, if not those of the benchmark.
         answer_column, id_column, split, strict: as for `score_files`.
-        world: the file that defines the operators of the benchmark's own, if it has any.
+        world: that of a file of questions; or the file with the benchmark's own operators.
         answering: `pixels`, `encoder` and `code`, as for `evaluate`, for the checkpoints.
     """
-    world = chosen_world(world, [benchmark])
-    folder, compared = BenchmarkFolder(benchmark, world), compared_models(models)
-    check_outputs(_outputs(output), [model.path for model in compared])
-    key = read_answer_key(benchmark, split, world)
+    paths = seeds_by_model(models)
+    every = [path for own in paths.values() for path in own]
+    if benchmark is None and (is_checkpoint(every[0]) or every[0].is_dir()):
+        raise InputError("say what the models are to answer, with --benchmark or --questions")
+    files = UserFiles(questions := Path(benchmark or every[0]), scenes, images)
+    check_outputs(possible_outputs(output), [*every, questions, scenes, images])
+    is_log = questions.is_file() and any(map(questions.samefile, every))
     options = ReadOptions(answer_column, id_column, split, strict)
-    # Files first: a fault in one shows at once, and a checkpoint may take minutes.
-    scores = {m.name: score_against(key, m.path, options) for m in compared if not m.is_checkpoint}
-    about: dict[str, dict[str, Any]] = {model.name: {"input": None} for model in compared}
-    for model in (each for each in compared if each.is_checkpoint):
-        with tempfile.TemporaryDirectory() as scratch:
-            answers = Path(scratch, "answers.jsonl")
-            about[model.name] = _answer(model, folder, split, answers, answering)
-            scores[model.name] = score_against(key, answers, ReadOptions(split=split))
-    by_split = {
-        name: answered
-        for name in folder.chosen(split)
-        if (answered := {m.name: s for m in compared if (s := scores[m.name].splits.get(name))})
-    }
-    cases = {name: wrong_answers(folder, name, answered) for name, answered in by_split.items()}
+    asked = Benchmark(files, options, world, held_out, is_log)
+    if reference is not None:
+        check_choice("reference split", reference, asked.splits.values())
+
+    seeds = score_models(paths, asked, **answering)
+    scores = {name: Scores([seed.score for seed in own]) for name, own in seeds.items()}
+    answered = {name for each in scores.values() for name in each.splits}
+    splits = [
+        ComparedSplit(asked, name, scores) for name in asked.splits.values() if name in answered
+    ]
+    for pattern in held_out:
+        if not any(pattern in each.groups["by_held_out"] for each in splits):
+            warnings.warn(f"no question matches {pattern!r}", stacklevel=2)
+
+    def record(name: str) -> dict[str, Any]:
+        own, hops = scores[name], seeds[name][0].trained_hops or asked.trained_hops
+        like_training = [reference] if reference else reference_splits(own.splits, hops)
+        return {
+            **_about(seeds[name]),
+            **summary(own, groups_of(own.questions)),
+            "splits": {each.name: each.summary(name) for each in splits if name in each.models},
+            "gaps": _gaps(own.splits, like_training),
+        }
+
+    pairs = [pair for each in splits for pair in each.pairs()]
+    corrected = holm([pair["p_uncorrected"] for pair in pairs]).tolist()
     result = {
-        "benchmark": folder.name,
-        "splits": list(by_split),
-        "models": {
-            m.name: about[m.name] | _summary(m.name, scores[m.name], cases) for m in compared
-        },
-        "pairs": _pairs(by_split),
+        "benchmark": asked.name,
+        "splits": [each.name for each in splits],
+        "models": {name: record(name) for name in paths},
+        "pairs": [pair | {"p": p} for pair, p in zip(pairs, corrected, strict=True)],
     }
-    if output is not None:
-        page = comparison_page(result, folder, by_split, cases)
-        with staged(Path(output)) as temporary:
-            _write(result, page, temporary)
-    return result | {"files": list(map(str, _outputs(output)))}
+    if output is None:
+        return result | {"files": []}
+    written = write_outputs(result, comparison_page(result, asked, splits), Path(output))
+    return result | {"files": list(map(str, written))}
 
 
-def _answer(
-    model: ComparedModel, folder: BenchmarkFolder, split: str | None, path: Path, options: Any
-) -> dict[str, Any]:
-    """Writes a checkpoint's answers. Returns what it drew them from, and if it is unfinished."""
-    from jaxvqa.runs.evaluate import evaluate  # files alone need no JAX
-
-    result = evaluate(
-        model.path, folder.root, split=split, predictions=path, world=folder.world, **options
-    )
-    return {key: result[key] for key in ("input", "unfinished") if key in result}
+def _about(seeds: Sequence[Seed]) -> dict[str, Any]:
+    state = {"unfinished": True} if any(seed.unfinished for seed in seeds) else {}
+    return {"input": seeds[0].input, **state, "paths": [str(seed.path) for seed in seeds]}
 
 
-def _summary(model: str, score: Score, cases: Mapping[str, Mapping[str, list[Case]]]) -> dict:
-    def without_ids(record: dict[str, Any]) -> dict[str, Any]:
-        return {key: value for key, value in record.items() if not key.endswith("_ids")}
-
-    summary = without_ids(score.to_json())
-    for split, record in summary["splits"].items():
-        shown = {key: value for key, value in record.items() if not key.endswith("splits")}
-        wrong = record["count"] - sum(record[key] for key in ("correct", "unparsed", "missing"))
-        mistakes = [case.mistake for case in cases[split][model] if case.mistake]
-        found: dict[str, Any] = {
-            "wrong": wrong,
-            "unrunnable": len(cases[split][model]) - len(mistakes),
-        }
-        found |= diagnose(mistakes) | {"causes": causes(mistakes)}
-        summary["splits"][split] = without_ids(shown) | found
-    return summary
-
-
-def _pairs(by_split: Mapping[str, Mapping[str, Score]]) -> list[dict[str, Any]]:
-    pairs: list[dict[str, Any]] = []
-    for split, scores in by_split.items():
-        scenes = np.array([v.question.image_index for v in next(iter(scores.values())).verdicts])
-        right = {
-            k: np.array([v.status == "correct" for v in s.verdicts]) for k, s in scores.items()
-        }
-        pairs += [
-            {
-                "models": [first, second],
-                "split": split,
-                "scenes": len(np.unique(scenes)),
-                "difference": float(right[first].mean() - right[second].mean()),
-                "p_uncorrected": paired_p(right[first], right[second], scenes),
-            }
-            for first, second in itertools.combinations(scores, 2)
-        ]
-    corrected = holm([pair["p_uncorrected"] for pair in pairs])
-    return [pair | {"p": float(p)} for pair, p in zip(pairs, corrected, strict=True)]
-
-
-def _outputs(output: PathLike | None) -> list[Path]:
-    names = [f"{name}.{suffix}" for name in TABLES for suffix in ("md", "csv", "tex")]
-    names += [f"{name}.{suffix}" for name in _FIGURES for suffix in ("png", "pdf")]
-    return [] if output is None else [Path(output, name) for name in (*names, _RECORD, _PAGE)]
-
-
-def _write(result: dict[str, Any], page: str, output: Path) -> None:
-    for name, table in TABLES.items():
-        table(result).save(output / name)
-    for name, figure in _FIGURES.items():
-        save_figure(figure(result), output / name)
-    write_json(output / _RECORD, result)
-    write_text(output / _PAGE, page)
+def _gaps(splits: Mapping[str, Scores], reference: Sequence[str]) -> dict[str, Any]:
+    if not reference or not all(name in splits for name in reference):
+        return {}
+    like_training = Outcomes.joined([splits[name].outcomes for name in reference])
+    return {
+        name: gap(like_training, scores.outcomes) | {"reference": list(reference)}
+        for name, scores in splits.items()
+        if name not in reference
+    }

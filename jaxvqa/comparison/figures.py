@@ -1,9 +1,12 @@
 """A comparison's figures."""
 
+from collections.abc import Mapping
+
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from jaxvqa.comparison.tables import Result, label, majorities
+from jaxvqa.comparison.tables import Result, gaps_by_name, label, majorities
 from jaxvqa.evaluation.figures import (
     MAJORITY,
     MAJORITY_STYLE,
@@ -16,21 +19,58 @@ from jaxvqa.evaluation.shortcuts import SHORTCUTS
 
 
 def accuracy_figure(result: Result) -> Figure:
-    splits, models = result["splits"], result["models"]
-    room = max(1 + 0.12 * len(models), 0.085 * max(map(len, splits)))  # inches for each split
-    figure, [[axes]] = panels(1, 1, max(5.5, len(splits) * room), 3.2)
-    offsets = np.linspace(-0.36, 0.36, len(models) + 2)[1:-1]
-    for number, (name, model) in enumerate(models.items()):
-        places = [splits.index(split) + offsets[number] for split in model["splits"]]
-        values = np.array([row["accuracy"] for row in model["splits"].values()])
-        errors = abs(np.array([row["interval"] for row in model["splits"].values()]).T - values)
-        options: dict = style_of(number) | {"linestyle": "none", "capsize": 2, "markersize": 6}
-        axes.errorbar(places, values, errors, label=literal(label(result, name)), **options)
-    centres, rates = np.arange(len(splits)), list(majorities(result).values())
+    models = result["models"]
+    columns = {
+        split: {name: m["splits"][split] for name, m in models.items() if split in m["splits"]}
+        for split in result["splits"]
+    }
+    figure, axes = _intervals(result, columns, "accuracy")
+    centres, rates = np.arange(len(columns)), list(majorities(result).values())
     axes.hlines(rates, centres - 0.42, centres + 0.42, label=MAJORITY, **MAJORITY_STYLE)
-    axes.set_xticks(centres, map(literal, splits))
-    axes.set(ylabel="Answer accuracy", ylim=(-0.04, 1.04), xlim=(-0.5, len(splits) - 0.5))
-    return add_legend(figure, "Bars are 95% intervals, with the scene as the unit.")
+    axes.set(ylabel="Answer accuracy", ylim=(-0.04, 1.04))
+    return add_legend(figure, _note(result))
+
+
+def gap_figure(result: Result) -> Figure:
+    gaps = gaps_by_name(result)
+    minus = "\n− " if len(gaps) > 2 else " − "
+    columns = {minus.join(splits): models for splits, models in gaps.items()}
+    figure, axes = _intervals(result, columns, "value")
+    axes.axhline(0, color="black", linewidth=0.8)
+    axes.set(ylabel="Generalization gap")
+    return add_legend(figure, _note(result))
+
+
+def _intervals(
+    result: Result, columns: Mapping[str, Mapping[str, Result]], key: str
+) -> tuple[Figure, Axes]:
+    """In each column, each model's figure with its interval, and beside it those of its seeds."""
+    models = result["models"]
+    longest = max(len(line) for name in columns for line in name.split("\n"))
+    room = max(1 + 0.16 * len(models), 0.085 * longest)  # inches for each column
+    figure, [[axes]] = panels(1, 1, width := max(5.5, len(columns) * room), 3.2)
+    offsets = np.linspace(-0.36, 0.36, len(models) + 2)[1:-1]
+    beside = 0.075 * len(columns) / width
+    for number, name in enumerate(models):
+        rows = {at + offsets[number]: c[name] for at, c in enumerate(columns.values()) if name in c}
+        if not rows:
+            continue
+        values = np.array([row[key] for row in rows.values()])
+        errors = abs(np.array([row["interval"] for row in rows.values()]).T - values)
+        options: dict = style_of(number) | {"linestyle": "none", "capsize": 2, "markersize": 6}
+        axes.errorbar(list(rows), values, errors, label=literal(label(result, name)), **options)
+        if models[name]["seeds"] > 1:
+            seeds = [(at + beside, each) for at, row in rows.items() for each in row["by_seed"]]
+            axes.scatter(*np.transpose(seeds), s=7, color=options["color"], alpha=0.6, linewidth=0)
+    axes.set_xticks(range(len(columns)), map(literal, columns))
+    axes.set(xlim=(-0.5, len(columns) - 0.5))
+    return figure, axes
+
+
+def _note(result: Result) -> str:
+    if any(model["seeds"] > 1 for model in result["models"].values()):
+        return "Bars are 95% intervals, which allow for scenes and seeds. Small dots are seeds."
+    return "Bars are 95% intervals, with the scene as the unit."
 
 
 def diagnosis_figure(result: Result) -> Figure:
@@ -56,3 +96,6 @@ def diagnosis_figure(result: Result) -> Figure:
     return add_legend(
         figure, "A cause is a shortcut that stands out once the others are allowed for."
     )
+
+
+FIGURES = {"accuracy": accuracy_figure, "gaps": gap_figure, "diagnosis": diagnosis_figure}

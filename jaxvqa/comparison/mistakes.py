@@ -2,44 +2,50 @@
 
 import random
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any
 
-from jaxvqa.data.benchmarks import BenchmarkFolder
-from jaxvqa.data.files.questions import scene_of
-from jaxvqa.evaluation.shortcuts import Mistake, shortcut_answers
+from jaxvqa.comparison.benchmark import Benchmark
+from jaxvqa.comparison.causes import causes
+from jaxvqa.comparison.seeds import Scores
+from jaxvqa.evaluation.shortcuts import Mistake, diagnose, shortcut_answers
 from jaxvqa.replies.mentions import wanted_for
-from jaxvqa.scoring.scores import Score, Verdict
+from jaxvqa.scoring.scores import Verdict
 
 MAX_DIAGNOSED = 1000  # for a model and a split; a share of 1,000 is accurate to about 0.03
 
 
-class Case(NamedTuple):
-    position: int  # of the question in its split
-    verdict: Verdict
-    mistake: Mistake | None  # None unless the answer is wrong, and the question's program runs
+class Mistakes:
+    """The wrong answers on a split, or a seeded sample of `MAX_DIAGNOSED` for each model."""
 
+    def __init__(self, benchmark: Benchmark, split: str, models: Mapping[str, Scores]) -> None:
+        self._world = benchmark.world
+        self._samples = {name: _sample(scores) for name, scores in models.items()}
+        asked = {at: v.question for sample in self._samples.values() for at, v in sample.items()}
+        scenes = benchmark.scenes(split, asked)
+        self._shortcuts = {at: shortcut_answers(asked[at], scene) for at, scene in scenes.items()}
 
-def wrong_answers(
-    folder: BenchmarkFolder, split: str, scores: Mapping[str, Score]
-) -> dict[str, list[Case]]:
-    """By model: all its wrong answers on a split, or a seeded sample of `MAX_DIAGNOSED`."""
-    count = len(next(iter(scores.values())).verdicts)
-    # One order for all the models, so that their samples overlap and share the work.
-    order = random.Random(0).sample(range(count), count)
-    chosen = {
-        name: sorted([at for at in order if score.verdicts[at].status == "wrong"][:MAX_DIAGNOSED])
-        for name, score in scores.items()
-    }
-    asked = {at: scores[name].verdicts[at].question for name in chosen for at in chosen[name]}
-    path = folder.scenes_file(split)
-    scenes = folder.scenes(split, {question.image_index for question in asked.values()})
-    shortcuts = {at: shortcut_answers(q, scene_of(q, scenes, path)) for at, q in asked.items()}
-
-    def case(at: int, verdict: Verdict) -> Case:
+    def explain(self, position: int, verdict: Verdict) -> Mistake | None:
+        """None unless the answer is wrong, its question was sampled, and its program runs."""
         truth, found = verdict.question.answer, verdict.found
+        if verdict.status != "wrong" or (shortcuts := self._shortcuts.get(position)) is None:
+            return None
         assert truth is not None and found is not None
-        if (given := shortcuts[at]) is None:
-            return Case(at, verdict, None)
-        return Case(at, verdict, Mistake(found, given, truth, wanted_for(truth, folder.world)))
+        return Mistake(found, shortcuts, truth, wanted_for(truth, self._world))
 
-    return {name: [case(at, scores[name].verdicts[at]) for at in chosen[name]] for name in chosen}
+    def diagnosis(self, model: str) -> dict[str, Any]:
+        with_scenes = [each for each in self._samples[model].items() if each[0] in self._shortcuts]
+        mistakes = [mistake for each in with_scenes if (mistake := self.explain(*each))]
+        unrunnable = len(with_scenes) - len(mistakes)
+        return {"unrunnable": unrunnable, **diagnose(mistakes), "causes": causes(mistakes)}
+
+
+def _sample(scores: Scores) -> dict[int, Verdict]:
+    """One wrong answer for a question, as seeds that repeat a mistake are no further evidence."""
+    rng, count, sample = random.Random(0), len(scores.questions), dict[int, Verdict]()
+    # One order for all the models, so that their samples overlap and share the work.
+    for at in rng.sample(range(count), count):
+        if len(sample) == MAX_DIAGNOSED:
+            break
+        if wrong := [verdict for verdict in scores.verdicts_at(at) if verdict.status == "wrong"]:
+            sample[at] = rng.choice(wrong)
+    return dict(sorted(sample.items()))

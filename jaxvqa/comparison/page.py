@@ -1,63 +1,124 @@
-"""A comparison as one HTML page, with examples of each model's each kind of error."""
+"""A comparison as one HTML page, which browses every question with every model's answer."""
 
-import itertools
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
-from jaxvqa.comparison.mistakes import Case
-from jaxvqa.comparison.tables import TABLES, Result
-from jaxvqa.data.benchmarks import BenchmarkFolder
+import numpy as np
+
+from jaxvqa.comparison.benchmark import Benchmark
+from jaxvqa.comparison.splits import ComparedSplit
+from jaxvqa.comparison.tables import CAPTIONS, TABLES, Result
+from jaxvqa.evaluation.breakdown import in_order
 from jaxvqa.evaluation.metrics import flat_program
 from jaxvqa.evaluation.pages import render_page, thumbnail
-from jaxvqa.evaluation.shortcuts import EXPLANATIONS
-from jaxvqa.scoring.scores import Score
+from jaxvqa.evaluation.shortcuts import SHORTCUTS, UNEXPLAINED
+from jaxvqa.symbolic.questions import Question
 
-SHOWN = 3  # of each kind, for each model and split
-KINDS = {"correct": "Right", **EXPLANATIONS, "wrong": "Wrong, and its program cannot be run"}
-KINDS |= {"unparsed": "Unparsed", "missing": "Missing"}
+MAX_PICTURES = 600  # of about 10 kB each
+_KINDS = SHORTCUTS | {UNEXPLAINED: "Wrong, by no shortcut", "wrong": "Wrong, not diagnosed"}
+_KINDS |= {"unparsed": "Unparsed", "missing": "Missing"}
+_FACETS = {"by_hops": "Hops", "by_type": "Type", "by_held_out": "Held out"}
 
 
-def comparison_page(
-    result: Result,
-    folder: BenchmarkFolder,
-    scores: Mapping[str, Mapping[str, Score]],
-    cases: Mapping[str, Mapping[str, Sequence[Case]]],
-) -> str:
-    cards: list[dict[str, Any]] = []
-    pictures: dict[tuple[str, int], str | None] = {}
-    for split, models in scores.items():
-        shown = {name: list(_examples(models[name], cases[split][name])) for name in models}
-        wanted = {c.position: c.verdict.question for each in shown.values() for c, _ in each}
-        examples = folder.examples_of(split, wanted)
-        for model, (case, kinds) in ((k, each) for k, found in shown.items() for each in found):
-            example, key = examples[case.position], (split, case.verdict.question.image_index)
-            if key not in pictures:
-                pictures[key] = thumbnail(example, draw=lambda _: None)
-            card: dict = {"model": model, "split": split, "kinds": kinds, "scene": example.scene}
-            card["picture"] = list(pictures).index(key) if pictures[key] else None
-            cards.append(
-                card
-                | {"verdict": case.verdict, "truth": flat_program(example.question, folder.world)}
-            )
+def comparison_page(result: Result, benchmark: Benchmark, splits: Sequence[ComparedSplit]) -> str:
+    records = _Records(benchmark, list(result["models"]), MAX_PICTURES // len(splits))
+    questions = [record for split in splits for record in records.of(split)]
+    facets = {
+        "Split": _facet([[each["split"]] for each in questions], list),
+        **{label: _facet(_labels(splits, key), in_order) for key, label in _FACETS.items()},
+        "Picture": _facet([["No" if q["picture"] is None else "Yes"] for q in questions], sorted),
+    }
+    tables = {name: table(result) for name, table in TABLES.items()}
     return render_page(
         "comparison.html",
+        script="comparison.js",
         title=f"{', '.join(result['models'])} on {result['benchmark']}",
-        tables={name: table(result) for name, table in TABLES.items()},
-        models=list(result["models"]),
-        splits=list(scores),
-        kinds={k: v for k, v in KINDS.items() if any(k in card["kinds"] for card in cards)},
-        shown=SHOWN,
-        pictures=list(pictures.values()),
-        cards=cards,
+        tables={CAPTIONS[name]: table for name, table in tables.items() if table.rows},
+        has_seeds=any(model["seeds"] > 1 for model in result["models"].values()),
+        is_diagnosed=bool(tables["diagnosis"].rows),
+        objects=list(records.objects),
+        data={
+            "models": records.models,
+            "kinds": list(records.kinds),
+            "scenes": list(records.scenes),
+            "pictures": list(records.pictures),
+            "facets": facets,
+            "questions": questions,
+        },
     )
 
 
-def _examples(score: Score, wrong: Sequence[Case]) -> Iterator[tuple[Case, list[str]]]:
-    seen: Counter[str] = Counter()
-    others = (Case(at, v, None) for at, v in enumerate(score.verdicts) if v.status != "wrong")
-    for case in itertools.chain(wrong, others):
-        kinds = case.mistake.explanations if case.mistake else [str(case.verdict.status)]
-        if any(seen[kind] < SHOWN for kind in kinds):
-            seen.update(kinds)
-            yield case, kinds
+class _Numbering(dict[Hashable, int]):
+    """Numbers values as they come, so that the page holds each of them once."""
+
+    def __missing__(self, value: Hashable) -> int:
+        return self.setdefault(value, len(self))
+
+
+class _Records:
+    """Questions as comparison.js reads them."""
+
+    def __init__(self, benchmark: Benchmark, models: list[str], pictures_per_split: int) -> None:
+        self._benchmark, self.models, self._most = benchmark, models, pictures_per_split
+        self.kinds, self.objects, self.scenes, self.pictures = (_Numbering() for _ in range(4))
+
+    def of(self, split: ComparedSplit) -> Iterator[dict[str, Any]]:
+        scenes = self._benchmark.scenes(split.name, dict(enumerate(split.questions)))
+        thumbnails = _thumbnails(self._benchmark, split, self._most)
+        for at, question in enumerate(split.questions):
+            scene, picture = scenes.get(at), thumbnails.get(_image_of(question))
+            yield {
+                "id": question.id or str(question.question_index),
+                "split": split.name,
+                "text": question.text,
+                "truth": str(question.answer),
+                "program": " ".join(flat_program(question, self._benchmark.world) or ()),
+                "scene": scene and self.scenes[tuple(self.objects[name] for name in scene.names)],
+                "picture": picture and self.pictures[picture],
+                "verdicts": [list(self._verdicts(split, model, at)) for model in self.models],
+            }
+
+    def _verdicts(self, split: ComparedSplit, model: str, at: int) -> Iterator[list[Any]]:
+        for verdict in split.models[model].verdicts_at(at) if model in split.models else ():
+            mistake = split.mistakes.explain(at, verdict)
+            statuses = mistake.explanations if mistake else [verdict.status]
+            errors = [self.kinds[_KINDS[each]] for each in statuses if each != "correct"]
+            answer = "" if verdict.found is None else str(verdict.found)
+            yield [errors, answer, "" if verdict.reply == answer else verdict.reply]
+
+
+def _image_of(question: Question) -> Hashable:
+    return question.image_index, question.image_filename
+
+
+def _thumbnails(benchmark: Benchmark, split: ComparedSplit, most: int) -> dict[Hashable, Any]:
+    """Of `most` images, beginning with those about which some answer is wrong."""
+    all_right = np.vstack([scores.outcomes.right for scores in split.models.values()]).all(axis=0)
+    first: dict[Hashable, int] = {}
+    for at in np.argsort(all_right, kind="stable").tolist():
+        first.setdefault(_image_of(split.questions[at]), at)
+    chosen = {at: split.questions[at] for at in list(first.values())[:most]}
+    return {
+        _image_of(each.question): thumbnail(each) for each in benchmark.pictured(split.name, chosen)
+    }
+
+
+def _labels(splits: Sequence[ComparedSplit], key: str) -> list[list[str]]:
+    """For each question, the groups that it is in."""
+    labels: list[list[str]] = []
+    for split in splits:
+        own: list[list[str]] = [[] for _ in split.questions]
+        for name, positions in split.groups[key].items():
+            for at in positions:
+                own[at].append(name)
+        labels += [each or ["none"] for each in own]
+    return labels
+
+
+def _facet(
+    labels: Sequence[Iterable[str]], order: Callable[[Iterable[str]], list[str]]
+) -> dict[str, Any]:
+    """The labels to choose from, and each question's by their numbers."""
+    names = order(dict.fromkeys(label for own in labels for label in own))
+    numbers = {name: number for number, name in enumerate(names)}
+    return {"labels": names, "of": [[numbers[label] for label in own] for own in labels]}

@@ -1,27 +1,58 @@
 """Whether two models differ on the same questions by more than chance."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
+import scipy.optimize
 import scipy.signal
+import scipy.special
 import scipy.stats
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Float, Int
+
+from jaxvqa.comparison.estimates import Estimate, Outcomes, seed_margin
+
+_SMALLEST_P = 1e-30  # that a test of seeds reports; quantiles of Student's t overflow far beyond
 
 
-def paired_p(
-    first: Bool[np.ndarray, " questions"],
-    second: Bool[np.ndarray, " questions"],
-    scenes: Int[np.ndarray, " questions"],
-) -> float:
-    """The two-sided p-value of the difference between two models' accuracies.
+def paired_p(first: Outcomes, second: Outcomes) -> float:
+    """The two-sided p-value of the difference between two models' mean accuracies.
 
-    Questions about one scene succeed and fail together, so the unit is the scene, with the number
-    of questions by which the first model leads on it. If the models were alike, each lead could as
-    well have the other sign. This is the exact share of such sign flips that give a difference at
-    least as large. With one question a scene, it is McNemar's exact test.
+    Questions about one scene succeed and fail together, so the unit is the scene. With one seed
+    each, the test is exact. More seeds add their own uncertainty, and so never give a smaller p
+    than the exact test of their means does.
     """
-    _, scene = np.unique(scenes, return_inverse=True)
-    leads = np.bincount(scene, first.astype(int) - second).astype(int)
+    _, scene = np.unique(first.scenes, return_inverse=True)
+    scale = math.lcm(len(first.right), len(second.right))  # keeps the leads whole numbers
+    leads = np.bincount(scene, scale * (first.right.mean(axis=0) - second.right.mean(axis=0)))
+    exact = _sign_flip_p(leads.round().astype(int))
+    if scale == 1:
+        return exact
+    return max(exact, _seeds_p(first.estimate(), second.estimate()))
+
+
+def _seeds_p(first: Estimate, second: Estimate) -> float:
+    """The level at which the interval of the difference, for scenes and seeds, just reaches 0."""
+    scene_error = float(np.linalg.norm(first.mean_influence - second.mean_influence))
+
+    def excess(log_p: float) -> float:
+        tail = math.exp(log_p) / 2
+        margins = scipy.special.ndtri(tail) * scene_error, seed_margin(tail, first, second)
+        return math.hypot(*margins) - abs(first.value - second.value)
+
+    if excess(0) >= 0:
+        return 1
+    if excess(lowest := math.log(_SMALLEST_P)) <= 0:
+        return _SMALLEST_P
+    return math.exp(scipy.optimize.brentq(excess, lowest, 0, xtol=1e-6))
+
+
+def _sign_flip_p(leads: Int[np.ndarray, " scenes"]) -> float:
+    """If the models were alike, the first's lead on each scene could as well have the other sign.
+
+    This is the exact share of such sign flips that give a difference at least as large. With one
+    question a scene, it is McNemar's exact test.
+    """
     sizes = np.abs(leads[leads != 0])
     chances = np.ones(1)  # of each total of the leads that come out positive
     for size, count in zip(*np.unique(sizes, return_counts=True), strict=True):

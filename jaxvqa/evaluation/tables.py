@@ -5,29 +5,32 @@ import dataclasses
 import functools
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import tabulate
 
+from jaxvqa.evaluation.latex import latex_table
 from jaxvqa.storage.files import write_text
 
 # Cells are text already: "0.20" keeps its zero.
 _tabulate = functools.partial(tabulate.tabulate, disable_numparse=True)
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # would end a row, or command a terminal
 
 
 @dataclasses.dataclass(frozen=True)
 class Table:
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
+    best: Collection[tuple[int, int]] = ()  # the rows and columns of the cells to set in bold
+    uninformative: Collection[int] = ()  # the columns that a paper would leave out
 
     def text(self) -> str:
         """The first column stands to the left, and the others to the right."""
-        rows = [self.headings, *self.rows]
-        return _tabulate(rows, tablefmt="plain", stralign="right", colalign=["left"])
+        return _tabulate(self._lines(), tablefmt="plain", stralign="right", colalign=["left"])
 
     def markdown(self) -> str:
-        headings, *rows = self._escaped(r"[\\|<*`\[]|\b_|_\b", r"\\\g<0>")
+        headings, *rows = self._escaped(r"[\\|<*`\[~$]|&(?=#?\w+;)|\b_|_\b", r"\\\g<0>")
         text = _tabulate(rows, headings, "github", stralign=None)  # unpadded, for small diffs
         return re.sub(r"\|-+", "|---", text, count=len(headings)) + "\n"
 
@@ -35,14 +38,13 @@ class Table:
         # A spreadsheet would run a cell that begins like a formula.
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows(
-            self._escaped(r"^(?!-[\d.]+$)(?=[=+@-])", "'")
+            self._escaped(r"^(?!-[\d.]+$)(?= *[=+@-])", "'")
         )
         return text.getvalue()
 
     def latex(self) -> str:
-        """A tabular for the booktabs package."""
-        text = _tabulate(self.rows or [[""] * len(self.headings)], self.headings, "latex_booktabs")
-        return text.replace("±", r"$\pm$").replace("|", "$|$") + "\n"
+        headings, *rows = self._lines()
+        return latex_table(headings, rows, self.best, self.uninformative)
 
     def save(self, stem: Path) -> list[Path]:
         """Writes all three forms."""
@@ -52,5 +54,8 @@ class Table:
             write_text(path, text())
         return paths
 
+    def _lines(self) -> list[list[str]]:
+        return [[_CONTROL.sub(" ", cell) for cell in row] for row in (self.headings, *self.rows)]
+
     def _escaped(self, pattern: str, escape: str) -> list[list[str]]:
-        return [[re.sub(pattern, escape, c) for c in row] for row in (self.headings, *self.rows)]
+        return [[re.sub(pattern, escape, cell) for cell in row] for row in self._lines()]
