@@ -30,7 +30,8 @@ def read_completion(body: Any) -> tuple[str, bool] | None:
 def text_of(content: Any) -> str:
     """Blocks of thought and calls of tools are no part of the reply."""
     if isinstance(content, list):
-        return "\n".join(str(each.get("text")) for each in _of_type(content, "text", "output_text"))
+        blocks = _of_type(content, "text", "output_text")
+        return "\n".join(text_of(each.get("text")) for each in blocks)
     return "" if content is None else str(content)
 
 

@@ -46,7 +46,7 @@ _LABEL = re.compile(r"\b(?:step|hop|object|item|image|option) #?\d+ ?(?:[:.)]|- 
 _LIST_NUMBER = re.compile(r"(?:^ ?|(?<=[.:] ))\(?(\d{1,2})[.)] (?=\S)", re.M)
 _BULLET = re.compile(r"^ ?[-•+] ", re.M)
 _QUOTING = re.compile(r"""(?:['"“]|\b(?:was|is|asks?|asked):? )$""")
-_NEXT_QUESTION = re.compile(r"\n ?(?:question|q|user|human):")
+NEXT_QUESTION = re.compile(r"\n ?(?:question|q|user|human):", re.I)
 _PROMPT = re.compile(
     r"\b(?:how many|what|is there|are there)\b[^.?!\n]{0,300}\?"
     r"|(?:^|(?<=[.?] ))(?:please )?(?:answer|respond|reply) (?:the question |only )?"
@@ -98,7 +98,7 @@ def find_answer(text: str, wanted: str | None = "number", question: str = "") ->
 def find_statement(text: str, wanted: Wanted | None, question: str) -> Statement:
     """As `find_answer`, with the one of `RULES` that decided."""
     question = _normalise(question)
-    text, rule = without_thoughts(_after_prompt(_normalise(text), question)), None
+    text, rule = reply_proper(_normalise(text), question), None
     for wrapper in _WRAPPERS:
         # An empty or "..." wrapper is an echo of the prompt's instructions.
         if wrapped := [inner for inner in wrapper.findall(text) if re.search(r"\w", inner)]:
@@ -128,9 +128,9 @@ def find_statement(text: str, wanted: Wanted | None, question: str) -> Statement
     return _stated(text, wanted, question, rule)
 
 
-def without_thoughts(text: str) -> str:
-    """A thought that was cut off goes too: it holds guesses, but no answer."""
-    return _THOUGHT_STARTS.split(_REPLY_STARTS.split(text)[-1])[0]
+def reply_proper(text: str, question: str) -> str:
+    """Without an echo of the prompt, and without thoughts: even unfinished, they are guesses."""
+    return _THOUGHT_STARTS.split(_REPLY_STARTS.split(_after_prompt(text, question))[-1])[0]
 
 
 @functools.lru_cache(maxsize=1 << 14)
@@ -154,7 +154,7 @@ def _squeeze(text: str) -> str:
 def _tidy(text: str, question: str) -> str:
     """The text without markup, step numbers and echoes of the question."""
     text = _squeeze(_MARKUP.sub("", text.replace("\\rightarrow", "->")).replace(" | ", ": "))
-    text = _NEXT_QUESTION.split(text)[0]
+    text = NEXT_QUESTION.split(text)[0]
     for sentence in re.findall(r"[^.?!\n]+[.?!]", question):
         words = re.findall(r"\w+", sentence)
         # Compiling a pattern for every question would take most of the time.

@@ -11,7 +11,7 @@ def unwrapped(record: dict[str, Any]) -> dict[str, Any]:
     """A batch's line, with its own id and envelope taken off; any other record as it is."""
     match record:
         case {"custom_id": _, "response": {"status_code": status} as response}:
-            body = response.get("body") if status == 200 else None
+            body = response.get("body") if str(status) == "200" else None
         case {"custom_id": _, "response": None, "error": error} if error:
             body = None
         case {"custom_id": _, "result": {"type": outcome} as result}:

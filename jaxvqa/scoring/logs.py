@@ -14,9 +14,9 @@ _ASSISTANT = re.compile(r"(?:^ *(?:assistant|model) *$|\bassistant:).*", re.I | 
 
 def nested_row(record: dict[str, Any]) -> dict[str, Any]:
     """The data set's row, where a log keeps it as an object beside the reply."""
-    rows = {
-        name: with_column_names(each) for name, each in record.items() if isinstance(each, dict)
-    }
+    if ROW not in record and isinstance(record.get("question"), str):
+        return {}
+    rows = {k: with_column_names(each) for k, each in record.items() if isinstance(each, dict)}
     asking = (row for row in rows.values() if first_present(("question", "problem"), row))
     return rows.get(ROW) or next(asking, {})
 

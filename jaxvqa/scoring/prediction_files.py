@@ -85,7 +85,8 @@ def _from_json(values: list[tuple[str, Any]], columns: Columns) -> PredictionFil
         record = unwrapped(with_column_names(value))
         if row := nested_row(record):
             # The row's truth must not become a column, where it could pass for the reply.
-            record |= {name: row[name] for name in _FROM_THE_ROW if name in row} | {ROW: row}
+            lifted = {name: row[name] for name in _FROM_THE_ROW if name in row} | {ROW: row}
+            record |= {k: v for k, v in lifted.items() if isinstance(record.get(k, {}), dict)}
         elif nested := {k: v for k, v in record.items() if isinstance(v, dict)}:
             fields = ((column_name(f"{k} {n}"), v) for k in nested for n, v in nested[k].items())
             record = {name: value for name, value in fields if may_identify(name)} | record

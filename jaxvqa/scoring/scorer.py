@@ -8,7 +8,7 @@ from jaxvqa.data.files import fields
 from jaxvqa.data.files.questions import normalise_answer
 from jaxvqa.errors import InputError, first_few, located
 from jaxvqa.scoring.answer_keys import AnswerKey, Id, read_answer_key
-from jaxvqa.scoring.logs import ROW
+from jaxvqa.scoring.logs import ROW, with_question
 from jaxvqa.scoring.matching import (
     ORDER,
     Matching,
@@ -84,17 +84,23 @@ def _questions_of_log(path: Path, answer_column: str | None) -> list[dict[str, A
         {k: v for k, v in item.fields.items() if k != file.answer_column and not fields.is_blank(v)}
         for item in file.items
     ]
-    for record in records:
-        columns = fields.all_present(fields.TRUTH_COLUMNS, record)
-        plain = [name for name in columns if not isinstance(record[name], list | dict)]
-        if len(plain) > 1 and "ground_truth" not in plain:
-            first, second = (normalise_answer(record[name]) for name in plain[:2])
-            if are_rivals(first, second):
-                raise InputError(
-                    f"{path}: the truth could be under {plain[0]!r} or {plain[1]!r}, which differ; "
-                    "call it 'ground_truth'"
-                )
+    with located(path):
+        for record in records:
+            _check_truths(with_question(record))
     return list(filter(None, records))
+
+
+def _check_truths(record: dict[str, Any]) -> None:
+    """One tool's `answer` is the truth, and another's is what it found in the reply."""
+    columns = fields.all_present(fields.TRUTH_COLUMNS, record)
+    plain = [name for name in columns if not isinstance(record[name], list | dict)][:2]
+    if len(plain) == 2 and "ground_truth" not in columns:
+        first, second = plain
+        if are_rivals(normalise_answer(record[first]), normalise_answer(record[second])):
+            raise InputError(
+                f"the truth could be under {first!r} or {second!r}, which differ; "
+                "call it 'ground_truth'"
+            )
 
 
 def score_against(key: AnswerKey, path: Path, options: ReadOptions) -> Score:
@@ -218,9 +224,9 @@ def _check_replies(
             for (question, _), reply in zip(answered, replies, strict=True)
         ]
         correct = sum(verdict.status == "correct" for verdict in verdicts)
-        if correct != scored and any(
-            v.rule or (v.program and column != "program") for v in verdicts
-        ):
+        # Without scenes to run it on, a mere "program" may well be the questions' own.
+        has_replies = any(v.rule or (v.program and column != "program") for v in verdicts)
+        if correct != scored and has_replies:
             raise InputError(
                 f"the replies could be under {file.answer_column!r} or {column!r}, which score "
                 "differently; say which with --answer_column"

@@ -115,7 +115,7 @@ def judge(
     if prediction is None:
         return Verdict(question, "missing")
     said, world = (prediction.reply or "").removeprefix(prediction.question or ""), vocabulary.world
-    program, prose = find_program(said, world)
+    program, prose = find_program(said, question.text, world)
     found, rule = find_statement(prose, vocabulary.wanted(question), question.text)
     if rule == HEURISTIC and (strict or prediction.cut_off):
         found = None

@@ -5,8 +5,7 @@ import re
 from typing import NamedTuple
 
 from jaxvqa.data.files.questions import question_from_json
-from jaxvqa.errors import InputError
-from jaxvqa.replies.free_text import without_thoughts
+from jaxvqa.replies.free_text import NEXT_QUESTION, reply_proper
 from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.errors import MalformedProgram, ProgramError
 from jaxvqa.symbolic.executor import execute
@@ -16,6 +15,7 @@ from jaxvqa.symbolic.questions import Answer
 from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.symbolic.world import World
 
+Run = list[re.Match[str]]  # of words that follow one another
 _MAY_HOLD_ONE = re.compile(r"[_\[]|scene\W+(?:count|exist)")
 _NODES = re.compile(r'\[\s*\{[^{}]{0,500}"(?:function|inputs)"')
 _WORD = re.compile(r"\w+(?:\[[^\[\]\n]{0,200}\])?")
@@ -33,25 +33,44 @@ class WrittenProgram(NamedTuple):
         return execute(self.tokens, scene)
 
 
-def find_program(reply: str, world: World) -> tuple[WrittenProgram | None, str]:
+def find_program(reply: str, question: str, world: World) -> tuple[WrittenProgram | None, str]:
     """The flat tokens or JSON nodes in a reply, if any, and the rest of the reply.
 
     A program with mistakes is found too, or `filter_colour[red]` would be read as "red".
     """
     if not _MAY_HOLD_ONE.search(reply):
         return None, reply
-    text = without_thoughts(reply)
+    text = NEXT_QUESTION.split(reply_proper(reply, question))[0]
     if nodes := _NODES.search(text):
         return _from_nodes(text, nodes.start(), world)
-    run = max(reversed(_runs(text, world)), key=len, default=[])
-    if not any(word[0].partition("[")[0] in operators_of(world) for word in run) or len(run) < 2:
+    if not (runs := [run for run in _runs(text, world) if _is_program(run, text, world)]):
         return None, reply
-    prose = f"{text[: run[0].start()]}\n{text[run[-1].end() :]}"
-    tokens = tuple(re.sub(r"""["']|(?<=[\[,]) +| +(?=[\],])""", "", word[0]) for word in run)
+    # A model may correct itself, or go on to explain a piece of its program.
+    whole = [run for run in runs if _is_well_formed(_tokens(run), world)]
+    run = whole[-1] if whole else max(runs, key=len)
+    return WrittenProgram(_tokens(run)), f"{text[: run[0].start()]}\n{text[run[-1].end() :]}"
+
+
+def _tokens(run: Run) -> Tokens:
+    bare = (re.sub(r"""["']|(?<=[\[,]) +| +(?=[\],])""", "", word[0]) for word in run)
+    return tuple(token.replace(" ", "_") for token in bare)
+
+
+def _is_program(run: Run, text: str, world: World) -> bool:
+    if len(run) < 2 or not any(word[0].partition("[")[0] in operators_of(world) for word in run):
+        return False
     # "The scene count is 3" is English, where "scene count" alone is a program.
-    if any(_is_no_english(token, world) for token in tokens) or not _MARKUP.sub("", prose):
-        return WrittenProgram(tuple(token.replace(" ", "_") for token in tokens)), prose
-    return None, reply
+    return any(_is_no_english(word[0], world) for word in run) or (
+        len(text) < 200 and not _MARKUP.sub("", text[: run[0].start()] + text[run[-1].end() :])
+    )
+
+
+def _is_well_formed(tokens: Tokens, world: World) -> bool:
+    try:
+        programs.check(programs.to_nodes(tokens, world), world)
+    except ProgramError:
+        return False
+    return True
 
 
 def _from_nodes(text: str, start: int, world: World) -> tuple[WrittenProgram, str]:
@@ -61,14 +80,14 @@ def _from_nodes(text: str, start: int, world: World) -> tuple[WrittenProgram, st
         record = {"question": "?", "image_index": 0, "program": nodes}
         program = question_from_json(record, world=world).program or ()
         found = WrittenProgram(programs.to_flat(program, world))
-    except (ValueError, RecursionError, InputError, ProgramError) as error:
+    except (ValueError, RecursionError) as error:
         found = WrittenProgram((), str(error))
     return found, f"{text[:start]}\n{text[end:]}"
 
 
-def _runs(text: str, world: World) -> list[list[re.Match[str]]]:
+def _runs(text: str, world: World) -> list[Run]:
     """Each begins at an operator. It takes in any word on its line, so that none is skipped."""
-    runs: list[list[re.Match[str]]] = []
+    runs: list[Run] = []
     names, end = {*operators_of(world), "original", "hold"}, None
     for word in _WORD.finditer(text):
         is_token = word[0] in names or _is_no_english(word[0], world)
@@ -84,7 +103,7 @@ def _runs(text: str, world: World) -> list[list[re.Match[str]]]:
     return runs
 
 
-def _has_begun(run: list[re.Match[str]], world: World) -> bool:
+def _has_begun(run: Run, world: World) -> bool:
     return len(run) > 1 and any(_is_no_english(word[0], world) for word in run[:4])
 
 
