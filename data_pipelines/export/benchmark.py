@@ -1,6 +1,7 @@
 """Writes a config's splits as a benchmark for use outside this project."""
 
 import dataclasses
+import itertools
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from data_pipelines.export.folder import check_output, new_folder, new_manifest
+from data_pipelines.export.layout import ExportItem
 from data_pipelines.export.scenes import divide_scenes, items_about, split_items
 from data_pipelines.questions.template_files import read_templates, template_files
 from data_pipelines.scenes.sources import check_drawable
@@ -54,7 +56,7 @@ def export(benchmark: Benchmark, output: Path, data_dir: Path) -> dict[str, Any]
             else:
                 items = split_items(name, split, data_dir)
             try:
-                summary = folder.add(name, items, split.size)
+                summary = folder.add(name, itertools.starmap(ExportItem, items), split.size)
             except InputError as error:
                 lacking = isinstance(error.__cause__, FileNotFoundError) or benchmark.images
                 no_image = lacking and split.scenes.image_size

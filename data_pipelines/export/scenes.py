@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from data_pipelines.export.layout import ExportItem, SceneFiles
+from data_pipelines.export.layout import SceneFiles
 from data_pipelines.scene_sampler import CLEVR_MAX_OBJECTS
 from data_pipelines.scenes.sources import SceneAndImage
 from data_pipelines.splits.generation import generate, generate_about
@@ -17,13 +17,16 @@ from jaxvqa.data.files.scenes import read_scenes
 from jaxvqa.data.image_folders import ImageFolder
 from jaxvqa.errors import InputError
 from jaxvqa.storage.files import read_bytes
-from jaxvqa.symbolic.questions import Example
+from jaxvqa.symbolic.questions import Example, Question
 from jaxvqa.symbolic.scenes import Scene
 
 _SHARES = {"train": 10, "val": 5, "test": 1}  # as the sizes of the paper's splits
 
+# The files are empty if an earlier question was about the same scene.
+WithFiles = tuple[Question, SceneFiles]
 
-def split_items(name: str, split: Split, data_dir: Path) -> Iterator[ExportItem]:
+
+def split_items(name: str, split: Split, data_dir: Path) -> Iterator[WithFiles]:
     """The examples that training would see.
 
     Sampled scenes are numbered from 0 in order of use, because much code for CLEVR finds a scene by
@@ -49,7 +52,7 @@ def split_items(name: str, split: Split, data_dir: Path) -> Iterator[ExportItem]
     return _with_files(generate_about(split, shown), files_of, renumber_as=name)
 
 
-def items_about(split: Split, scenes: Sequence[Scene], images: Path | None) -> Iterator[ExportItem]:
+def items_about(split: Split, scenes: Sequence[Scene], images: Path | None) -> Iterator[WithFiles]:
     """Examples about the user's scenes, whose pictures are in `images` or else are rendered."""
     folder = ImageFolder(images) if images else None
 
@@ -128,7 +131,7 @@ def _with_files(
     examples: Iterable[Example],
     files_of: Callable[[Scene, bytes | None], SceneFiles],
     renumber_as: str | None = None,
-) -> Iterator[ExportItem]:
+) -> Iterator[WithFiles]:
     labels: dict[int, dict[str, Any]] = {}
     for example in examples:
         assert example.scene is not None
@@ -146,4 +149,4 @@ def _with_files(
                 }
             labels[index] = label
             files = files._replace(scene=dataclasses.replace(files.scene, **label))
-        yield ExportItem(dataclasses.replace(example.question, **labels[index]), files)
+        yield dataclasses.replace(example.question, **labels[index]), files
