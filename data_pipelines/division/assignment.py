@@ -164,10 +164,7 @@ def _who_takes(column: int, atoms: PartCounts, matches: Mapping[str, Mask], empt
     uses = atoms.matrix[:, [column]].toarray().ravel() > 0
     for text in (emptied, *matches):
         if matches[text][uses].all():
-            return (
-                f"{text!r} takes every use of the first; hold out a combination of atoms, such as "
-                "'A > B' or 'A & B'"
-            )
+            return f"{text!r} takes every use of the first; narrow it with '&' or '>'"
     return "Hold out less, or try another --seed"
 
 

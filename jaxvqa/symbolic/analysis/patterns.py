@@ -193,8 +193,8 @@ def _term(text: str, world: World) -> _Term:
     if not (text := text.strip()):
         raise InputError("a '>', '&' or '|' has nothing on one side")
     if terms := description(text, world):
-        operators = ["remove", *(f"filter_{world.attribute_of[term]}" for term in terms)]
-        return _Term(frozenset(operators), frozenset(terms), is_description=True)
+        filters = ["remove", *(f"filter_{world.attribute_of[term]}" for term in terms)]
+        return _Term(frozenset(filters), frozenset(terms), is_description=True)
     table, groups = operators_of(world), operator_groups(world)
     if (size := re.match(r"\w*", text)) and size[0] in SIZES and size[0] not in table:
         raise InputError(f"give the least {size[0]}, as in '{size[0]} >= 3', and join it with '&'")
