@@ -57,6 +57,13 @@ def large_scene_data() -> ConfigDict:
     return data
 
 
+def gqa_data() -> ConfigDict:
+    """For `--questions`, as GQA's scenes and questions are not generated."""
+    data = paper_data("1hop")
+    data.update(world="gqa", family="gqa")
+    return data
+
+
 def is_like_the_papers(split: str) -> bool:
     """Its four splits, and any other number of hops, such as "5hop"."""
     return split in PAPER_SPLITS or split.removesuffix("hop").isdigit()

@@ -11,6 +11,8 @@
 | clevr_varied, super_clevr | the five types in many wordings, with the world's own templates |
 | everyday | the everyday grammar |
 | everyday_varied | that with logic, arithmetic and misfits; this is the shipped parser |
+| gqa | the programs of GQA's own file, given as `--questions` |
+| photographs | a grammar of questions about photographs; this is the shipped parser for those |
 """
 
 from ml_collections import ConfigDict
@@ -20,6 +22,7 @@ from jaxvqa.configs.base import (
     PAPER_SPLITS,
     STRUCTURAL_SPLITS,
     WHOLE_SETS,
+    gqa_data,
     large_scene_data,
     paper_data,
     split_data,
@@ -28,7 +31,7 @@ from jaxvqa.configs.parser_base import chart, phase
 from jaxvqa.errors import check_choice
 
 _LARGE = {"large_scenes": "removal", "question_first": "question_first", "mixed": "mixed"}
-_OTHERS = (*WHOLE_SETS, "clevr_answers", "everyday", "everyday_varied")
+_OTHERS = (*WHOLE_SETS, "clevr_answers", "everyday", "everyday_varied", "gqa", "photographs")
 
 
 def get_config(split: str = "1hop") -> ConfigDict:
@@ -37,6 +40,10 @@ def get_config(split: str = "1hop") -> ConfigDict:
         return _everyday()
     if split == "everyday_varied":
         return _shipped()
+    if split == "gqa":
+        return _gqa()
+    if split == "photographs":
+        return _shipped_for_photographs()
     if split in PAPER_SPLITS:
         config = chart(paper_data(split))
         config.data.strict_test_hops = () if config.data.held_out else (1, 2)
@@ -81,4 +88,22 @@ def _shipped() -> ConfigDict:
     config.model.update(checker=96, dropout=0.03)
     config.supervised.update(programs=360_000, steps=22_000, validate_every=22_000)
     config.checking = phase(22_000, 64, 3e-3, every=22_000, decay=True)
+    return config
+
+
+def _gqa() -> ConfigDict:
+    config = chart(gqa_data())
+    config.checkpoint_every = 1000
+    config.model.update(width=96, memory=64, dropout=0.08, gap_cost=0.5)
+    config.supervised.update(programs=10**9, steps=5000, learning_rate=5e-3, validate_every=1000)
+    config.supervised.update(settle_steps=200, scope_shares=(0.1, 0.2, 0.7))
+    config.photographs = ConfigDict({"images": 2000})  # the most that weights are fitted on
+    return config
+
+
+def _shipped_for_photographs() -> ConfigDict:
+    """Its weights are jaxvqa/pretrained/photograph_parser.safetensors."""
+    config = _gqa()
+    config.data.update(family="photographs", train_size=120_000)
+    config.supervised.update(steps=7500, validate_every=7500)
     return config

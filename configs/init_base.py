@@ -8,12 +8,19 @@ from ml_collections import ConfigDict
 from jaxvqa.config import config_from_json
 from jaxvqa.errors import InputError
 from jaxvqa.storage.weights import SHIPPED, Weights, digest_of, load_named_weights
-from jaxvqa.worlds.loading import stored_world
+from jaxvqa.symbolic.clevr import CLEVR
+from jaxvqa.worlds.loading import WorldSource, load_world, stored_world
 
 
-def start_from(config: ConfigDict, source: str | os.PathLike[str], keep_schedule: bool) -> None:
-    """The model and its world are then those of the weights."""
-    weights = load_named_weights(source)
+def start_from(
+    config: ConfigDict,
+    source: str | os.PathLike[str],
+    keep_schedule: bool,
+    world: WorldSource | None,
+) -> None:
+    """The model and its world are then those of the weights. `world` is that of the data, if said."""
+    is_open = load_world(world or config.get("data", {}).get("world", CLEVR)).is_open
+    weights = load_named_weights(source, for_photographs=is_open)
     _check_same_kind(config, weights, source)
     name = SHIPPED if source == SHIPPED else str(Path(source).resolve())
     config.init = ConfigDict({"weights": name, "sha256": digest_of(weights)})
@@ -26,7 +33,7 @@ def start_from(config: ConfigDict, source: str | os.PathLike[str], keep_schedule
         # A schedule that starts from nothing would wipe out what the parser knows.
         gently = {"steps": 300, "learning_rate": 1e-3, "validate_every": 300}
         config.supervised.update(gently, programs=10**9, settle_steps=0)
-        config.reinforce.update(gently, steps=150)
+        config.reinforce.update(gently, steps=0 if is_open else 150)
         config.validation_examples = 500
 
 

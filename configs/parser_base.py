@@ -4,7 +4,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from jaxvqa.configs.base import experiment, is_like_the_papers, split_data
+from jaxvqa.configs.base import experiment, gqa_data, is_like_the_papers, split_data
 
 # Fits a hundred programs in fifty steps, which are too few for Adam's usual averages to settle.
 QUICK_FIT: dict[str, Any] = {"batch_size": 32, "learning_rate": 3e-3, "final_loss": 0.1}
@@ -88,12 +88,24 @@ def for_curricula(config: ConfigDict) -> ConfigDict:
 
 
 def nsvqa_on(split: str = "1hop") -> ConfigDict:
+    if split == "gqa":
+        return _pointer_lstm()
     config = nsvqa(_with_strict_tests(split))
     config.model.dtype = "float32"
     config.supervised.update(final_loss=0.2, betas=(0.9, 0.999), clip=0.0)
     if split == "3hop":  # the main job
         config.supervised.update(QUICK_FIT)
     return _programs_if_hard(config, split)
+
+
+def _pointer_lstm() -> ConfigDict:
+    """Like the chart parser, it runs every step, at a rate that falls to zero."""
+    config = nsvqa(gqa_data())
+    config.stop_early, config.checkpoint_every, config.reinforce.steps = False, 1000, 0
+    config.model.update(embedding=96, width=96, layers=1, dtype="float32")
+    config.supervised.update(programs=10**9, steps=5000, batch_size=32, learning_rate=4e-3)
+    config.supervised.update(decay=True, validate_every=1000)
+    return config
 
 
 def original_nsvqa_on(split: str = "1hop") -> ConfigDict:

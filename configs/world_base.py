@@ -20,7 +20,7 @@ def set_world(data: ConfigDict, source: WorldSource, overridden: Container[str])
     """What the shipped configs say in CLEVR's words is said in the world's, unless `overridden`."""
     moved, world = source != data.world, load_world(source)
     data.world = CLEVR.name if world is CLEVR else world
-    if looks_like_clevr(world):
+    if looks_like_clevr(world) or world.is_open:
         return
     chosen = not moved and set(data.attributes) <= world.attributes.keys()
     if data.attributes == ALL_ATTRIBUTES or (data.attributes == PAPER_ATTRIBUTES and not chosen):

@@ -1,6 +1,9 @@
 """The data that an experiment's config asks for."""
 
-from collections.abc import Iterator
+import dataclasses
+import math
+import random
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +16,15 @@ from data_pipelines.scenes.sources import check_drawable
 from data_pipelines.splits.definition import define_splits
 from data_pipelines.splits.generation import check_satisfiable, generate, with_progress
 from data_pipelines.splits.split import Split
+from jaxvqa.data.benchmarks import BenchmarkFolder
 from jaxvqa.data.datasets import ExampleList
+from jaxvqa.data.image_folders import ImageFolder
 from jaxvqa.data.images import Pixels
 from jaxvqa.data.user_files import read_examples, split_by_scene
 from jaxvqa.errors import InputError
-from jaxvqa.models.registry import MODEL_FAMILIES, family_of
-from jaxvqa.storage.files import PathLike, cache_folder, file_digest
+from jaxvqa.models.registry import MODEL_FAMILIES, describe_run, family_of
+from jaxvqa.storage.files import PathLike, cache_folder, file_digest, read_bytes
+from jaxvqa.storage.outputs import MANIFEST
 from jaxvqa.symbolic.clevr import looks_like_clevr
 from jaxvqa.symbolic.questions import Example
 from jaxvqa.symbolic.scenes import Scene
@@ -37,12 +43,27 @@ def use_files(
     family = family_of(config)
     if not (questions or scenes) or family.data != "questions":
         raise InputError("--images goes with --questions or --scenes, for a parser or a baseline")
-    if family.reads == "annotated scenes" and not scenes:
-        raise InputError("a parser learns from annotated scenes; pass --scenes")
+    if family.reads == "annotated scenes" and not scenes and config.reinforce.steps:
+        raise InputError(
+            "a parser learns from answers by running programs on annotated scenes; pass --scenes, "
+            "or to learn from programs alone, --config.reinforce.steps=0"
+        )
     paths = {"questions": questions, "scenes": scenes, "images": images}
     files = {name: str(path.resolve()) if path else "" for name, path in paths.items()}
     with config.unlocked():
         config.files = ConfigDict(files)
+        config.files.sha256 = _digests(config.files)
+
+
+def use_benchmark(config: ConfigDict, root: Path) -> None:
+    """Makes the config learn from a benchmark's "train" and "val", and be tested on the rest."""
+    if family_of(config).data != "questions":
+        raise InputError("--benchmark is for a parser or a baseline")
+    if lacking := {"train", "val"} - set(BenchmarkFolder(root, world_of(config)).splits):
+        raise InputError(f"{root} has no split {min(lacking)!r}, which training needs")
+    with config.unlocked():
+        config.files = ConfigDict(dict.fromkeys(("questions", "scenes", "images"), ""))
+        config.files.benchmark = str(root.resolve())
         config.files.sha256 = _digests(config.files)
 
 
@@ -60,15 +81,10 @@ def load_splits(
         return load_annotated_images(config, data_dir, prefix)
     if pictured:
         return {name: generate(split, data_dir) for name, split in pictured_tests(config).items()}
-    if files := config.get("files"):
-        if files.sha256 != _digests(files):
-            named = f"{files.questions} or its scenes" if files.questions else "the scenes"
-            raise InputError(f"{named} have changed since training")
-        if not files.questions:
-            return _about_scenes(config.data, files, prefix)
-        examples = read_examples(files.questions, files.scenes, files.images, world_of(config))
-        splits = split_by_scene(examples)
-        return {name: data for name, data in splits.items() if name.startswith(prefix)}
+    if "files" in config:
+        return _from_files(config, prefix)
+    if world_of(config).is_open:
+        return _about_photographs(config.data, prefix)
     defined = define_splits(config.data)  # refuses a bad definition before TensorFlow's slow import
     wanted = {name: split for name, split in defined.items() if name.startswith(prefix)}
     check_satisfiable(wanted)
@@ -79,6 +95,81 @@ def load_splits(
         from data_pipelines import shards
 
         return shards.load_shards(config.data, data_dir, prefix, drafts)
+
+
+def _from_files(config: ConfigDict, prefix: str) -> dict[str, ExampleList]:
+    files, world = config.files, world_of(config)
+    if files.sha256 != _digests(files):
+        named = f"{files.questions} or its scenes" if files.questions else "the scenes"
+        raise InputError(f"{files.get('benchmark', named)} changed after training began")
+    if "benchmark" in files:
+        return _from_benchmark(config, prefix)
+    if not files.questions:
+        return _about_scenes(config.data, files, prefix)
+    # All of GQA's photographs would not fit in memory, and a parser needs few of them.
+    later = files.images and world.is_open and family_of(config).reads != "pixels"
+    images = None if later else files.images
+    splits = split_by_scene(read_examples(files.questions, files.scenes, images, world))
+    splits = {name: data for name, data in splits.items() if name.startswith(prefix)}
+    if not later:
+        return splits
+    folder = ImageFolder(Path(files.images))
+
+    def read(example: Example) -> bytes:
+        question = example.question
+        return read_bytes(folder.find(question, f"question {question.question_index}"))
+
+    return {name: _pictured(data, read, _most(config, name)) for name, data in splits.items()}
+
+
+def _from_benchmark(config: ConfigDict, prefix: str) -> dict[str, ExampleList]:
+    folder = BenchmarkFolder(config.files.benchmark, world_of(config))
+
+    def split(name: str) -> ExampleList:
+        if family_of(config).reads == "pixels":
+            is_pictured, most = describe_run(config.to_dict())["input"] == "pixels", math.inf
+        else:
+            is_pictured, most = (
+                folder.world.is_open and folder.has_images(name),
+                _most(config, name),
+            )
+        examples = list(_pictured(folder.examples(name, is_pictured), lambda e: e.image, most))
+        if name == "train":  # files are often sorted, and the first programs are the annotated ones
+            random.Random(0).shuffle(examples)
+        return ExampleList(examples)
+
+    return {name: split(name) for name in folder.splits if name.startswith(prefix)}
+
+
+def _most(config: ConfigDict, split: str) -> float:
+    """The photographs of that split that a parser looks at."""
+    fitted_on = config.get("photographs", {}).get("images", math.inf)
+    return {"train": fitted_on, "val": 0}.get(split, math.inf)
+
+
+def _pictured(
+    examples: Iterable[Example], read: Callable[[Example], bytes | None], most: float
+) -> ExampleList:
+    """With one copy of each of the first images, and with no others."""
+    images, pictured = dict[int, bytes | None](), []
+    for example in examples:
+        if (index := example.question.image_index) not in images and len(images) < most:
+            images[index] = read(example)
+        pictured.append(dataclasses.replace(example, image=images.get(index)))
+    return ExampleList(pictured)
+
+
+def _about_photographs(data: ConfigDict, prefix: str) -> dict[str, ExampleList]:
+    from data_pipelines.questions.photographs.sentences import examples
+
+    if data.family != "photographs":
+        raise InputError("this config learns from GQA's own questions; pass --questions=FILE")
+    sizes = {name: data[f"{name}_size"] for name in ("train", "val", "test")}
+    return {
+        name: ExampleList(examples(size, f"{data.seed}/{name}"))
+        for name, size in sizes.items()
+        if name.startswith(prefix)
+    }
 
 
 def _about_scenes(data: ConfigDict, files: ConfigDict, prefix: str) -> dict[str, ExampleList]:
@@ -118,4 +209,5 @@ def picture(scene: Scene) -> Pixels | None:
 
 
 def _digests(files: ConfigDict) -> tuple[str, ...]:
-    return tuple(file_digest(path) for path in (files.questions, files.scenes) if path)
+    manifest = files.get("benchmark") and Path(files.benchmark, MANIFEST)
+    return tuple(file_digest(path) for path in (files.questions, files.scenes, manifest) if path)

@@ -32,6 +32,7 @@ VERBS = {
     "ask": "answer questions about an image or a scene",
     "perceive": "detect the objects in images",
     "generate": "write a benchmark for use elsewhere",
+    "split": "divide your questions into a benchmark that holds out a composition",
     "audit": "run stored programs and describe the data",
     "score": "score anybody's answers",
     "compare": "set models side by side, and say why they fail",
@@ -56,7 +57,7 @@ def add_world_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--world",
         metavar="NAME|FILE|infer",
-        help="clevr, super_clevr, a JSON or Python file, or infer to read it off the scenes "
+        help="clevr, super_clevr, gqa, a JSON or Python file, or infer to read it off the scenes "
         "(default: the benchmark's or the model's own, or else CLEVR's)",
     )
 

@@ -41,7 +41,8 @@ def load_config(
     overrides = dict(overrides or {})
     if source := overrides.pop("init", None):
         is_own = path not in shipped_configs().values()
-        importlib.import_module("jaxvqa.configs.init_base").start_from(config, source, is_own)
+        start_from = importlib.import_module("jaxvqa.configs.init_base").start_from
+        start_from(config, source, is_own, overrides.get("data.world"))
     if "world" in config.get("data", {}):
         worlds = importlib.import_module("jaxvqa.configs.world_base")
         worlds.set_world(config.data, overrides.pop("data.world", config.data.world), overrides)

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import dataclasses
+import functools
 import sys
 import textwrap
 from collections.abc import Callable, Iterator
@@ -15,7 +16,7 @@ from jaxvqa.data.chosen_world import chosen_world
 from jaxvqa.data.files.scenes import read_scenes
 from jaxvqa.errors import InputError
 from jaxvqa.storage.files import atomic_path, read_bytes
-from jaxvqa.storage.weights import SHIPPED_PARSER, Weights, load_weights
+from jaxvqa.storage.weights import SHIPPED_PARSER, Weights, load_weights, shipped_parser
 from jaxvqa.symbolic import executor
 from jaxvqa.symbolic.clevr import looks_like_clevr
 from jaxvqa.symbolic.questions import Example, Question
@@ -32,7 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     cli.add_model_flags(parser)
     cli.add_world_flag(parser)
     source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("--image", type=Path, help="a picture of a CLEVR scene")
+    source.add_argument(
+        "--image", type=Path, help="a picture of a CLEVR scene; with --world=gqa, any photograph"
+    )
     source.add_argument("--scenes", type=Path, help="a file of scenes")
     parser.add_argument("--image_index", type=int, help="which scene of --scenes")
     parser.add_argument(
@@ -108,26 +111,20 @@ def _picture_doubts(path: Path, encoder: Path | None) -> tuple[str, ...]:
 
 
 def _by_program(args: argparse.Namespace, weights: Weights) -> Callable[[str], Result]:
-    from jaxvqa.data.images import read_image
-    from jaxvqa.models.perception.cached_perceiver import check_perceivable
     from jaxvqa.runs.evaluate import predictor
 
-    predict = predictor(weights, args.code)
     own = stored_world(weights.config.get("world"))
     world = chosen_world(args.world, [args.scenes], model=own) or own
     with_code(own, world)
-    image = read_image(args.image) if args.image else None
-    if image is None:
-        scene = _annotated_scene(args.scenes, args.image_index, world)
-    else:
-        check_perceivable(world)
-        (scene,) = jaxvqa.Perceiver.load(args.encoder).perceive([image])
-        scene = dataclasses.replace(scene, world=world)
+    if world.is_open and not args.workdir:
+        weights = load_weights(shipped_parser(for_photographs=True))
+    predict, (about, image) = predictor(weights, args.code), _subject(args, world)
 
     def answer(text: str) -> Result:
-        (prediction,) = predict([Example(Question(text, 0), scene)])
+        question = dataclasses.replace(about.question, text=text)
+        (prediction,) = predict([dataclasses.replace(about, question=question)])
         program = prediction.program or ()
-        steps = () if prediction.answer is None else executor.trace(program, scene).steps
+        scene, steps = executor.workings(prediction, about.scene) or (Scene((), world=world), ())
         doubts = prediction.doubts or scene.doubts
         result: Result = {
             "answer": prediction.answer,
@@ -135,11 +132,13 @@ def _by_program(args: argparse.Namespace, weights: Weights) -> Callable[[str], R
             "doubtful": bool(doubts),
             "doubts": doubts,
             "program": program,
-            "input": "annotated scene" if image is None else "pixels",
+            "input": "annotated scene" if args.scenes else "pixels",
             "objects": list(scene.names),
             "hops": [dataclasses.asdict(step.hop) for step in steps if step.hop],
             "steps": [dataclasses.asdict(step) for step in steps],
         }
+        if world.is_open:
+            result["boxes"] = [item.box for item in scene.objects]
         if prediction.error:
             result["error"] = prediction.error
         if prediction.parse:
@@ -153,13 +152,33 @@ def _by_program(args: argparse.Namespace, weights: Weights) -> Callable[[str], R
             )
         if args.picture:
             picture = jaxvqa.draw_trace(
-                image, scene, steps, question=text, answer=_answer_text(result), doubts=doubts
+                image(), scene, steps, question=text, answer=_answer_text(result), doubts=doubts
             )
             with atomic_path(args.picture) as temporary:
                 picture.save(temporary, "PNG")
         return result
 
     return answer
+
+
+def _subject(args: argparse.Namespace, world: World) -> tuple[Example, Callable[[], Any]]:
+    """An example that lacks only its question's text; and the pixels to draw on, if any."""
+    from jaxvqa.data.images import read_image
+    from jaxvqa.models.perception.cached_perceiver import check_perceivable
+
+    question = Question("", 0, image_filename=args.image and str(args.image))
+    if args.scenes:
+        return Example(
+            question, _annotated_scene(args.scenes, args.image_index, world)
+        ), lambda: None
+    pixels = functools.cache(functools.partial(read_image, args.image))
+    if world.is_open:
+        if args.encoder:
+            raise InputError("photographs are seen by OWL-ViT and SigLIP, and not by an --encoder")
+        return Example(question, None, read_bytes(args.image), world), pixels
+    check_perceivable(world)
+    (scene,) = jaxvqa.Perceiver.load(args.encoder).perceive([pixels()])
+    return Example(question, dataclasses.replace(scene, world=world)), pixels
 
 
 def _annotated_scene(path: Path, index: int | None, world: World) -> Scene:

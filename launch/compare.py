@@ -67,10 +67,9 @@ def describe(result: dict[str, Any]) -> str:
             texts.append(f"{name} has no predictions for {', '.join(unanswered)}.")
     if len(result["splits"]) > 1 and not tables["gaps"].rows:
         texts.append("For gaps, name the split that is like training with --reference.")
-    if not tables["diagnosis"].rows and any(
-        s["wrong"] for _, m in models for s in m["splits"].values()
-    ):
-        texts.append("The wrong answers are not diagnosed, which takes scenes.")
+    wrong = sum(split["wrong"] for _, model in models for split in model["splits"].values())
+    if wrong and not tables["diagnosis"].rows:
+        texts.append("The wrong answers are not diagnosed, which takes scenes and programs.")
     if result["files"]:
         texts.append(f"Tables, figures and report.html are in {Path(result['files'][0]).parent}.")
     return "\n\n".join(texts)

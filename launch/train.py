@@ -19,11 +19,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     cli.add_world_flag(parser)
     parser.add_argument("--workdir", type=Path, help="where the run goes (default: workdirs/NAME)")
     cli.add_data_dir_flag(parser)
-    parser.add_argument("--questions", type=Path, help="learn from this CLEVR questions file")
+    given = parser.add_mutually_exclusive_group()
+    given.add_argument("--benchmark", type=Path, help="learn from what `split` or `generate` wrote")
+    given.add_argument("--questions", type=Path, help="learn from this file of questions")
     parser.add_argument(
         "--scenes", type=Path, help="the scenes of --questions, or for the config to ask about"
     )
-    parser.add_argument("--images", type=Path, help="the images of those, for a baseline")
+    parser.add_argument("--images", type=Path, help="the images of those")
     parser.add_argument(
         "--export", type=cli.OutputFile, help="also write the weights to a safetensors file"
     )
@@ -39,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from data_pipelines.loading import load_splits, use_files
+    from data_pipelines.loading import load_splits, use_benchmark, use_files
     from jaxvqa.config import find_config, folder_name, load_config
     from jaxvqa.data.chosen_world import with_chosen_world
     from jaxvqa.runs.provenance import input_paths
@@ -52,17 +54,27 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
     if args.distributed or args.coordinator:  # before a user's config can start JAX
         devices.join(args.coordinator, args.num_processes, args.process_id)
-    overrides = with_chosen_world(args.overrides, args.world, args.scenes, args.questions)
-    if not (args.config or (args.init and args.questions)):
+    asked = args.questions or args.benchmark
+    overrides = with_chosen_world(args.overrides, args.world, args.scenes, asked)
+    if not (args.config or (args.init and asked)):
         raise InputError("pass --config, such as chart:1hop; or --init with --questions")
     source = args.config or "chart"
     config = load_config(source, overrides | ({"init": args.init} if args.init else {}))
     if "task" not in config:
         raise InputError(f"{args.config} is not an experiment; run a sweep with `jaxvqa reproduce`")
-    if args.questions or args.scenes or args.images:
+    if args.benchmark:
+        if args.scenes or args.images:
+            raise InputError("a --benchmark has its own scenes and images")
+        use_benchmark(config, args.benchmark)
+    elif args.questions or args.scenes or args.images:
         use_files(config, args.questions, args.scenes, args.images)
     world = world_of(config) if "data.world" in overrides else CLEVR
-    name = config.name if world is CLEVR else f"{config.name}_{world.name}"
+    name = (
+        config.name
+        if world is CLEVR or config.name.endswith("gqa")
+        else f"{config.name}_{world.name}"
+    )
+    name += f"_{args.benchmark.resolve().name}" if args.benchmark else ""
     name += "_fine_tuned" if args.init else ""
     folder = args.workdir or Path("workdirs") / folder_name(name)
     check_outputs([args.export], [find_config(source)[0], *input_paths(config)], folder)

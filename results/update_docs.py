@@ -43,7 +43,9 @@ _PLOTS = {"hops": "runs", "programs": "study_programs"}
 
 
 def _table(records: str, name: str, *models: str) -> Table:
-    """From a sweep's runs.jsonl, a comparison.json or everyday.json."""
+    """From a sweep's runs.jsonl, a comparison.json, everyday.json or shots.json."""
+    if records == "shots.json":
+        return _shots(read_json(RESULTS / records))
     if name == "everyday":
         return _everyday(read_json(RESULTS / records))
     if not records.endswith(".jsonl"):
@@ -75,6 +77,20 @@ def _everyday(record: dict[str, Any]) -> Table:
         rows.append([label, f"{sum(counts):,}", *cells])
     headings = ["Accuracy", "Undoubted", "Accuracy if undoubted", "Calibration error"]
     return Table(["Questions", "Count", *headings], rows)
+
+
+def _shots(record: dict[str, Any]) -> Table:
+    rows = [
+        [
+            shots,
+            "{:.3f} ({:.3f} to {:.3f})".format(point["accuracy"], *point["interval"]),
+            ", ".join(f"{accuracy:.3f}" for accuracy in point["by_seed"]),
+            str(point["unparsed"]),
+            f"{point['majority']:.3f}",
+        ]
+        for shots, point in record["shots"].items()
+    ]
+    return Table(["Shots", "Accuracy (95% interval)", "By seed", "Unparsed", "Majority"], rows)
 
 
 def _figure(records: str, key: str) -> str:

@@ -68,15 +68,12 @@ class Benchmark:
         """The positions of the questions that match each pattern, which may overlap."""
         of_scenes = any(each.of == "scenes" for each in self._held_out.values())
         scenes = self.scenes(split, dict(enumerate(questions))) if of_scenes else {}
-        matching = {
-            pattern: [
-                at
-                for at, q in enumerate(questions)
-                if each.occurs_in(q, scenes.get(at), self.world)
-            ]
-            for pattern, each in self._held_out.items()
-        }
-        return {pattern: positions for pattern, positions in matching.items() if positions}
+        matching: dict[str, list[int]] = {}
+        for pattern, held_out in self._held_out.items():
+            for at, question in enumerate(questions):
+                if held_out.occurs_in(question, scenes.get(at), self.world):
+                    matching.setdefault(pattern, []).append(at)
+        return matching
 
     def scenes(self, split: str, questions: Mapping[int, Question]) -> dict[int, Scene]:
         """Empty where there are no scenes."""

@@ -21,7 +21,7 @@ class Mistakes:
         self._world = benchmark.world
         self._samples = {name: _sample(scores) for name, scores in models.items()}
         asked = {at: v.question for sample in self._samples.values() for at, v in sample.items()}
-        scenes = benchmark.scenes(split, asked)
+        scenes = benchmark.scenes(split, {at: each for at, each in asked.items() if each.program})
         self._shortcuts = {at: shortcut_answers(asked[at], scene) for at, scene in scenes.items()}
 
     def explain(self, position: int, verdict: Verdict) -> Mistake | None:
@@ -33,9 +33,9 @@ class Mistakes:
         return Mistake(found, shortcuts, truth, wanted_for(truth, self._world))
 
     def diagnosis(self, model: str) -> dict[str, Any]:
-        with_scenes = [each for each in self._samples[model].items() if each[0] in self._shortcuts]
-        mistakes = [mistake for each in with_scenes if (mistake := self.explain(*each))]
-        unrunnable = len(with_scenes) - len(mistakes)
+        tried = [each for each in self._samples[model].items() if each[0] in self._shortcuts]
+        mistakes = [mistake for each in tried if (mistake := self.explain(*each))]
+        unrunnable = len(tried) - len(mistakes)
         return {"unrunnable": unrunnable, **diagnose(mistakes), "causes": causes(mistakes)}
 
 

@@ -1,6 +1,6 @@
 """A comparison as one HTML page, which browses every question with every model's answer."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -116,7 +116,7 @@ def _labels(splits: Sequence[ComparedSplit], key: str) -> list[list[str]]:
 
 
 def _facet(
-    labels: Sequence[Iterable[str]], order: Callable[[Iterable[str]], list[str]]
+    labels: Sequence[Iterable[str]], order: Callable[[Collection[str]], list[str]]
 ) -> dict[str, Any]:
     """The labels to choose from, and each question's by their numbers."""
     names = order(dict.fromkeys(label for own in labels for label in own))

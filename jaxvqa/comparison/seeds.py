@@ -5,6 +5,7 @@ import functools
 import itertools
 import re
 import tempfile
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -80,6 +81,9 @@ def score_models(
             raise InputError(f"{path}: it answers none of the questions")
         if cause := _difference(seeds[model][0], seed) or _difference(seed, seeds[model][0]):
             raise InputError(f"the seeds of {model} {cause}")
+        if missing := len(seed.score.problems["missing"]):
+            note = f"{path}: {missing} questions have no prediction, and count as wrong"
+            warnings.warn(note, stacklevel=2)
     return seeds
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from jaxvqa.data.benchmarks import exported_world
+from jaxvqa.data.files.gqa import world_of_files
 from jaxvqa.data.files.questions import parse_questions, question_despite_program
 from jaxvqa.data.files.scenes import scene_records
 from jaxvqa.errors import InferredWorld, InputError
@@ -21,7 +22,8 @@ Paths = Sequence[PathLike | None]
 def chosen_world(
     given: WorldSource | None, scenes: Paths = (), questions: Paths = (), model: World | None = None
 ) -> World | None:
-    """The world that is `given`; else that of the benchmark which the files are of; else `model`.
+    """The world that is `given`; else that of the files, if they are a benchmark's or GQA's; else
+    `model`.
 
     For "infer", it is read off the scenes, and shown in a warning.
     """
@@ -29,6 +31,8 @@ def chosen_world(
         return load_world(given)
     if stored := exported_world(*questions, *scenes):
         return with_code(stored)
+    if implied := world_of_files(*questions, *scenes):
+        return implied
     if given is None or not any(scenes):
         return load_world(given) if given else model and with_code(model)
     records = (record for path in filter(None, scenes) for _, record in scene_records(path))

@@ -65,14 +65,13 @@ def read_examples(
             question = dataclasses.replace(question, program=None)
         except (MalformedProgram, InputError) as error:
             raise InputError(f"{questions}: question {question.question_index}: {error}") from None
-        example = Example(
-            question, scene_of(question, by_index, scenes or "") if by_index else None
-        )
+        scene = scene_of(question, by_index, scenes or "") if by_index else None
+        example = Example(question, scene, stated_world=world)
         if folder:
             path = folder.find(question, f"question {question.question_index}")
             manifest.check_image(question, path, read(path))
             named = dataclasses.replace(question, image_filename=str(path))
-            example = Example(named, example.scene, read(path))
+            example = Example(named, scene, read(path), world)
         yield example
     if ill_typed:
         warnings.warn(

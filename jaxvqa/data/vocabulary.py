@@ -14,12 +14,14 @@ from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.declarations import MAX_NAME_WORDS
 from jaxvqa.symbolic.lexicon import lexicon
 from jaxvqa.symbolic.world import World
+from jaxvqa.worlds.wordnet import word_classes
 
 PADDING, UNKNOWN = 0, 1
 MAX_WORDS = 2500
 END = "<end>"
 _WORD = re.compile(r"\w+|[^\w\s]")
 _TYPED_WORD = re.compile(r"(?:(?<!\S)-)?\d+(?:[.,]\d+)*|[^\W\d]+|[^\w\s]")
+_OPEN_WORD = re.compile(r"[^\W_]+?(?=n't)|n't|'s\b|[^\W_]+(?:-[^\W_]+)*|[^\w\s]")
 _SHORTEST_RESPELT, _LONGEST_RESPELT = 4, 30  # in letters; shorter words have too many neighbours
 
 
@@ -36,6 +38,11 @@ def original_words_of(text: str) -> list[str]:
 def typed_words_of(text: str) -> list[str]:
     """Numbers are parted from letters, and the end is marked, as people leave out the "?"."""
     return [*_split(text, str.lower, _TYPED_WORD), END]
+
+
+def open_words_of(text: str) -> list[str]:
+    """For a parser that copies: "t-shirt" is one word, and "man's" and "isn't" are two."""
+    return [*_split(text.replace("’", "'"), str.lower, _OPEN_WORD), END]
 
 
 def _split(text: str, case: Callable[[str], str], word: re.Pattern[str] = _WORD) -> list[str]:
@@ -61,8 +68,8 @@ TOKENIZERS: dict[str, Tokenizer] = {
 def tokenizer_of(model: Mapping[str, Any], world: World = CLEVR) -> Tokenizer:
     """The one that `config.model` names. Outside CLEVR, a name of several words is one word."""
     check_choice("tokenizer", name := model.get("tokenizer", "plain"), TOKENIZERS)
-    if world is CLEVR:
-        return TOKENIZERS[name]
+    if world is CLEVR or world.is_open:
+        return open_words_of if world.is_open else TOKENIZERS[name]
     phrases: dict[tuple[str, ...], str] = {}
     for entry in sorted(lexicon(world), key=lambda entry: not entry.variants):
         for phrase in (*entry.variants, entry.phrase):
@@ -128,6 +135,14 @@ class Vocabulary:
     @functools.cached_property
     def _by_slip(self) -> dict[str, str]:
         return {slip: word for word in reversed(self._numbers) for slip in _slips(word)}
+
+
+class OpenVocabulary(Vocabulary):
+    """A word's number also holds its classes, so that a network knows something of any word."""
+
+    def encode(self, text: str) -> Int[np.ndarray, " words"]:
+        classes = np.array(word_classes(self.tokenize(text)), np.int32)
+        return super().encode(text) + len(self) * classes
 
 
 def _slips(word: str) -> list[str]:

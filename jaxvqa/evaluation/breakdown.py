@@ -1,7 +1,8 @@
 """Accuracy by the number of hops, and by the type of question."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from jaxvqa.evaluation.intervals import Accuracy
@@ -51,15 +52,11 @@ GROUPINGS: dict[str, Callable[[Question], str]] = {
 }
 
 
-def in_order(groups: Iterable[str]) -> list[str]:
-    """Numbers by size, then a file's own types, then CLEVR's, with "none" last."""
-
-    def place(name: str) -> tuple[int, int, str]:
-        if name.isdecimal():
-            return -2, len(name), name
-        return _TYPE_ORDER.index(name) if name in _TYPE_ORDER else -1, 0, name
-
-    return sorted(groups, key=place)
+def in_order(groups: Collection[str]) -> list[str]:
+    """CLEVR's types in their usual order; or else numbers by size, then words, then "none"."""
+    if all(name in _TYPE_ORDER for name in groups):
+        return sorted(groups, key=_TYPE_ORDER.index)
+    return sorted(groups, key=lambda n: (n == "none", len(n) if n.isdecimal() else math.inf, n))
 
 
 class Breakdown:

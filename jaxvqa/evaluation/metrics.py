@@ -40,20 +40,21 @@ def measure(examples: Iterable[Example], predictions: Iterable[Prediction]) -> d
         right = question.answer is not None and prediction.answer == question.answer
         tally["count"] += 1
         tally["right"] += right
-        if question.answer is not None:
+        if question.answer is not None and can_answer(example, prediction):
             answers[question.answer] += 1
             if prediction.confidence is not None:
                 judged.append((prediction.confidence, prediction.doubtful, right))
         if prediction.program is None:
             continue
-        tally["parsed"] += 1
-        tally["failed"] += prediction.answer is None
+        tally["parsed"] += can_answer(example, prediction)
+        tally["failed"] += can_answer(example, prediction) and prediction.answer is None
         if (true_program := flat_program(question, world := example.world)) is not None:
             tally["annotated"] += 1
             tally["exact"] += prediction.program == true_program
             tally["equivalent"] += equivalent(prediction.program, true_program, world)
-            tally["annotated_right"] += right
-            tally["lucky"] += right and programs_disagree(prediction.program, true_program, world)
+            if right and not world.is_open:  # whose programs `programs_disagree` cannot judge
+                tally["annotated_right"] += 1
+                tally["lucky"] += programs_disagree(prediction.program, true_program, world)
 
     reordered = {"equivalent_programs": share(tally["equivalent"], tally["annotated"])}
     return {
@@ -67,6 +68,20 @@ def measure(examples: Iterable[Example], predictions: Iterable[Prediction]) -> d
         "majority_rate": share(max(answers.values(), default=0), answers.total()),
         **(_against_coverage(judged) if judged else {}),
     }
+
+
+def input_of(examples: Iterable[Example]) -> str:
+    """What a parser answers from."""
+    first = next(iter(examples), None)
+    if first and not first.scene:
+        return "pixels" if first.image else "the questions alone"
+    return "annotated scenes"
+
+
+def can_answer(example: Example, prediction: Prediction) -> bool:
+    """False where a parser had neither a scene nor an image, and so gave only a program."""
+    is_tried = prediction.program is None or prediction.answer is not None
+    return is_tried or example.scene is not None or example.image is not None
 
 
 def _against_coverage(judged: Sequence[tuple[float, bool, bool]]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from jaxvqa.data.images import Pixels
-from jaxvqa.evaluation.metrics import flat_program
+from jaxvqa.evaluation.metrics import can_answer, flat_program
 from jaxvqa.evaluation.pages import render_page, thumbnail
 from jaxvqa.evaluation.summary import describe_splits
 from jaxvqa.symbolic import executor
@@ -24,7 +24,7 @@ SHOWN = 8  # of each verdict in each split
 
 
 def verdict(example: Example, prediction: Prediction) -> str:
-    if example.question.answer is None:
+    if example.question.answer is None or not can_answer(example, prediction):
         return "unknown"
     if prediction.answer != example.question.answer:
         return "wrong"
@@ -38,8 +38,8 @@ def verdict(example: Example, prediction: Prediction) -> str:
 class Report:
     """`draw` pictures a scene that comes without an image, or returns None if it cannot."""
 
-    def __init__(self, title: str, draw: Callable[[Scene], Pixels | None] = lambda _: None) -> None:
-        self._title, self._draw = title, draw
+    def __init__(self, draw: Callable[[Scene], Pixels | None] = lambda _: None) -> None:
+        self._draw = draw
         self._counts: Counter[tuple[str, str]] = Counter()
         self._cards: list[dict[str, Any]] = []
 
@@ -55,11 +55,11 @@ class Report:
             card["tree"] = draw_trees(prediction.parse.to_json()) if prediction.parse else None
             self._cards.append({**card, **trace, **vars(example), **vars(prediction)})
 
-    def html(self, splits: Mapping[str, Any]) -> str:
+    def html(self, title: str, splits: Mapping[str, Any]) -> str:
         counts = {v: sum(n for (_, o), n in self._counts.items() if o == v) for v in OUTCOMES}
         return render_page(
             "report.html",
-            title=self._title,
+            title=title,
             metrics=describe_splits({"splits": splits}),
             shown=SHOWN,
             outcomes=OUTCOMES,
@@ -71,10 +71,10 @@ class Report:
 
 def _steps(example: Example, prediction: Prediction) -> list[tuple[executor.Step, list[Any]]]:
     """Each step, with the name of each object that it sees and whether it keeps that one."""
-    if not (example.scene and prediction.program) or prediction.answer is None:
+    if not (workings := executor.workings(prediction, example.scene)):
         return []
-    names, steps = dict(enumerate(example.scene.names)), []
-    for step in executor.trace(prediction.program, example.scene).steps:
+    names, steps = dict(enumerate(workings.scene.names)), []
+    for step in workings.steps:
         names.update(step.hop.repainted if step.hop else ())
         kept = step.hop.remaining if step.hop else step.objects
         steps.append((step, [(names[index], index in kept) for index in step.present]))

@@ -63,7 +63,8 @@ def draw_trace(
     A header gives the `question`, the `answer` and the `doubts`, which by default are the scene's.
     """
     placed = any(item.position or item.pixel_coords for item in scene.objects)
-    if image is not None and not placed and any(item.box for item in scene.objects):
+    is_boxed = scene.world.is_open or (not placed and any(item.box for item in scene.objects))
+    if image is not None and is_boxed:
         cells = _cells_of_boxes(image, scene, steps)
     else:
         cells = _cells_of_rings(image, scene, steps)

@@ -13,7 +13,7 @@ from jaxvqa.data.images import Pixels
 from jaxvqa.data.user_files import UserFiles, read_examples
 from jaxvqa.errors import InputError
 from jaxvqa.evaluation.breakdown import Breakdown
-from jaxvqa.evaluation.metrics import Predict, measure_model
+from jaxvqa.evaluation.metrics import Predict, can_answer, input_of, measure_model
 from jaxvqa.evaluation.report import Report
 from jaxvqa.models.perception.cached_perceiver import CachedPerceiver
 from jaxvqa.models.registry import describe_run, family_of
@@ -21,7 +21,7 @@ from jaxvqa.nn.own_networks import Code
 from jaxvqa.runs.provenance import check_same_data, check_same_tests, input_paths
 from jaxvqa.storage.files import PathLike, write_text
 from jaxvqa.storage.outputs import check_outputs
-from jaxvqa.storage.weights import SHIPPED_PARSER, Weights, load_weights
+from jaxvqa.storage.weights import SHIPPED_PARSER, Weights, load_weights, shipped_parser
 from jaxvqa.symbolic.questions import Example, Prediction
 from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.symbolic.world import World
@@ -67,6 +67,8 @@ def evaluate(
     """
     weights = load_weights(workdir or SHIPPED_PARSER)
     family, world = family_of(weights.config), _world(weights, data, world)
+    if not workdir and world.is_open:
+        weights = load_weights(shipped_parser(for_photographs=True))
     config = config_from_json(weights.config)
     if "world" in config.get("data", {}):  # what a checkpoint holds there is a label, never a file
         del config.data.world
@@ -82,20 +84,25 @@ def evaluate(
         task = family.module().build(config, data(config, prefix="test"))
         return task.evaluate(weights.params) | state
     predict = predictor(weights, code)
-    perceiver = CachedPerceiver(encoder, world) if pixels and family.reads != "pixels" else None
+    look = None
+    if pixels and family.reads != "pixels":
+        look = _without_scenes(encoder) if world.is_open else CachedPerceiver(encoder, world).look
     if callable(data):
-        load, data = data, data(config, prefix="test", pictured=bool(perceiver))
-        check_same_tests(weights.config, load(config, prefix="test") if perceiver else data)
-    source = "pixels" if perceiver else describe_run(weights.config)["input"]
+        load, data = data, data(config, prefix="test", pictured=bool(look))
+        check_same_tests(weights.config, load(config, prefix="test") if look else data)
+    source = "pixels" if look else describe_run(weights.config)["input"]
     if isinstance(data, str | os.PathLike):
         folder = BenchmarkFolder(data, world)
         data = {name: folder.examples(name, source == "pixels") for name in folder.chosen(split)}
     splits = data if isinstance(data, Mapping) else {"questions": data}
-    page, lines, breakdown = Report(f"{config.name}, from {source}", draw), [], Breakdown()
+    page, lines, breakdown = Report(draw), [], Breakdown()
 
     def noted(name: str, examples: Sequence[Example]) -> Iterator[Prediction]:
+        nonlocal source
+        source = input_of(examples) if source == "annotated scenes" else source
         for example, prediction in zip(examples, predict(examples), strict=True):
-            breakdown.add(example.question, prediction.answer == example.question.answer)
+            if can_answer(example, prediction):
+                breakdown.add(example.question, prediction.answer == example.question.answer)
             if predictions:
                 lines.append(_line(example, prediction, name if splits is data else None))
             if report:
@@ -103,17 +110,28 @@ def evaluate(
             yield prediction
 
     results = {
-        name: measure_model(
-            functools.partial(noted, name), perceiver.look(each) if perceiver else each, name
-        )
+        name: measure_model(functools.partial(noted, name), look(each) if look else each, name)
         for name, each in splits.items()
     }
     if predictions:
         write_text(predictions, "".join(lines))
     if report:
-        write_text(report, page.html(results))
+        write_text(report, page.html(f"{config.name}, from {source}", results))
     alone = {} if splits is data else results["questions"]
     return {"input": source, "splits": results, **breakdown.to_json(), **alone, **state}
+
+
+def _without_scenes(encoder: PathLike | None) -> Callable[[Iterable[Example]], Iterator[Example]]:
+    """A parser of GQA's world then looks at each photograph itself."""
+    if encoder:
+        raise InputError("photographs are seen by OWL-ViT and SigLIP, and not by an --encoder")
+
+    def stripped(example: Example) -> Example:
+        if example.image is None:
+            raise InputError(f"question {example.question.question_index} has no image")
+        return Example(example.question, None, example.image, example.world)
+
+    return functools.partial(map, stripped)
 
 
 def _world(weights: Weights, data: Any, given: WorldSource | None) -> World:
@@ -139,6 +157,7 @@ def _line(example: Example, prediction: Prediction, split: str | None) -> str:
     record = dict[str, Any](question_index=question.question_index, answer=prediction.answer)
     optional: dict[str, Any] = {"program": prediction.program, "error": prediction.error}
     # With the last two, `score` can tell that the line is about another benchmark's question.
+    optional["question_id"] = question.id
     optional |= {"split": split, "question": question.text, "ground_truth": question.answer}
     if prediction.confidence is not None:
         record |= {"confidence": prediction.confidence, "doubtful": prediction.doubtful}

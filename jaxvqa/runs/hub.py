@@ -94,9 +94,10 @@ def _ask_the_rest(
     except InputError as error:
         if not log.partial.exists():
             raise
+        question = next(unanswered()).question
         raise InputError(
-            f"{error}\n{len(log.lines)} replies are kept in {log.partial}. The same command asks "
-            f"the other {left} again, from question {next(unanswered()).question.question_index}."
+            f"{error}\nEvery reply so far is kept in {log.partial}. The same command asks the "
+            f"remaining {left}, from question {question.id or question.question_index}."
         ) from error
 
 

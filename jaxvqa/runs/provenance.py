@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxvqa.config import flattened
+from jaxvqa.data.files.gqa import world_of_files
 from jaxvqa.data.files.questions import parse_questions, question_despite_program
 from jaxvqa.data.image_folders import ImageFolder
 from jaxvqa.data.real_clevr import TFDS_PREFIX, tfds_folder
@@ -18,7 +19,7 @@ from jaxvqa.symbolic.clevr import CLEVR
 
 _PATH_KEYS = (
     *("data.templates", "data.test_templates", "data.clevr", "model.pretrained"),
-    *("files.questions", "files.scenes", "files.images", "init.weights"),
+    *("files.questions", "files.scenes", "files.images", "files.benchmark", "init.weights"),
 )
 _SAMPLE = 20  # examples, which with its length tell a split from any other
 
@@ -39,7 +40,7 @@ def input_digests(config: Mapping[str, Any]) -> dict[str, str]:
 def data_digests(config: Mapping[str, Any]) -> dict[str, str]:
     files = config.get("files") or {}  # whose questions and scenes have digests in the config
     images = {"images": _images_digest(files)[:16]} if files.get("images") else {}
-    if files.get("questions"):
+    if files.get("questions") or files.get("benchmark"):
         return images
     data = config.get("data", {})
     paths = {key: Path(data[key]) for key in ("templates", "test_templates") if data.get(key)}
@@ -58,8 +59,9 @@ def _images_digest(files: Mapping[str, Any]) -> str:
     if not files["questions"]:
         return folder_digest(Path(files["images"]))
     folder = ImageFolder(Path(files["images"]))
+    world = world_of_files(files["questions"]) or CLEVR
     read = parse_questions(
-        files["questions"], functools.partial(question_despite_program, world=CLEVR)
+        files["questions"], functools.partial(question_despite_program, world=world)
     )
     questions = (question for question, _ in read)
     used = (folder.find(each, f"question {each.question_index}") for each in questions)

@@ -15,6 +15,7 @@ from jaxvqa.storage.files import PathLike, atomic_path, open_text
 
 MAX_RECORD_CHARACTERS = 1 << 24
 _CHUNK = 1 << 20
+_PART = 256  # records
 _WHOLE = re.compile(r"\s*([0-9]{1,18})(\.0*)?\s*")
 _FENCE = re.compile(r"```\w*")  # Text pasted from a chat keeps it.
 _SPACE = re.compile(r"\s*")
@@ -23,7 +24,10 @@ Parsed = TypeVar("Parsed")
 
 
 def read_records(path: PathLike, key: str) -> Iterator[Any]:
-    """The items of `{key: [...]}`, of a bare list, or of a JSON Lines file."""
+    """The items of `{key: [...]}`, of a bare list, or of a JSON Lines file.
+
+    A large object that maps ids to records comes in parts, each of which is such an object.
+    """
     with open_text(path) as stream, located(path):
         cursor = _Cursor(stream)
         if not cursor.peek():
@@ -103,7 +107,7 @@ def _items(cursor: "_Cursor") -> Iterator[Any]:
 
 
 def _wrapped_items_or_record(cursor: "_Cursor", key: str) -> Iterator[Any]:
-    record, wraps = {}, False
+    record, wraps, is_parted = {}, False, False
     for _ in cursor.separated("{", "}"):
         if cursor.peek() != '"':
             raise cursor.error("Expecting a name in double quotes")
@@ -116,7 +120,10 @@ def _wrapped_items_or_record(cursor: "_Cursor", key: str) -> Iterator[Any]:
             raise InputError(f"expected {key}, but this file holds {name}")
         else:
             record[name] = cursor.value()
-    if not wraps:
+            if len(record) == _PART and all(isinstance(each, dict) for each in record.values()):
+                yield record
+                record, is_parted = {}, True
+    if not wraps and (record or not is_parted):
         yield record
 
 

@@ -42,8 +42,12 @@ def load_weights(path: PathLike) -> Weights:
     return weights
 
 
-def load_named_weights(name: PathLike) -> Weights:
-    return load_weights(SHIPPED_PARSER if name == SHIPPED else name)
+def shipped_parser(for_photographs: bool) -> Path:
+    return PRETRAINED / "photograph_parser.safetensors" if for_photographs else SHIPPED_PARSER
+
+
+def load_named_weights(name: PathLike, for_photographs: bool = False) -> Weights:
+    return load_weights(shipped_parser(for_photographs) if name == SHIPPED else name)
 
 
 def digest_of(weights: Weights) -> str:

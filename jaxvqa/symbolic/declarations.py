@@ -58,6 +58,7 @@ def checked(declared: Mapping[str, Any]) -> dict[str, Any]:
         "said_as": {key: word for key, (word,) in tables["said_as"].items()},
         "templates": tuple(templates),
         "operators": operators,
+        "shared_operators": _names(declared["shared_operators"], "shared_operators", True),
     }
 
 
@@ -174,6 +175,8 @@ def _operator(operator: Any) -> Operator:
         raise InputError('its inputs are a tuple of types, like ("set",), and its output is a type')
     if operator.variadic or operator.repaints:
         raise InputError("a world's own operator takes at most one value, and does not repaint")
+    if operator.is_open and operator.values:
+        raise InputError("an open operator takes any value, so it lists none")
     if operator.mutates and not (len(inputs) == 2 and inputs[0] == output == SET):
         raise InputError('a change takes the scene, a "set", and one more input, and gives a "set"')
     swappable = {*inputs, output} if len(inputs) == 1 else set(inputs)

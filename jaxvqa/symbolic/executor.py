@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.errors import ProgramError
@@ -11,7 +11,7 @@ from jaxvqa.symbolic.operators.changes import values_of
 from jaxvqa.symbolic.operators.sets import Selection, indices
 from jaxvqa.symbolic.operators.table import operators_of
 from jaxvqa.symbolic.programs import Node, Program, Tokens
-from jaxvqa.symbolic.questions import Answer
+from jaxvqa.symbolic.questions import Answer, Prediction
 from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.symbolic.trace_text import step_phrases
 from jaxvqa.symbolic.world import World
@@ -48,6 +48,19 @@ class Trace:
     answer: Answer
     hops: tuple[Hop, ...]
     steps: tuple[Step, ...] = ()
+
+
+class Workings(NamedTuple):
+    scene: Scene
+    steps: tuple[Step, ...]
+
+
+def workings(prediction: Prediction, scene: Scene | None) -> Workings | None:
+    """How a prediction came about, if it has a scene: that which it saw, or else the one given."""
+    if prediction.workings or scene is None:
+        return prediction.workings
+    has_run = prediction.program and prediction.answer is not None
+    return Workings(scene, trace(prediction.program or (), scene).steps if has_run else ())
 
 
 def execute(program: AnyProgram, scene: Scene) -> Answer:

@@ -21,6 +21,7 @@ from jaxvqa.symbolic.world import World, value_of
 
 MAX_LENGTH = 10_000  # nodes or tokens
 _TOKEN = re.compile(r"(\w+)(?:\[([^\[\]]*)\])?")
+_PHRASE = re.compile(r"[^][,_]+")
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -82,10 +83,11 @@ def _output_type(
             )
         if earlier[source] != (wanted := operator.inputs[place]):
             raise IllTypedProgram(f"{name} takes type {wanted}, not {earlier[source]}")
-    if not operator.variadic and len(node.values) != (needed := 1 if operator.values else 0):
+    needed = int(operator.is_open or bool(operator.values))
+    if not operator.variadic and len(node.values) != needed:
         raise MalformedProgram(f"{name} takes {needed} values, not {len(node.values)}")
     for value in node.values:
-        if value not in operator.values:
+        if not (_PHRASE.fullmatch(value) if operator.is_open else value in operator.values):
             owners = [f"{a}:{value}" for a, terms in world.terms.items() if value in terms]
             sort = f", which is a {owners[0].partition(':')[0]}" if owners else ""
             sort += f"; write {' or '.join(owners)}" if set(owners) & set(operator.values) else ""
@@ -102,6 +104,8 @@ def split_token(token: str, world: World = CLEVR) -> tuple[str, tuple[str, ...]]
 
 
 def _respelt(name: str, values: Sequence[str], world: World) -> tuple[str, ...]:
+    if name in world.open_operators:
+        return tuple(map(spaced, values))
     known = _values_by_form(name, world) if values else {}
     return tuple(known.get(spaced(value), value) for value in values)
 

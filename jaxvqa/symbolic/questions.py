@@ -2,12 +2,16 @@
 
 import dataclasses
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.programs import Program, Tokens
 from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.symbolic.trees import Parse
 from jaxvqa.symbolic.world import World
+
+if TYPE_CHECKING:
+    from jaxvqa.symbolic.executor import Workings
 
 Answer = int | str  # a number, "yes", "no" or an attribute value
 
@@ -23,6 +27,8 @@ class Question:
     split: str | None = None
     hops: int | None = None  # how many times the question changes the scene, if that is known
     template: str | None = dataclasses.field(default=None, compare=False)  # that it came from
+    id: str | None = dataclasses.field(default=None, compare=False)  # its file's own name for it
+    type: str | None = dataclasses.field(default=None, compare=False)  # as its file says
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,10 +36,11 @@ class Example:
     question: Question
     scene: Scene | None = None
     image: bytes | None = None  # an encoded PNG or JPEG
+    stated_world: World = dataclasses.field(default=CLEVR, compare=False)  # if it has no scene
 
     @property
     def world(self) -> World:
-        return self.scene.world if self.scene else CLEVR
+        return self.scene.world if self.scene else self.stated_world
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,6 +54,8 @@ class Prediction:
     doubts: tuple[str, ...] = dataclasses.field(default=(), compare=False)  # in plain words
     # How much of each kind of doubt the confidence was worked out from.
     evidence: Mapping[str, float] = dataclasses.field(default_factory=dict, compare=False)
+    # Where the answer came from probabilities, the likeliest objects of each step.
+    workings: "Workings | None" = dataclasses.field(default=None, compare=False)
 
     @property
     def doubtful(self) -> bool:

@@ -29,6 +29,8 @@ class Phrase:
     determiner: str = ""  # of an object
     alternatives: tuple[str, ...] = ()  # of a union
     superlative: str = ""
+    adjectives: tuple[str, ...] = ()  # an open world's, as the question says them
+    noun: str = ""  # likewise
 
     def __str__(self) -> str:
         world = self.world
@@ -38,7 +40,7 @@ class Phrase:
         words = [world.words(term)[0] for term in terms]
         noun = words.pop() if terms and world.attribute_of[terms[-1]] == world.noun else "object"
         noun = noun if self.determiner else plurals(noun)[0]
-        words = [self.determiner, self.superlative, *words, noun]
+        words = [self.determiner, self.superlative, *words, *self.adjectives, self.noun or noun]
         among = [f"among the {' and '.join(self.alternatives)}"] if self.alternatives else []
         return _clipped(" ".join(filter(None, [*words, ", ".join([*self.clauses, *among])])))
 
@@ -74,11 +76,16 @@ def phrases(nodes: Program, needed: Iterable[int], world: World) -> dict[int, Ph
         inputs = _inputs(node, nodes, found)
         if operator.mutates or node.operator == "scene":
             found[position] = Phrase(world)
-        elif node.operator in world.operators and operator.output not in answer_types(world):
+        elif _is_own(node, world) and operator.output not in answer_types(world):
             found[position] = _own_phrase(node, inputs, world)
         elif operator.output in (SET, OBJECT):
             found[position] = _phrase(node, [each for each in inputs if isinstance(each, Phrase)])
     return found
+
+
+def _is_own(node: Node, world: World) -> bool:
+    """An open world's operators are worded as the built-in ones are."""
+    return node.operator in world.operators and not world.is_open
 
 
 def _inputs(node: Node, nodes: Program, found: dict[int, Phrase | str]) -> list[Phrase | str]:
@@ -109,6 +116,10 @@ def _phrase(node: Node, inputs: list[Phrase]) -> Phrase:
     if node.operator == "intersect":
         both = " and the ".join(map(_enclosed, inputs))
         return Phrase(world, clauses=(f"among both the {both}",))
+    if operator.is_open and node.operator == f"filter_{world.noun}":
+        return dataclasses.replace(first, noun=f"{node.values[0]} {first.noun}".strip())
+    if operator.is_open and not operator.says:
+        return dataclasses.replace(first, adjectives=(*node.values, *first.adjectives))
     if operator.commutes and not operator.says:
         return dataclasses.replace(first, terms=first.terms.union(terms_of(node, world)))
     if operator.commutes and len(inputs) == 1:
@@ -130,7 +141,7 @@ def step_phrases(
     narrowed = {node.inputs[0] for node in filters if len(node.inputs) == 1}
     for position in needed:
         node, operator = nodes[position], table[nodes[position].operator]
-        is_own = node.operator in world.operators and position not in narrowed
+        is_own = _is_own(node, world) and position not in narrowed
         is_set = operator.output == SET and bool(node.inputs)
         if operator.variadic:
             yield position, f"remove all {Phrase(world, frozenset(node.values))}"

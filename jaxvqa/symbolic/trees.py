@@ -44,14 +44,24 @@ class Parse:
                 "operator": t.token,
                 "depth": depth,
                 "position": t.anchor,
-                "word": self._word(t.anchor),
+                "word": " ".join(self.words[place] for place in self._places(t)) or None,
             }
             for clause in self.clauses
             for depth, t in clause.walk()
         ]
 
-    def _word(self, position: int | None) -> str | None:
-        return None if position is None else self.words[position]
+    def anchored(self) -> dict[int, str]:
+        """The operator of each word that anchors one."""
+        trees = (tree for clause in self.clauses for _, tree in clause.walk())
+        return {place: tree.token for tree in trees for place in self._places(tree)}
+
+    def _places(self, tree: Tree) -> range:
+        """Of its anchor, which is several words where they spell its value."""
+        if (start := tree.anchor) is None:
+            return range(0)
+        value = tuple(tree.token.partition("[")[2][:-1].split("_"))
+        is_spelt = self.words[start : start + len(value)] == value
+        return range(start, start + (len(value) if is_spelt else 1))
 
 
 def draw_trees(operators: Sequence[Mapping[str, Any]]) -> str:

@@ -25,7 +25,10 @@ TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "nin
 COMMON_ANSWERS: dict[str, int | str] = {"true": "yes", "false": "no"}
 COMMON_ANSWERS |= {word: number for number, word in enumerate(NUMBER_WORDS)}
 THING = "thing"  # said where a description has no noun
-DATA = ("attributes", "relations", "synonyms", "categories", "said_as", "spellings", "templates")
+DATA = (
+    *("attributes", "relations", "synonyms", "categories", "said_as", "spellings", "templates"),
+    "shared_operators",
+)
 
 Kind = tuple[str, ...]  # a term for each attribute, or "" for one that the object lacks
 Names = Mapping[str, Sequence[str]]
@@ -47,6 +50,7 @@ class World:
         sample_fields: `(object, rng)` gives what else a sampled object has, such as its parts.
         check_fields: `(object)` raises an `InputError` if those fields of a read object are wrong.
         name: for messages and records.
+        shared_operators: the only built-in operators that it has. By default it has them all.
     """
 
     attributes: Names
@@ -60,6 +64,7 @@ class World:
     sample_fields: Callable[..., Mapping[str, Any]] | None = None
     check_fields: Callable[..., None] | None = None
     name: str = "world"
+    shared_operators: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         vars(self).update(checked({key: getattr(self, key) for key in (*DATA, "operators")}))
@@ -121,6 +126,15 @@ class World:
     @functools.cached_property
     def noun(self) -> str:
         return list(self.attributes)[-1]
+
+    @functools.cached_property
+    def open_operators(self) -> frozenset[str]:
+        return frozenset(name for name, operator in self.operators.items() if operator.is_open)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether its objects may have any name, so that `attributes` lists only the usual ones."""
+        return f"filter_{self.noun}" in self.open_operators
 
     def type_of(self, attribute: str) -> str:
         """The type of an attribute's values: its name, unless a built-in type has that."""

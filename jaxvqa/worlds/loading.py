@@ -16,7 +16,7 @@ from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.operators.table import operators_of
 from jaxvqa.symbolic.world import World, without_code
 
-SHIPPED = ("clevr", "super_clevr")
+SHIPPED = ("clevr", "super_clevr", "gqa")
 INFER = "infer"
 WorldSource = World | PathLike
 

@@ -47,6 +47,9 @@ def test_score_your_model(smolvlm):
     guessed = sum(e.question.answer == len(e.scene.objects) - 2 for e in examples)
     hub, mine = (model["splits"]["test_2hop"] for model in names["result"]["models"].values())
     assert (mine["correct"], mine["count"], hub["unparsed"]) == (guessed, 2, 0)
+    mine = names["result"]["models"]["mine"]
+    one_hop = mine["splits"]["test_1hop"]["accuracy"]
+    assert mine["gaps"]["test_2hop"]["value"] == one_hop - guessed / 2
 
 
 def test_every_public_name_resolves():

@@ -2,6 +2,7 @@ import csv
 import json
 import shutil
 import statistics
+from pathlib import Path
 
 import pytest
 import scipy.stats
@@ -175,6 +176,19 @@ def test_files_of_one_name_are_seeds_with_one_row_one_test_and_a_gap(
         "compare", f"--benchmark={bench}", f"--output={tmp_path}/out", "--split=test_1hop", other
     )
     assert not list((tmp_path / "out").glob("gaps.*"))
+
+
+def test_a_checkpoint_has_the_hop_counts_of_its_own_training_as_its_reference(bench, model):
+    on_one_and_two_hops = Path(__file__).parents[1] / "released_parser.safetensors"
+    models = jaxvqa.compare(bench, [model("m.jsonl", perfect), on_one_and_two_hops])["models"]
+    assert [list(each["gaps"]) for each in models.values()] == [["test_1hop"], []]
+
+
+def test_missing_predictions_are_not_silently_part_of_a_gap(bench, model):
+    path = model("m.jsonl", perfect, lambda row: row["hops"] == 2 or row["question_index"] < 45)
+    with pytest.warns(match="15 questions have no prediction"):
+        gaps = jaxvqa.compare(bench, [path])["models"]["m"]["gaps"]
+    assert gaps["test_1hop"]["value"] == 0.25
 
 
 def test_seeds_with_different_questions_are_refused(refusal, bench, model):

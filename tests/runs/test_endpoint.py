@@ -118,7 +118,7 @@ def test_a_failed_call_is_no_reply_and_is_made_again(
     command, refusal, evaluate, server, tmp_path, fault
 ):
     server.fault = lambda prompt: fault if "all red" in prompt else None
-    assert "replies are kept in" in refusal(*evaluate, "--retries=0")
+    assert "is kept in" in refusal(*evaluate, "--retries=0")
     failed = sum("all red" in each["messages"][0]["content"] for each in server.requests)
     assert len((tmp_path / "p.jsonl.partial").read_text().splitlines()) == 30 - failed < 30
     assert not (tmp_path / "p.jsonl").exists()
@@ -135,7 +135,7 @@ def test_a_server_that_goes_away_gives_one_message_and_loses_no_reply(
     assert cli.main([*evaluate, "--retries=0", "--concurrency=4"]) == 2
     errors = capsys.readouterr().err
     assert errors.count("cannot be reached") == 1
-    assert "11 replies are kept" in errors
+    assert "asks the remaining 19" in errors
     assert len(server.requests) <= 11 + 4
     server.requests, server.fault = [], lambda _: None
     assert accuracy(command(*evaluate)) == 1

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from jaxvqa.data.files import gqa
 from jaxvqa.data.files.fields import (
     IMAGE_COLUMNS,
     TRUTH_COLUMNS,
@@ -166,7 +167,11 @@ def question_from_json(record: Any, position: int = 0, world: World = CLEVR) -> 
     record = with_column_names(record)
     if not isinstance(text := record.get("question"), str) or not text.strip():
         raise InputError("'question' is missing or empty")
-    program = _program(record.get("program"), world)
+    converted = None
+    if world.is_open:
+        with located(f"question {record.get('id', position)}"):
+            converted, record = gqa.program_of(record), gqa.question_fields(record) | record
+    program = converted or _program(record.get("program"), world)
     hops = len(programs.hop_positions(program or (), world)) or None
     if record.get("hops") is not None:
         hops = whole_number(record["hops"], "hops")
@@ -186,7 +191,14 @@ def question_from_json(record: Any, position: int = 0, world: World = CLEVR) -> 
         split=None if split is None else str(split),
         hops=hops,
         template=name if isinstance(name := record.get("template"), str) else None,
+        id=_text_of(record, "question_id", "id"),
+        type=_text_of(record, "type", "question_type", "category"),
     )
+
+
+def _text_of(record: dict[str, Any], *columns: str) -> str | None:
+    found = (str(record[k]).strip() for k in columns if isinstance(record.get(k), str | int))
+    return next(filter(None, found), None)
 
 
 def _image_name(record: dict[str, Any]) -> str | None:
@@ -216,6 +228,7 @@ def question_despite_program(
 def question_to_json(question: Question) -> dict[str, Any]:
     record = {
         "question_index": question.question_index,
+        "question_id": question.id,
         "split": question.split,
         "image_index": question.image_index,
         "image_filename": question.image_filename,
@@ -223,6 +236,7 @@ def question_to_json(question: Question) -> dict[str, Any]:
         "answer": question.answer,
         "hops": question.hops,
         "template": question.template,
+        "type": question.type,
         "program": question.program
         and [
             {"function": n.operator, "inputs": n.inputs, "value_inputs": n.values}

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from jaxvqa.data.files import gqa
 from jaxvqa.errors import InputError, did_you_mean, located
 from jaxvqa.storage.files import PathLike
 from jaxvqa.storage.json_records import (
@@ -42,7 +43,10 @@ def scene_records(path: PathLike) -> Iterator[tuple[str, Any]]:
     """Each record with its place: of a file, or of a folder with a file for each scene."""
     for file in sorted(Path(path).glob("[!.]*.json*")) if Path(path).is_dir() else [path]:
         for position, record in enumerate(read_records(file, "scenes")):
-            yield f"{file}: scene {position}", record
+            if gqa.are_graphs(record):
+                yield from gqa.graph_records(record, file)
+            else:
+                yield f"{file}: scene {position}", record
 
 
 def read_scenes(path: PathLike, world: WorldSource = CLEVR) -> dict[int, Scene]:
@@ -58,7 +62,8 @@ def read_scenes(path: PathLike, world: WorldSource = CLEVR) -> dict[int, Scene]:
         raise InputError(
             f"{path}: the {'folder' if Path(path).is_dir() else 'file'} holds no scenes"
         )
-    _check_attributes(path, [item for scene in scenes.values() for item in scene.objects], world)
+    if not world.is_open:
+        _check_attributes(path, [item for each in scenes.values() for item in each.objects], world)
     return scenes
 
 
@@ -140,7 +145,7 @@ def _values_by_form(world: World) -> dict[str, dict[str, str]]:
     return {
         attribute: {form: v for v in values for form in (world.words(v)[0], spaced(v))}
         | {value: value for value in values}
-        for attribute, values in world.attributes.items()
+        for attribute, values in ({} if world.is_open else world.attributes).items()
     }
 
 
@@ -161,9 +166,17 @@ def _objects(records: list[Any], noun: str, world: World) -> list[SceneObject]:
     for index, item in enumerate(records):
         try:
             objects.append(_object(item, values, world))
+            if world.is_open:
+                _check_related(objects[-1], len(records))
         except InputError as error:
             raise InputError(f"{noun} {index}: {error}") from None
     return objects
+
+
+def _check_related(item: SceneObject, count: int) -> None:
+    for name, others in (item["relations"] or {}).items():
+        if absent := [other for other in others if not 0 <= other < count]:
+            raise InputError(f"it is {name!r} object {absent[0]}, which is not there")
 
 
 def _object(record: Any, values: Mapping[str, Mapping[str, str]], world: World) -> SceneObject:

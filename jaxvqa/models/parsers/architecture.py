@@ -10,8 +10,9 @@ import numpy as np
 from flax import nnx
 
 from jaxvqa.data.datasets import chunks
-from jaxvqa.data.vocabulary import Vocabulary, stack, tokenizer_of
+from jaxvqa.data.vocabulary import OpenVocabulary, Vocabulary, stack, tokenizer_of
 from jaxvqa.errors import InputError
+from jaxvqa.models.parsers.copying import with_pointers, with_words
 from jaxvqa.models.parsers.network import Actions, ParserNetwork, Words
 from jaxvqa.nn.parameters import Params, binder, params_of
 from jaxvqa.nn.probes import Probe, observed, probe_tokens
@@ -53,7 +54,8 @@ class Architecture:
         self.world = world
         self.everyday = model.get("everyday", False) and "network" not in model
         own = CLEVR if CLEVR_WORDS in metadata else world
-        self.vocabulary = Vocabulary(metadata["words"], tokenizer_of(model, own), self.everyday)
+        vocabulary = OpenVocabulary if own.is_open else Vocabulary
+        self.vocabulary = vocabulary(metadata["words"], tokenizer_of(model, own), self.everyday)
         self._make = functools.partial(
             network, len(self.vocabulary), model, {**metadata, "world": own}
         )
@@ -79,11 +81,12 @@ class Architecture:
 
     def restated_program(self, text: str, program: Tokens) -> Tokens:
         """The program of such a question, as the network says it."""
-        return program
+        return with_pointers(program, self.words(text), self.world)
 
     def program(self, text: str, actions: Sequence[int]) -> Tokens:
         """The program that the network's actions give such a question."""
-        return self.abstract.program(actions)
+        words = self.words(text) if self.world.open_operators else ()
+        return tuple(with_words(token, words) for token in self.abstract.program(actions))
 
     def parse(self, params: Params, questions: Sequence[str], world: World) -> list[Tokens]:
         encoded = {text: self.vocabulary.encode(text) for text in dict.fromkeys(questions)}
@@ -93,13 +96,19 @@ class Architecture:
             if len(encoded) > 1:
                 words = np.pad(words, ((0, _BATCH - len(words)), (0, 0)))
             rows = np.asarray(self.decode(params, words))[: len(batch), 0].tolist()
-            found |= zip(batch, map(self.abstract.program, rows), strict=True)
+            found |= zip(batch, map(self.program, batch, rows), strict=True)
         return [found[text] for text in questions]
 
     def predict(self, params: Params, asked: Asked, doubt: bool) -> Iterator[Prediction]:
         """Runs each question's likeliest program on its scene. Only a chart parser can `doubt`."""
         texts, scenes = zip(*asked, strict=True)
         return map(run_program, self.parse(params, texts, self.world), scenes)
+
+    def unanswered(
+        self, params: Params, questions: Sequence[str], world: World
+    ) -> list[Prediction]:
+        """Each question's likeliest program, with any doubts that its words alone raise."""
+        return [Prediction(None, program) for program in self.parse(params, questions, world)]
 
     def probability(self, params: Params, question: str, world: World, program: Tokens) -> float:
         raise InputError("only the chart parser gives probabilities and trees")

@@ -18,6 +18,7 @@ from jaxvqa.models.parsers.chart.architecture import ChartArchitecture
 from jaxvqa.models.parsers.chart.objectives import ChartReinforce, ChartSupervised
 from jaxvqa.models.parsers.lstm import LstmParser
 from jaxvqa.models.parsers.objectives import MIN_ROWS, Reinforce, Supervised
+from jaxvqa.models.parsers.pointer_lstm import PointerLstm
 from jaxvqa.models.parsers.role_tagger.network import RoleTagger
 from jaxvqa.nn.own_networks import Code, construct, network_in, options_of
 from jaxvqa.nn.precision import fastest_dtype
@@ -34,15 +35,16 @@ class ParserFamily:
     supervised: type[Supervised] = Supervised
     reinforce: type[Reinforce] = Reinforce
     check: Callable[[ConfigDict], None] = lambda config: None
-    # What else a checkpoint keeps, from `config.model`, training's word counts and the world.
-    metadata: Callable[[ConfigDict, Counter[str], World], dict[str, Any]] = lambda *_: {}
+    # What else a checkpoint keeps, from `config.model`, training's words and tokens, and the world.
+    metadata: Callable[[ConfigDict, Counter[str], list[str], World], dict] = lambda *_: {}
     block_rows: int | None = None  # REINFORCE's, for a network that is slow to compile
 
 
 def _lstm(words: int, model: Json, seen: Json, rngs: nnx.Rngs) -> LstmParser:
     sizes = (model["embedding"], model["width"], model["layers"])
     dtype = fastest_dtype(model.get("dtype", "float32"))
-    return LstmParser(words, seen["tokens"], seen["longest_program"], *sizes, rngs, dtype)
+    network = PointerLstm if seen["world"].is_open else LstmParser
+    return network(words, seen["tokens"], seen["longest_program"], *sizes, rngs, dtype)
 
 
 def _own(words: int, model: Json, seen: Json, rngs: nnx.Rngs) -> Any:

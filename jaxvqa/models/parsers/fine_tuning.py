@@ -27,7 +27,7 @@ class Start:
 
     @staticmethod
     def of(config: ConfigDict, world: World) -> "Start":
-        weights = load_named_weights(config.init.weights)
+        weights = load_named_weights(config.init.weights, world.is_open)
         if digest_of(weights) != config.init.sha256:
             raise InputError(f"{config.init.weights} has changed since this run started from it")
         own = stored_world(weights.config.get("world"))

@@ -82,8 +82,7 @@ class LstmParser(SequenceParser):
 
     def _encode(self, words: Words, samples: int, run: Callable[..., tuple]) -> Encoded:
         """Reads each question once, and gives each of its samples a copy of the last states."""
-        numbers = words.T  # time, batch
-        hidden, states = None, []
+        (hidden, numbers), states = self._embedded(words), []
         for right, left in zip(self.rightward, self.leftward, strict=True):
             ahead, last = run(right, hidden, self.words, numbers, leftward=False)
             back, first = run(left, hidden, self.words, numbers, leftward=True)
@@ -92,6 +91,10 @@ class LstmParser(SequenceParser):
         assert hidden is not None
         states = jax.tree.map(lambda state: jnp.repeat(state, samples, axis=0), states)
         return Encoded(hidden.swapaxes(0, 1), words != PADDING, states)
+
+    def _embedded(self, words: Words) -> tuple[Array | None, Array]:
+        """The first layer's inputs, unless it can look them up; and the words, with time first."""
+        return None, words.T
 
     def _attend(
         self, hidden: Float[Array, "batch queries width"], encoded: Encoded

@@ -16,22 +16,26 @@ from jaxvqa.config import check_at_least
 from jaxvqa.data.datasets import Dataset, ExampleList, Splits
 from jaxvqa.data.vocabulary import Tokenizer, tokenizer_of
 from jaxvqa.errors import InputError, check_choice
-from jaxvqa.evaluation.metrics import Predict, flat_program, measure_tests
+from jaxvqa.evaluation.metrics import Predict, flat_program, input_of, measure_tests
 from jaxvqa.models.parsers.architecture import Architecture
 from jaxvqa.models.parsers.chart.objectives import Checking, is_misfit
+from jaxvqa.models.parsers.copying import copying, with_pointers
 from jaxvqa.models.parsers.curricula import Curriculum
 from jaxvqa.models.parsers.families import architecture_for, parser_family
 from jaxvqa.models.parsers.fine_tuning import Start
 from jaxvqa.models.parsers.objectives import ADVANTAGES
 from jaxvqa.models.parsers.parser import Parser
 from jaxvqa.models.parsers.role_tagger.search import Search
+from jaxvqa.models.photographs.fitting import FITTED, fit
 from jaxvqa.nn.parameters import Params, params_of
 from jaxvqa.symbolic.questions import Example
+from jaxvqa.symbolic.world import World
 from jaxvqa.training.tasks import Phase, Task
 from jaxvqa.worlds.loading import as_stored, world_of
 
 # Nats for each program. Above this, answers are right by luck and accuracy often falls for a while.
 _FITTED_LOSS = 1.0
+_RARE = 4
 
 
 def build(config: ConfigDict, splits: Splits) -> Task:
@@ -44,24 +48,25 @@ def build(config: ConfigDict, splits: Splits) -> Task:
 
     tokenize = architecture_with(start.metadata).words if start else tokenizer_of(model, world)
     survey = _survey(splits["train"], tokenize, config.supervised.programs)
-    metadata, annotated = survey.metadata(), survey.annotated
+    metadata, annotated = survey.metadata(world), survey.annotated
     if start:
         metadata = start.extended(survey.words, metadata)
     else:
-        metadata |= family.metadata(model, survey.words, world)
+        metadata |= family.metadata(model, survey.words, metadata["tokens"], world)
     architecture = architecture_with(metadata)
     validation = list(itertools.islice(splits["val"], config.validation_examples))
 
     def predict(params: Params) -> Predict:
-        parser = Parser(architecture, params)
+        parser = Parser(architecture, params, metadata.get(FITTED))
         return functools.partial(parser.predict, warn=False, doubt=architecture.everyday)
 
     def validate(params: Params) -> dict[str, float]:
-        predictions = predict(params)(validation)
+        # Looking at photographs is slow, and tells less of a parser than its programs do.
+        predictions = predict(params)([dataclasses.replace(e, image=None) for e in validation])
         right = [
-            # Programs are looked at only where a user's question has no answer to go by.
+            # Programs are looked at only where a user's question has no answer or scene to go by.
             prediction.program == flat_program(example.question, example.world)
-            if example.question.answer is None
+            if example.question.answer is None or example.scene is None
             else prediction.answer == example.question.answer
             for example, prediction in zip(validation, predictions, strict=True)
         ]
@@ -110,7 +115,7 @@ def build(config: ConfigDict, splits: Splits) -> Task:
     )
     if (config.search.steps or reinforces) and not survey.answered:
         raise InputError(
-            "learning from answers needs one for every training question; "
+            "learning from answers needs an answer and a scene for every training question; "
             "to learn from programs alone, pass --config.reinforce.steps=0"
         )
     if config.search.steps:
@@ -137,8 +142,12 @@ def build(config: ConfigDict, splits: Splits) -> Task:
         data = checking.dataset(splits["train"])
         phases.append(phase("checking", data, checking.loss, checking.batch))
 
+    if world.is_open and survey.pictured:
+        metadata[FITTED] = fit(splits["train"])
+
     def evaluate(params: Params) -> dict[str, Any]:
-        return {"splits": measure_tests(predict(params), splits)}
+        tests = (example for name in splits if name.startswith("test") for example in splits[name])
+        return {"input": input_of(tests), "splits": measure_tests(predict(params), splits)}
 
     def init() -> Params:
         if start:
@@ -168,15 +177,23 @@ class _Survey:
     """What a training set holds."""
 
     words: Counter[str] = dataclasses.field(default_factory=Counter)  # but for those of misfits
-    tokens: set[str] = dataclasses.field(default_factory=set)
+    tokens: Counter[str] = dataclasses.field(default_factory=Counter)
     annotated: list[Example] = dataclasses.field(default_factory=list)  # the first with programs
     longest: int = 0
     count: int = 0
     misfits: int = 0
     answered: bool = True  # whether all are
+    pictured: bool = False  # whether any is
 
-    def metadata(self) -> dict[str, Any]:
-        vocabularies = {"words": sorted(self.words), "tokens": sorted(self.tokens)}
+    def metadata(self, world: World) -> dict[str, Any]:
+        """In an open world rare words stay unknown, so that a parser learns to read such words."""
+        words, tokens = list(self.words), set(self.tokens)
+        if world.is_open:
+            words = [word for word in words if self.words[word] >= _RARE]
+            valued = {token for token in tokens if "[" in token}
+            tokens -= {token for token in valued if self.tokens[token] < _RARE}
+            tokens |= set(map(copying, valued))
+        vocabularies = {"words": sorted(words), "tokens": sorted(tokens)}
         return vocabularies | {"longest_program": self.longest}
 
 
@@ -184,13 +201,15 @@ def _survey(train: Dataset, tokenize: Tokenizer, programs: int) -> _Survey:
     found = _Survey()
     for example in train:
         found.count += 1
-        found.answered &= example.question.answer is not None
+        found.pictured |= example.image is not None
+        found.answered &= example.question.answer is not None and example.scene is not None
         if is_misfit(example.question):
             found.misfits += 1
             continue
-        found.words.update(tokenize(example.question.text))
+        found.words.update(words := tokenize(example.question.text))
         if program := flat_program(example.question, example.world):
-            found.tokens.update(program)
+            pointed = with_pointers(program, words, example.world)
+            found.tokens.update(copying(each) if "@" in each else each for each in pointed)
             found.longest = max(found.longest, len(program))
             if len(found.annotated) < programs:
                 found.annotated.append(example)

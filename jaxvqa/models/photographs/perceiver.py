@@ -55,9 +55,9 @@ class OpenPerceiver:
         self._captions = _Phrases(self._siglip, _store("phrases", siglip, self.dtype))
         self._look = functools.lru_cache(_REMEMBERED)(functools.partial(Photograph, self))
 
-    def look(self, image: bytes) -> "Photograph":
-        """What there is to see in the bytes of a PNG, JPEG, WebP or BMP file."""
-        return self._look(image)
+    def look(self, image: bytes, name: str = "the picture") -> "Photograph":
+        """What there is to see in the bytes of a PNG, JPEG, WebP or BMP file of that `name`."""
+        return self._look(image, name)
 
 
 class Photograph:
@@ -68,29 +68,32 @@ class Photograph:
         boxes: Left, top, right and bottom of all the detector's boxes, in the picture's pixels.
     """
 
-    def __init__(self, perceiver: OpenPerceiver, image: bytes) -> None:
+    def __init__(self, perceiver: OpenPerceiver, image: bytes, name: str) -> None:
         self._perceiver, self._key = perceiver, hashlib.sha256(image).hexdigest()[:32]
-        self._decode = functools.cache(lambda: decode_reduced(image, "the picture", _LEAST_SIDE))
+        self._decode = functools.cache(lambda: decode_reduced(image, name, _LEAST_SIDE))
         if self._key not in (store := perceiver._pictures):
             pixels, size = self._decode()
             found = perceiver._owlvit.detect(Image.fromarray(pixels))
             found = found._replace(embeddings=found.embeddings.astype(np.float16))
             store.write({self._key: {"size": np.array(size), **found._asdict()}})
-        self._detections = Detections._make(
-            store.read(self._key, name).astype(np.float32) for name in Detections._fields
+        detections = Detections._make(
+            store.read(self._key, field).astype(np.float32) for field in Detections._fields
         )
         width, height = store.read(self._key, "size").tolist()
         self.size: tuple[int, int] = (width, height)
-        self._shares = self._detections.boxes.clip(0, 1)
+        self._shares = detections.boxes.clip(0, 1)
         self.boxes: Float[np.ndarray, "boxes 4"] = self._shares * np.tile(self.size, 2)
         self.boxes.setflags(write=False)  # whoever looks at the picture next gets this array too
         self._crops: dict[int | None, Embedding] = {}
+        self._name_logits = functools.lru_cache(_REMEMBERED)(
+            lambda phrases: detections.logits(perceiver._names.embed(phrases))
+        )
 
     def name_logits(self, phrases: Sequence[str]) -> Float[np.ndarray, "boxes phrases"]:
         """OWL-ViT's logit that each box holds what each phrase names."""
         if not len(phrases):
             return np.zeros((len(self.boxes), 0), np.float32)
-        return self._detections.logits(self._perceiver._names.embed(phrases))
+        return self._name_logits(_as_tuple(phrases)).copy()
 
     def crop_logits(
         self, boxes: Sequence[int | None], phrases: Sequence[str]
@@ -103,7 +106,7 @@ class Photograph:
         """
         if not len(boxes) or not len(phrases):
             return np.zeros((len(boxes), len(phrases)), np.float32)
-        captions = self._perceiver._captions.embed(phrases)
+        captions = self._perceiver._captions.embed(_as_tuple(phrases))
         self._crops |= {box: self._embed_crop(box) for box in boxes if box not in self._crops}
         return np.stack([self._crops[box] for box in boxes]) @ captions.T
 
@@ -134,12 +137,7 @@ class _Phrases:
     def __init__(self, network: OwlVitNetwork | SiglipNetwork, store: FeatureStore) -> None:
         self._network, self._store = network, store
         self._known: dict[str, Embedding] = {}
-        self._stacked = functools.lru_cache(_REMEMBERED)(self._stack)
-
-    def embed(self, phrases: Sequence[str]) -> Float[np.ndarray, "phrases embedding"]:
-        if isinstance(phrases, str):
-            raise InputError(f"expected a list of phrases, not the one string {phrases!r}")
-        return self._stacked(tuple(phrases))
+        self.embed = functools.lru_cache(_REMEMBERED)(self._stack)
 
     def _stack(self, phrases: tuple[str, ...]) -> Float[np.ndarray, "phrases embedding"]:
         keys = {phrase: ascii(str(phrase)) for phrase in phrases if phrase not in self._known}
@@ -150,6 +148,12 @@ class _Phrases:
                 self._store.write({keys[phrase]: {"embedding": row} for phrase, row in batch})
         self._known |= {phrase: self._store.read(key, "embedding") for phrase, key in keys.items()}
         return np.stack([self._known[phrase] for phrase in phrases])
+
+
+def _as_tuple(phrases: Sequence[str]) -> tuple[str, ...]:
+    if isinstance(phrases, str):
+        raise InputError(f"expected a list of phrases, not the one string {phrases!r}")
+    return tuple(phrases)
 
 
 def _store(content: str, checkpoint: HubCheckpoint, dtype: str) -> FeatureStore:

@@ -22,8 +22,11 @@ Palette = tuple[tuple[str, ...], ...]  # for each attribute, the terms that obje
 
 
 def programs_disagree(first: Tokens, second: Tokens, world: World = CLEVR) -> bool:
-    """Whether some probe scene gets an answer from both programs, and not the same one."""
-    if first == second:
+    """Whether some probe scene gets an answer from both programs, and not the same one.
+
+    An open world has no probe scenes.
+    """
+    if first == second or world.is_open:
         return False
     try:
         nodes = (*to_nodes(first, world), *to_nodes(second, world))

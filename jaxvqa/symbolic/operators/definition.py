@@ -19,6 +19,7 @@ class Operator:
         inputs, output: types. "set" and "object" are of the scene's objects; "integer", "boolean",
             "value" and an attribute's name can be answers; any other name is a type of your own.
         values: what may stand in the brackets.
+        is_open: whether any phrase may stand there. A parser then copies it from the question.
         variadic: whether it takes any number of values, and not exactly one.
         mutates: whether its first input is the scene, and its output the scene from then on.
         commutes: whether its two inputs may be swapped; or, if it is unary, it and another such.
@@ -44,3 +45,4 @@ class Operator:
     overloads: str = ""
     absent: str = ""
     rewinds: bool = False
+    is_open: bool = False

@@ -6,6 +6,7 @@ import operator
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
+from jaxvqa.errors import check_choice
 from jaxvqa.symbolic.declarations import spaced
 from jaxvqa.symbolic.errors import InapplicableProgram
 from jaxvqa.symbolic.operators import changes, comparisons, ranked_sets, spatial
@@ -26,7 +27,11 @@ def operators_of(world: World) -> Mapping[str, Operator]:
     everyday = {k: dataclasses.replace(row, everyday=True) for k, row in _everyday(world).items()}
     own = {name: adapted(name, row, world) for name, row in world.operators.items()}
     built_in = _clevr(world) | everyday
-    if not world.relations:
+    if shared := world.shared_operators:
+        for name in shared:
+            check_choice("shared operator", name, built_in)
+        built_in = {name: dataclasses.replace(built_in[name], everyday=False) for name in shared}
+    elif not world.relations:
         del built_in["relate"], built_in["converse"]
     return built_in | own
 

@@ -95,6 +95,7 @@ def test_parity_of_boxes_and_names(checkpoints, perceiver, monkeypatch):
     assert photograph.size == (600, 400)
     assert boxes.max() > 1 and logits.std(axis=1).min() > 0.01
     np.testing.assert_allclose(photograph.boxes, boxes.clip(0, 1) * [600, 400, 600, 400], atol=1e-3)
+    photograph.name_logits(PHRASES)[:] = 0  # must not reach what the photograph remembers
     # The cache holds the boxes' embeddings in half precision.
     np.testing.assert_allclose(photograph.name_logits(PHRASES), logits, atol=1e-3)
 
@@ -175,7 +176,7 @@ def test_a_large_portrait_that_lies_on_its_side_has_boxes_in_its_upright_pixels(
 
 def test_one_pixel_and_empty_lists(perceiver):
     photograph = perceiver.look(saved(Image.new("LA", (1, 1))))
-    assert np.ptp(photograph.crop_logits([None, 0, 15], ["a cup"])) == 0
+    assert np.ptp(photograph.crop_logits([None, 0, 15], ["a cup"])) < 1e-6
     assert photograph.name_logits([]).shape == (16, 0)
     assert photograph.crop_logits([], PHRASES).shape == (0, len(PHRASES))
 

@@ -83,6 +83,17 @@ class ChartArchitecture(Architecture):
             found[text] = readings.best.program
         return [found[text] for text in questions]
 
+    def unanswered(
+        self, params: Params, questions: Sequence[str], world: World
+    ) -> list[Prediction]:
+        found = {}
+        for (text, _), readings in self.readings(params, ((text, world) for text in questions)):
+            best = readings.best
+            doubts = tuple(each.reason for each in readings.doubts(best) if each.amount > 0.5)
+            error = str(best.failure) if best.failure else None
+            found[text] = Prediction(None, best.program, error, best.parse, doubts=doubts)
+        return [found[text] for text in questions]
+
     def predict(self, params: Params, asked: Asked, doubt: bool) -> Iterator[Prediction]:
         places, answers = defaultdict(list), dict[int, Prediction]()
         for place, (text, scene) in enumerate(asked):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxvqa.data.vocabulary import END, Vocabulary
+from jaxvqa.data.vocabulary import END, OpenVocabulary, Vocabulary
 from jaxvqa.errors import first_few
 from jaxvqa.models.parsers.chart.network import WordScores
 from jaxvqa.models.parsers.chart.relaxation import described
@@ -23,6 +23,9 @@ from jaxvqa.symbolic.trees import Parse
 from jaxvqa.symbolic.uncertainty import other_readings
 
 _RARELY_SKIPPED = math.log(0.02)
+_SELDOM_SKIPPED = math.log(
+    0.2
+)  # by a parser that copies, and so need never skip for want of a value
 _SURELY_A_TYPO = 6  # letters; a shorter word that is near a known one is often just another word
 _PUNCTUATION = frozenset("\"'`“”‘’()[]_…\\")
 _STRETCH = 32  # words whose blame adds up; or every long chain of changes would be doubted
@@ -44,15 +47,16 @@ def word_doubts(
     vocabulary: Vocabulary, said: Sequence[str], parse: Parse, scores: WordScores
 ) -> Iterator[Doubt]:
     """The network read the words that were `said`; the parse has those that were asked."""
-    anchored = {tree.anchor: tree.token for clause in parse.clauses for _, tree in clause.walk()}
+    anchored, copies = parse.anchored(), isinstance(vocabulary, OpenVocabulary)
+    least = _SELDOM_SKIPPED if copies else _RARELY_SKIPPED
     foreign, unknown, skipped = [], [], []
     for at, (word, asked) in enumerate(zip(said, parse.words, strict=True)):
-        known = vocabulary.known_as(word)
+        known = word if copies else vocabulary.known_as(word)
         if anchored.get(at) == "foreign":
             foreign.append(asked)
         elif not known and word not in _PUNCTUATION:
             unknown.append(asked)
-        elif known and anchored and at not in anchored and scores.skipping[at] < _RARELY_SKIPPED:
+        elif known and anchored and at not in anchored and scores.skipping[at] < least:
             skipped.append(asked)
         elif known and known != word:
             amount = 0.2 if len(word) >= _SURELY_A_TYPO else 1.0

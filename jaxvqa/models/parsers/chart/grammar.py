@@ -14,7 +14,8 @@ from jaxtyping import Array, Int
 
 from jaxvqa.errors import InputError
 from jaxvqa.models.parsers.chart.inside import AFTER, BEFORE, EMPTY, FINISH, START, Grammar
-from jaxvqa.models.parsers.chart.labels import CHANGE, CHANGES, Gap, Labels, Stance
+from jaxvqa.models.parsers.chart.labels import CHANGE, CHANGES, JOINED, Gap, Labels, Stance
+from jaxvqa.models.parsers.copying import copies, copying, pointed_at
 from jaxvqa.symbolic.equivalence import SCENE, Meanings
 from jaxvqa.symbolic.operators.definition import OBJECT, SET
 from jaxvqa.symbolic.programs import Tokens
@@ -112,7 +113,33 @@ class _GrammarBuilder:
 
     def _anchor(self, symbol: int, token: str, stance: Stance, slot: int = EMPTY) -> None:
         side = AFTER if stance in (Stance.SECOND, Stance.LAST) else BEFORE
-        self.words.append((symbol, slot, self._labels.anchor(token, stance), side))
+        plain, spans = pointed_at(token)
+        if plain in self._labels.kind_of:
+            self.words.append((symbol, slot, self._labels.anchor(plain, stance), side))
+        if copies(token):
+            self._join_any(symbol, slot, self._labels.anchor(token, stance), side)
+        for start, end in spans:
+            first = self._labels.pinned(self._labels.anchor(copying(token), stance), start)
+            labels = [first, *[self._labels.anchor(JOINED, Stance.ALONE)] * (end - start - 1)]
+            self._chain(symbol, slot, labels if side == BEFORE else labels[::-1], side)
+
+    def _join_any(self, symbol: int, slot: int, anchor: int, side: int) -> None:
+        """An anchor and then any number of words that go on with its value."""
+        joined = self._labels.anchor(JOINED, Stance.ALONE)
+        outer, inner = (anchor, joined) if side == BEFORE else (joined, anchor)
+        part, _ = self._symbol("value", slot if side == BEFORE else symbol, side)
+        rules = [(symbol, part, outer), (part, part, joined), (part, slot, inner)]
+        self.words += [rule for each in rules if (rule := (*each, side)) not in self.words]
+
+    def _chain(self, symbol: int, slot: int, labels: Sequence[int], side: int) -> None:
+        """Words with these labels, from the outermost in, beside a slot."""
+        for at, label in enumerate(labels, start=1):
+            rest = tuple(labels[at:])
+            inner, new = self._symbol("value", slot, side, rest) if rest else (slot, False)
+            self.words.append((symbol, inner, label, side))
+            if not new:
+                return
+            symbol = inner
 
     def _attach(self, symbol: int, token: str, argument: Any, is_open: bool = False) -> None:
         leading, trailing = (self._gap(token, place) for place in (Gap.LEADING, Gap.TRAILING))
@@ -121,7 +148,7 @@ class _GrammarBuilder:
 
     def _spell_many(self, symbol: int, token: str, arguments: tuple[Any, ...]) -> None:
         """The operator joins one argument, and that span then joins the others, one by one."""
-        kind = self._labels.kind_of[token]
+        kind = self._kind(token)
         between, ends = self._gap(token, Gap.BETWEEN), self._labels.ends(kind)
         partial = symbol
         for given in range(len(arguments) - 1, 0, -1):
@@ -148,7 +175,11 @@ class _GrammarBuilder:
         return symbol
 
     def _gap(self, token: str, place: Gap) -> int:
-        return self._labels.gap(self._labels.kind_of[token], place)
+        return self._labels.gap(self._kind(token), place)
+
+    def _kind(self, token: str) -> int:
+        kinds = self._labels.kind_of
+        return kinds[token] if token in kinds else kinds[copying(token)]
 
 
 def grammar_of_types(labels: Labels) -> Grammar:
@@ -170,7 +201,8 @@ def grammar_of_types(labels: Labels) -> Grammar:
 
 def grammar_of_program(labels: Labels, program: Tokens) -> Grammar:
     """The grammar of one flat program, and of those that only order its commuting parts anew."""
-    if unknown := set(program) - set(labels.tokens):
+    unknown = set(program) - set(labels.tokens)
+    if unknown := {token for token in unknown if copying(token) not in labels.tokens}:
         hint = "; raise config.model.max_number" if "[" in min(unknown) else ""
         raise InputError(f"the chart parser cannot say {min(unknown)}{hint}")
     meanings = Meanings(labels.world)

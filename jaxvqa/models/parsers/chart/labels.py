@@ -4,6 +4,7 @@ import enum
 import functools
 from collections.abc import Hashable
 
+from jaxvqa.models.parsers.copying import COPY, copies
 from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.operators.definition import OBJECT, SET
 from jaxvqa.symbolic.operators.table import answer_types, operators_of
@@ -12,6 +13,8 @@ from jaxvqa.symbolic.trees import REORDERED
 from jaxvqa.symbolic.world import World
 
 CHANGE, CHANGES, ANSWER = "change", "two changes", "answer"
+# No operator, but what a word is that goes on with a copied value: "racket" in "tennis racket".
+JOINED = "joined"
 
 
 class Stance(enum.IntEnum):
@@ -33,14 +36,19 @@ class Gap(enum.IntEnum):
 
 
 def all_tokens(max_number: int, everyday: bool = False, world: World = CLEVR) -> tuple[str, ...]:
-    """Every operator with each of its values. `to_flat` spells out the variadic ones."""
+    """Every operator with each of its values. `to_flat` spells out the variadic ones.
+
+    An open operator has one token, which copies its value from the question.
+    """
     tokens = tuple(
         Node(name, (), (value,) if value else ()).token
         for name, operator in operators_of(world).items()
         if not operator.variadic and (everyday or not operator.everyday)
-        for value in sorted(operator.values, key=_in_order) or [""]
+        for value in sorted(operator.values, key=_in_order) or [COPY if operator.is_open else ""]
         if not (_counts(name, world) and value.isdigit() and int(value) > max_number)
     )
+    if world.open_operators:
+        return (*tokens, JOINED)
     return (*tokens, REORDERED) if everyday else tokens
 
 
@@ -59,7 +67,8 @@ class Labels:
     """Numbers the rows of the chart's scores: anchors, then gaps, then the two ends of pairs.
 
     Operators of one kind share all but their anchors, which is what carries over to new
-    combinations. A kind is a signature in which every type of answer counts as one.
+    combinations. A kind is a signature in which every type of answer counts as one. An open
+    operator that gives a set is a kind of its own.
     """
 
     def __init__(self, tokens: tuple[str, ...], world: World = CLEVR) -> None:
@@ -76,6 +85,8 @@ class Labels:
         """The types that words must supply, and the result. A change finds its scene by itself."""
         if token == REORDERED:
             return (CHANGE, CHANGE), CHANGES
+        if token == JOINED:
+            return (), JOINED
         row = operator_of(token, self.world)
         return (row.inputs[1:], CHANGE) if row.mutates else (row.inputs, row.output)
 
@@ -94,7 +105,7 @@ class Labels:
         Operators are of one sort if the grammar of types cannot tell them apart.
         """
         unsaid = self.coercions.get(OBJECT)
-        keys = [(self.signature(token), token == unsaid) for token in self.tokens]
+        keys = [(self.signature(t), self.kind_of[t], t == unsaid, copies(t)) for t in self.tokens]
         distinct = list(dict.fromkeys(keys))
         firsts = tuple(self.tokens[keys.index(key)] for key in distinct)
         return firsts, tuple(map(distinct.index, keys))
@@ -114,6 +125,8 @@ class Labels:
 
     def _kind(self, token: str) -> Hashable:
         inputs, output = self.signature(token)
+        if (name := token.partition("[")[0]) in self.world.open_operators and output == SET:
+            return name  # a copied value says nothing of where its operator stands
         return tuple(ANSWER if each in self.answers else each for each in (*inputs, output))
 
     def anchor(self, token: str, stance: Stance) -> int:
@@ -125,6 +138,14 @@ class Labels:
     def ends(self, kind: int) -> tuple[int, int]:
         first = self.gap(self.kinds, Gap.LEADING) + 2 * kind
         return first, first + 1
+
+    @property
+    def count(self) -> int:
+        return self.ends(self.kinds)[0]
+
+    def pinned(self, label: int, word: int) -> int:
+        """A label that only the word at that place may have."""
+        return label + self.count * (word + 1)
 
     def anchored(self, label: int) -> tuple[str, Stance] | None:
         number, stance = divmod(label, len(Stance))

@@ -26,16 +26,18 @@ from jaxvqa.models.parsers.chart.inside import (
     Chart,
     Grammar,
 )
-from jaxvqa.models.parsers.chart.labels import Gap, Labels, Stance
+from jaxvqa.models.parsers.chart.labels import JOINED, Gap, Labels, Stance
 from jaxvqa.models.parsers.chart.token_parts import parts_of
 from jaxvqa.models.parsers.chart.trees import TreeReader
 from jaxvqa.models.parsers.chart.world_words import WorldWords
+from jaxvqa.models.parsers.copying import copies, numbers_and_classes
 from jaxvqa.models.parsers.network import Actions, Words
 from jaxvqa.nn.lstm import Lstm, both_ways
 from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.programs import Tokens
 from jaxvqa.symbolic.trees import Tree, program_of_trees
 from jaxvqa.symbolic.world import World
+from jaxvqa.worlds.wordnet import WordClass
 
 _BACKWARD_COST = 1.0  # where the data cannot tell, an operator stands before its argument
 _SKIP_BIAS = 3.0  # at first most words anchor nothing
@@ -82,6 +84,7 @@ class ChartNetwork(nnx.Module):
     `memory` is the width of an LSTM in each direction, after the convolutions, and `checker`
     that of a `Checker`, if any. If `everyday`, an unknown word may anchor an operator, on the
     strength of its context. With `names`, the world's vocabulary says which value each word names.
+    In an open world, each word comes with its classes, and `dropout` hides all else of some words.
     """
 
     def __init__(
@@ -119,8 +122,7 @@ class ChartNetwork(nnx.Module):
         self.norm = nnx.RMSNorm(width, use_scale=False, rngs=rngs)
         self.output = nnx.Linear(seen, outputs, use_bias=False, kernel_init=zeros, rngs=rngs)
         self.drop_words = nnx.Dropout(dropout, broadcast_dims=(2,), rngs=rngs)
-        if names:
-            classes = names.classes.shape[1]
+        if classes := len(WordClass) if world.is_open else names and names.classes.shape[1]:
             self.class_lexicon = nnx.Param(jnp.zeros((classes, outputs)))
             self.class_words = nnx.Param(jax.random.normal(rngs.params(), (classes, width)))
         self.checker = Checker(vocabulary, checker, rngs) if checker else None
@@ -142,19 +144,29 @@ class ChartNetwork(nnx.Module):
         self, words: Words, scope: Scopes
     ) -> tuple[Float[Array, "batch words roles"], Float[Array, "batch words kinds places"]]:
         """Each word's log-probability of being skipped or each token, and its scores by kind."""
-        known = words[..., None] > (PADDING if self.everyday else UNKNOWN)
+        known = words[..., None] > (PADDING if self.everyday or self.world.is_open else UNKNOWN)
+        words, classes = self._with_classes(words)
         lexical = parts_of(self.tokens, self.everyday, self.world).is_lexical
         count, scopes = len(lexical), jnp.reshape(jnp.asarray(scope), (-1, 1, 1))
         own = _LEXICON_GAIN * self.lexicon(words)
         own *= np.pad(lexical, (0, own.shape[-1] - count), constant_values=True)
-        if self.names:
-            own += _LEXICON_GAIN * jnp.asarray(self.names.classes)[words] @ self.class_lexicon[...]
-        context = jnp.where(scopes >= Scope.CONTEXT, self.output(self._context(words, known)), 0)
+        if classes is not None:
+            own += _LEXICON_GAIN * classes @ self.class_lexicon[...]
+        context = self.output(self._context(words, classes, known))
+        context = jnp.where(scopes >= Scope.CONTEXT, context, 0)
         outputs = _BOUND * jnp.tanh((own + _CONTEXT_GAIN * context) / _BOUND)
         tokens = jnp.where(known, self._token_scores(words, outputs[..., :count]), IMPOSSIBLE)
+        if self.world.is_open:  # a punctuation mark is no part of a value
+            in_values = np.array([copies(token) or token == JOINED for token in self.tokens])
+            tokens = jnp.where(in_values & (classes[..., :1] == 0), IMPOSSIBLE, tokens)
         roles = jax.nn.log_softmax(jnp.insert(tokens, 0, _SKIP_BIAS, axis=-1))
         by_kind = jnp.where(scopes == Scope.WHOLE, outputs[..., count:], 0)
         return roles, by_kind.reshape(*words.shape, self.labels.kinds, -1)
+
+    def _with_classes(self, words: Words) -> tuple[Words, Any]:
+        if self.world.is_open:
+            return numbers_and_classes(words, self.words.num_embeddings, self.drop_words)
+        return words, self.names and jnp.asarray(self.names.classes)[words]
 
     def _token_scores(self, words: Words, by_part: Array) -> Float[Array, "batch words tokens"]:
         """A word that the world lists can learn not to name its value, but not to name another."""
@@ -169,14 +181,15 @@ class ChartNetwork(nnx.Module):
         others -= np.where(listed, np.log(listed.sum()), 0).astype(np.float32)
         return jnp.where(named, scores + _NAMED_BONUS, others)
 
-    def _context(self, words: Words, known: Array) -> Float[Array, "batch words width"]:
-        hidden = self.words(words)
-        if self.names:
-            classes = jnp.asarray(self.names.classes)[words]
-            hidden = jnp.where(
-                classes.any(-1, keepdims=True), classes @ self.class_words[...], hidden
-            )
-        hidden, real = self.drop_words(hidden * known), words != PADDING
+    def _context(self, words: Words, classes: Any, known: Array) -> Float[Array, "batch words _"]:
+        hidden, real = self.words(words), words != PADDING
+        if self.world.is_open:
+            hidden = (hidden + classes @ self.class_words[...] / 2) * known
+        else:
+            if self.names:
+                by_class = classes @ self.class_words[...]
+                hidden = jnp.where(classes.any(-1, keepdims=True), by_class, hidden)
+            hidden = self.drop_words(hidden * known)
         for layer in self.context:
             hidden += nnx.gelu(layer(hidden)) * real[..., None]
         hidden = self.norm(hidden)
@@ -232,7 +245,7 @@ class ChartNetwork(nnx.Module):
         """Of programs, over all their derivations."""
         roles = self._roles(words, scope)
         scores = self._by_label(self.labels, words, *roles)
-        own = jax.vmap(lambda packed, *rest: _log_total(unpack(packed), *rest))
+        own = jax.vmap(lambda packed, *rest: self._log_total(unpack(packed), *rest))
         partition = jnp.where(scope == Scope.WHOLE, self._log_partition(words, *roles), 0.0)
         return own(targets, scores, _lengths(words)) - partition
 
@@ -240,9 +253,15 @@ class ChartNetwork(nnx.Module):
         """As `target_log_probs`, for one question of any length and its program's `grammar`."""
         roles = self._roles(words, Scope.WHOLE)
         (scores,), (length,) = self._by_label(self.labels, words, *roles), _lengths(words)
-        return (
-            _log_total(grammar, scores, length, span) - self._log_partition(words, *roles, span)[0]
-        )
+        own = self._log_total(grammar, scores, length, span)
+        return own - self._log_partition(words, *roles, span)[0]
+
+    def _log_total(
+        self, grammar: Grammar, scores: Array, length: Array, span: int = MAX_SPAN
+    ) -> Array:
+        if self.world.open_operators:
+            grammar, scores = _unpinned(grammar, scores)
+        return inside.inside(grammar, scores, SUM, span).prefixes[length, FINISH]
 
     def grammar_of(self, program: Tokens) -> Grammar:
         return grammar_of_program(self.labels, program)
@@ -261,7 +280,7 @@ class ChartNetwork(nnx.Module):
         """The changes to the scene, and then the question."""
         steps = self._steps(np.trim_zeros(np.asarray(actions)))
         read = _language(self.tokens, self.world)[2]
-        return read(zip(*(part.tolist() for part in steps), strict=True))
+        return read(list(zip(*(part.tolist() for part in steps), strict=True)))
 
     @property
     def _rule_count(self) -> int:
@@ -292,5 +311,11 @@ def _lengths(words: Words) -> Int[Array, " batch"]:
     return (words != PADDING).sum(axis=1)
 
 
-def _log_total(grammar: Grammar, scores: Array, length: Array, span: int = MAX_SPAN) -> Array:
-    return inside.inside(grammar, scores, SUM, span).prefixes[length, FINISH]
+def _unpinned(grammar: Grammar, scores: Float[Array, "labels words"]) -> tuple[Grammar, Array]:
+    """Gives each word rule a row of scores, in which a pinned label fits only its own word."""
+    words = jnp.asarray(grammar.words)
+    places, labels = jnp.divmod(words[:, 2, None], len(scores))
+    fits = (places == 0) | (places == 1 + jnp.arange(scores.shape[1]))
+    rows = jnp.where(fits, scores[labels[:, 0]], IMPOSSIBLE)
+    renumbered = words.at[:, 2].set(len(scores) + jnp.arange(len(words)))
+    return grammar._replace(words=renumbered), jnp.concatenate([scores, rows])

@@ -1,7 +1,7 @@
 """From a config to the chart parser's network."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from flax import nnx
@@ -28,11 +28,17 @@ def network(words: int, model: Mapping[str, Any], seen: Mapping[str, Any], rngs:
 
 
 def _reads_world(model: Mapping[str, Any], world: World) -> bool:
-    return world is not CLEVR and model.get("world_words", True) and not model.get("everyday")
+    is_listed = world is not CLEVR and not world.is_open
+    return is_listed and model.get("world_words", True) and not model.get("everyday")
 
 
-def metadata(model: ConfigDict, counts: Counter[str], world: World) -> dict[str, Any]:
-    found = {"operators": all_tokens(model.max_number, model.get("everyday", False), world)}
+def metadata(
+    model: ConfigDict, counts: Counter[str], tokens: Sequence[str], world: World
+) -> dict[str, Any]:
+    """`tokens` are training's. Those with an open value that no word says are learned anchors."""
+    listed = all_tokens(model.max_number, model.get("everyday", False), world)
+    learned = (token for token in tokens if token.partition("[")[0] in world.open_operators)
+    found = {"operators": tuple(dict.fromkeys([*listed, *learned]))}
     if _reads_world(model, world):
         return found | {"words": sorted({*counts, *(entry.phrase for entry in lexicon(world))})}
     if model.get("everyday"):  # a typo is read as the most common word that is near it

@@ -12,6 +12,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from jaxvqa.data.vocabulary import END, joined, typed_words_of
+from jaxvqa.models.parsers.copying import with_pointers, with_words
 from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.declarations import spaced
 from jaxvqa.symbolic.errors import InapplicableProgram, ProgramError
@@ -49,12 +50,13 @@ class Restated:
 
     def restored(self, clauses: tuple[Tree, ...]) -> Parse:
         """Trees of `text` as those of the question. Raises if one takes a stand-in at its word."""
-        return Parse(self.words, clauses if self._is_as_asked else tuple(map(self._tree, clauses)))
+        is_final = self._is_as_asked and not self.world.open_operators
+        return Parse(self.words, clauses if is_final else tuple(map(self._tree, clauses)))
 
     def in_stand_ins(self, program: Tokens, tokens: Iterable[str]) -> Tokens:
         """A program of the question as one of `text`, for a parser that has those tokens."""
         if self._is_as_asked:
-            return program
+            return with_pointers(program, self.words, self.world)
         said = {}
         for token in tokens:
             values = {*split_token(token)[1], _RELATION if token.startswith("relate") else ""}
@@ -75,6 +77,8 @@ class Restated:
         return Tree(token, tuple(map(self._tree, tree.arguments)), tree.anchor)
 
     def _token(self, token: str, anchor: int | None) -> str:
+        if self._is_as_asked:
+            return with_words(token, self.words)
         name, values = split_token(token)
         if values and anchor is not None and (place := self._source(name, values[0], anchor)) >= 0:
             return self._with_value(name, values[0], place).token

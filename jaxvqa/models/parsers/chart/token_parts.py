@@ -35,6 +35,8 @@ def parts_of(tokens: tuple[str, ...], everyday: bool, world: World) -> Parts:
 
 def _split(token: str, everyday: bool, world: World) -> tuple[str, str]:
     name, values = split_token(token, world)
+    if name in world.open_operators:
+        return token, ""
     verb, _, attribute = name.rpartition("_")
     if everyday and not values and attribute in world.attributes:
         name, values = verb, (attribute,)

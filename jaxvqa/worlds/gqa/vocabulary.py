@@ -1,0 +1,75 @@
+"""What GQA's training questions and answers tell of its words.
+
+`data_pipelines.gqa_vocabulary` derives the file from them, and it says from which.
+"""
+
+import functools
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from jaxvqa.storage.files import read_json
+from jaxvqa.worlds import wordnet
+from jaxvqa.worlds.gqa import likeness, words
+from jaxvqa.worlds.wordnet import WordClass
+
+FILE = Path(__file__).parent / "vocabulary.json"
+UNTYPED = "quality"  # stands for the type of an attribute that GQA gives none
+_MOST_MEANINGS = 4  # a word that covers more names than this is a category
+
+
+@functools.cache
+def _derived() -> dict[str, Any]:
+    return read_json(FILE)
+
+
+def names() -> Sequence[str]:
+    """Of objects, the commonest first."""
+    return _derived()["names"]
+
+
+def attributes() -> Mapping[str, Sequence[str]]:
+    """The values of each type, such as "color", the commonest first."""
+    return _derived()["attributes"]
+
+
+def verbs() -> Sequence[str]:
+    """Those of the relations between objects."""
+    return _derived()["verbs"]
+
+
+def is_category(name: str) -> bool:
+    """As "furniture" is. "Person" is a name too, since scene graphs often have no better one."""
+    members = _derived()["covers"].get(likeness.form(name), ())
+    return len(members) > _MOST_MEANINGS and likeness.form(name) != "person"
+
+
+def _covers(said: str, own: str) -> bool:
+    return likeness.form(own) in _derived()["covers"].get(likeness.form(said), ())
+
+
+@functools.lru_cache(maxsize=1 << 18)
+def is_named(own: str, said: str) -> float:
+    return max(likeness.of_names(own, said), likeness.KIND * _covers(said, own))
+
+
+@functools.lru_cache(maxsize=1 << 18)
+def is_described(own: str, said: str) -> float:
+    return max(likeness.of_attributes(own, said), likeness.KIND * _covers(said, own))
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def types_of(attribute: str) -> frozenset[str]:
+    """Those that training gave it; or else those that WordNet suggests."""
+    listed = {name for name, values in attributes().items() if attribute in values}
+    found = listed or _suggested_types(attribute.split())
+    return frozenset(found if found.isdisjoint(words.DOING) else found.union(words.DOING))
+
+
+def _suggested_types(attribute: Sequence[str]) -> set[str]:
+    last = wordnet.word_class(attribute[-1])
+    if WordClass.COLOR in last or attribute[-1] == "colored":
+        return {"color"}
+    if attribute[0].endswith("ing"):
+        return {"activity"}
+    return {"material"} if WordClass.MATERIAL in last else set()
