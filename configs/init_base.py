@@ -18,7 +18,7 @@ def start_from(
     keep_schedule: bool,
     world: WorldSource | None,
 ) -> None:
-    """The model and its world are then those of the weights. `world` is that of the data, if said."""
+    """The model and its world are then those of the weights. `world` is the data's, if given."""
     is_open = load_world(world or config.get("data", {}).get("world", CLEVR)).is_open
     weights = load_named_weights(source, for_photographs=is_open)
     _check_same_kind(config, weights, source)

@@ -13,7 +13,7 @@ from typing import Any
 
 from jaxvqa.worlds.wordnet import FILE
 
-# Lexicographer files: tops, animal, artifact, body, food, location, object, person, plant, substance.
+# WordNet's files: tops, animal, artifact, body, food, location, object, person, plant, substance.
 _VISIBLE = {3, 5, 6, 8, 13, 15, 17, 18, 20, 27}
 _ARTIFACT = 6
 _ALSO_VISIBLE = ("color", "shape", "people", "vegetation", "sign", "animal_group", "sport")
@@ -36,7 +36,7 @@ def _index(folder: Path, part: str) -> dict[str, tuple[list[str], bool]]:
 
 
 def _noun_synsets(folder: Path) -> dict[str, tuple[int, list[str], list[str]]]:
-    """Each one's lexicographer file, words and hypernyms. People and places by name are left out."""
+    """Each one's lexicographer file, words and hypernyms. Proper names are left out."""
     found = {}
     for offset, file, _, count, *rest in _lines(folder / "data.noun"):
         end = 2 * int(count, 16)

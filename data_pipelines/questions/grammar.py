@@ -8,9 +8,10 @@ A rule is a name and a colon, and then one indented line for each way to say it:
 
 `3*` is a weight, `(a|b)` a choice, `[a]` optional, and `{rule}` is that rule's wording before the
 arrow and its program after it. A rule can be used twice as `{it}` and `{it2}`; one name used twice
-repeats the same words. Programs are flat, so they join by standing side by side. With no arrow,
-the program is those of the rules, from the last to the first: in "large red cube", each word
-filters what follows it. A later file may define a rule anew, or give it more lines as `place +:`.
+repeats the same words. In a program, `<rule>` is that rule's words, as one value. Programs are
+flat, so they join by standing side by side. With no arrow, the program is those of the rules, from the
+last to the first: in "large red cube", each word filters what follows it. A later file may define
+a rule anew, or give it more lines as `place +:`.
 """
 
 import copy
@@ -27,6 +28,7 @@ _LINE = re.compile(r"\s+(?:(?P<weight>[\d.]+)\* )?(?P<words>.*?)\s*(?:=>\s*(?P<p
 _HEADING = re.compile(r"([a-z_]+)( \+)?:")
 _PIECE = re.compile(r"\{\w+\}|[][(|)]|[^][{(|)]+")
 _SLOT = re.compile(r"\{(\w+)\}")
+_QUOTED = re.compile(r"<(\w+)>")
 _CLOSES = {"(": ")", "[": "]"}
 
 Phrases = Sequence[tuple[str, str]]  # each some words and their program
@@ -128,7 +130,8 @@ class SentenceGrammar:
         words = self._say(way.wording, said, rng)
         if way.program is None:
             return words, " ".join(program for _, program in reversed(said.values()) if program)
-        return words, _SLOT.sub(lambda slot: said.get(slot[1], ("", ""))[1], way.program)
+        program = _QUOTED.sub(lambda slot: "_".join(said[slot[1]][0].split()), way.program)
+        return words, _SLOT.sub(lambda slot: said.get(slot[1], ("", ""))[1], program)
 
     def _say(self, wording: _Wording, said: dict[str, tuple[str, str]], rng: random.Random) -> str:
         parts = []

@@ -1,4 +1,4 @@
-"""Words of GQA's world that are built in, as neither WordNet nor its answers tell what they mean."""
+"""Words of GQA's world that are built in, as neither WordNet nor its answers explain them."""
 
 import itertools
 

@@ -1,0 +1,1 @@
+"""The grammar from which the shipped parser for photographs learns."""
