@@ -70,7 +70,9 @@ def derivable(weights: Weights, examples: Sequence[Example]) -> list[bool]:
     found = np.zeros(len(examples), bool)
     for batch in chunks(sorted(encoded, key=lambda at: max(map(len, encoded[at]))), _BATCH):
         columns = zip(*(encoded[at] for at in np.resize(batch, _BATCH)), strict=True)
-        arrays = [padded(rows, 1 << max(4, max(map(len, rows)) - 1).bit_length()) for rows in columns]
+        arrays = [
+            padded(rows, 1 << max(4, max(map(len, rows)) - 1).bit_length()) for rows in columns
+        ]
         found[batch] = np.asarray(score(weights.params, *arrays))[: len(batch)] > IMPOSSIBLE / 2
     return found.tolist()
 

@@ -95,7 +95,7 @@ def _gqa() -> ConfigDict:
     config = chart(gqa_data())
     config.checkpoint_every = 1000
     config.model.update(width=96, memory=64, dropout=0.08, gap_cost=0.5)
-    config.supervised.update(programs=10**9, steps=5000, learning_rate=5e-3, validate_every=1000)
+    config.supervised.update(programs=10**9, steps=7000, learning_rate=5e-3, validate_every=1000)
     config.supervised.update(settle_steps=200, scope_shares=(0.1, 0.2, 0.7))
     config.photographs = ConfigDict({"images": 2000})  # the most that weights are fitted on
     return config

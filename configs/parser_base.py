@@ -103,7 +103,7 @@ def _pointer_lstm() -> ConfigDict:
     config = nsvqa(gqa_data())
     config.stop_early, config.checkpoint_every, config.reinforce.steps = False, 1000, 0
     config.model.update(embedding=96, width=96, layers=1, dtype="float32")
-    config.supervised.update(programs=10**9, steps=5000, batch_size=32, learning_rate=4e-3)
+    config.supervised.update(programs=10**9, steps=7000, batch_size=32, learning_rate=4e-3)
     config.supervised.update(decay=True, validate_every=1000)
     return config
 

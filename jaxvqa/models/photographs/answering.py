@@ -11,7 +11,11 @@ from jaxvqa.models.photographs import geometry
 from jaxvqa.models.photographs.execution import Outcome, execute, referent
 from jaxvqa.models.photographs.graph_evidence import GraphEvidence
 from jaxvqa.models.photographs.perceiver import OpenPerceiver
-from jaxvqa.models.photographs.photograph_evidence import PhotographEvidence, look_and_execute
+from jaxvqa.models.photographs.photograph_evidence import (
+    PhotographEvidence,
+    captions,
+    look_and_execute,
+)
 from jaxvqa.models.photographs.reranking import Reranker, calibrated
 from jaxvqa.symbolic import executor, programs
 from jaxvqa.symbolic.errors import InapplicableProgram, ProgramError
@@ -38,7 +42,9 @@ class Answerer:
 
     @functools.cached_property
     def _perceiver(self) -> OpenPerceiver:
-        return self._given or OpenPerceiver()
+        perceiver = self._given or OpenPerceiver()
+        perceiver.prepare(captions())
+        return perceiver
 
     def predict(self, example: Example, parsed: Prediction) -> Prediction:
         """`parsed` with its answer; or as it is, if there is nothing to answer from."""

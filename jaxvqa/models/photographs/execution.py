@@ -27,6 +27,7 @@ class Referent(NamedTuple):
 
     noun: str = ""
     verb: str = ""  # of which they are the object, as in "what the man is wearing"
+    other: str = ""  # the noun at the other end of their relation
 
 
 class Evidence(Protocol):
@@ -35,6 +36,8 @@ class Evidence(Protocol):
     def __len__(self) -> int: ...
 
     def named(self, said: str) -> Row: ...
+
+    def sought(self, of: Referent) -> Row: ...
 
     def having(self, said: str, of: Referent) -> Row: ...
 
@@ -79,7 +82,8 @@ def referent(program: Program, at: int) -> Referent:
     while (node := program[at]).operator.startswith(("filter_", "unique")):
         noun = noun or (node.values[0] if node.operator == "filter_name" else "")
         (at,) = node.inputs
-    return Referent(noun, node.values[0] if node.operator == "converse" else "")
+    other = referent(program, node.inputs[0]).noun if node.values else ""
+    return Referent(noun, node.values[0] if node.operator == "converse" else "", other)
 
 
 class _Recording:
@@ -161,7 +165,7 @@ class _Recording:
             case link:
                 pairs = (evidence.alike if link == "same" else evidence.related)(*node.values)
                 pairs = pairs.T if link == "converse" else pairs
-                pairs = pairs if of.noun else pairs * evidence.named("thing")[:, None]
+                pairs = pairs if of.noun else pairs * evidence.sought(of)[:, None]
                 register = self.recorder.related(pairs, self._objects(node.inputs[0]))
         self.registers[at] = register
         return register

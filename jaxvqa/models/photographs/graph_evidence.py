@@ -20,6 +20,9 @@ class GraphEvidence:
     def named(self, said: str) -> Row:
         return np.array(self._graph.named(said))
 
+    def sought(self, of: Referent) -> Row:
+        return self.named("thing")
+
     def having(self, said: str, of: Referent) -> Row:
         return np.array(self._graph.having(said))
 

@@ -59,6 +59,13 @@ class OpenPerceiver:
         """What there is to see in the bytes of a PNG, JPEG, WebP or BMP file of that `name`."""
         return self._look(image, name)
 
+    def prepare(self, captions: Sequence[str]) -> None:
+        """Does now what would hold up a later question: loads towers, and embeds these captions."""
+        self._siglip.embed_image(Image.new("RGB", (1, 1)))
+        for network in (self._owlvit, self._siglip):
+            next(network.embed_phrases(["a photo"]))
+        self._captions.embed(tuple(captions))
+
 
 class Photograph:
     """A picture's boxes, and how well any phrase fits each. `OpenPerceiver.look` makes one.

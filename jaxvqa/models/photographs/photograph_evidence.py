@@ -15,7 +15,7 @@ from jaxvqa.symbolic.errors import InapplicableProgram
 from jaxvqa.symbolic.programs import Program
 from jaxvqa.worlds import wordnet
 from jaxvqa.worlds.gqa import graphs, likeness, vocabulary, words
-from jaxvqa.worlds.gqa.likeness import FITS
+from jaxvqa.worlds.gqa.likeness import FITS, SYNONYM
 
 _BOXES, _BOXES_A_NAME = 64, 6  # those that look most like anything, and like what is named
 _DUPLICATE = 0.6  # a box that overlaps a better one by more is dropped
@@ -30,13 +30,15 @@ class Scales:
     threshold: float = -2.0  # the detector's logit at which a named object is as likely as not
     sharpness: float = 2.0
     rivalry: float = 0.5  # how much a better name for the box counts against this one
-    naming: float = 2.0
+    naming: float = 0.7
     commoner: float = 0.5  # the preference for words that come earlier in the vocabulary
-    commoner_value: float = 0.5
+    commoner_value: float = 1.0
     detector: float = 1.0  # how much each network counts in judging an attribute
     crops: float = 0.7
-    affirming: float = 0.0
-    prominence: float = 0.0
+    affirming: float = 0.3
+    prominence: float = 0.15  # the preference for a large box
+    crop_naming: float = 0.5
+    repeating: float = 2.5  # against an answer that the question has said
 
 
 SCALES = Scales()
@@ -51,7 +53,22 @@ def answer_names() -> tuple[str, ...]:
 @functools.lru_cache(maxsize=4096)
 def _members(said: str) -> np.ndarray:
     """Which of the vocabulary's names it stands for."""
-    return np.array([vocabulary.is_named(name, said) >= FITS for name in answer_names()])
+    return np.array([vocabulary.usually_covers(said, name) for name in answer_names()])
+
+
+@functools.lru_cache(maxsize=4096)
+def _synonyms(said: str) -> np.ndarray:
+    return np.array([bool(said) and likeness.of_names(n, said) >= SYNONYM for n in answer_names()])
+
+
+def _may_be(of: Referent) -> np.ndarray:
+    """The names that objects may have, by their noun or else by the verb that they follow."""
+    if of.noun:
+        return _members(of.noun)
+    verb = likeness.relation(of.verb).verb if of.verb else ""
+    never = [_members(kind) for kind in words.NEVER_OBJECTS_OF.get(verb, ())]
+    kinds = [_members(kind) for kind in words.OBJECTS_OF.get(verb, ["thing"])]
+    return np.any(kinds, axis=0) & ~np.any([*never, _synonyms(of.other)], axis=0)
 
 
 def _prompt(*said: str) -> str:
@@ -110,7 +127,7 @@ class PhotographEvidence:
     def name_of(self, index: int, noun: str = "") -> str:
         if index >= len(self._kept):
             return list(words.WHOLE)[index - len(self._kept)]
-        names, probabilities = self.values("name", Referent(noun))
+        names, probabilities = self._name_values(Referent(noun))
         return names[probabilities[:, index].argmax()]
 
     def seen(self) -> dict[str, float]:
@@ -119,15 +136,14 @@ class PhotographEvidence:
 
     def named(self, said: str) -> Row:
         wholes = [graphs.names_whole(name, said) for name in words.WHOLE]
-        own, best, scales = (
-            self._best(self._naming(said)[:, None])[:, 0],
-            self._names.max(1),
-            self._scales,
-        )
-        odds = own - scales.rivalry * (best - own).clip(0) - scales.threshold
-        odds += scales.prominence * (np.log(geometry.areas(self._shares)) + 3)
-        found = expit(scales.sharpness * odds)
+        found = self._found(self._best(self._naming(said)[:, None])[:, 0])
         return np.append(found * (0.02 if max(wholes) == 1 else 1), wholes)
+
+    def _found(self, logits: np.ndarray) -> np.ndarray:
+        scales, rivalry = self._scales, (self._names.max(axis=1) - logits).clip(0, 100)
+        odds = logits - scales.rivalry * rivalry - scales.threshold
+        odds += scales.prominence * (np.log(geometry.areas(self._shares)) + 3)
+        return expit(scales.sharpness * odds)
 
     def having(self, said: str, of: Referent) -> Row:
         if graphs.position((0, 0, 1, 1), said) is not None:
@@ -147,16 +163,16 @@ class PhotographEvidence:
         prompts = [_prompt(v) if as_names else _prompt(v, _plain(noun)) for v in values]
         logits = np.zeros((len(self), len(values)))
         logits[:-_WHOLE] = self._scales.detector * self._best(self._photograph.name_logits(prompts))
-        captions = [_prompt(value) if as_names else _caption(value) for value in values]
+        said = [_prompt(value) if as_names else _caption(value) for value in values]
         focus, self.has_judged = sorted(self.focus), True
         boxes = [self._kept[at] if at < len(self._kept) else None for at in focus]
-        logits[focus] += self._scales.crops * self._photograph.crop_logits(boxes, captions)
+        logits[focus] += self._scales.crops * self._photograph.crop_logits(boxes, said)
         return logits.T
 
     def values(self, attribute: str, of: Referent) -> Values:
         if attribute in words.POSITIONS:
             return self.options(words.POSITIONS[attribute], of)
-        if values := _of_the_whole(attribute, of.noun):
+        if not of.verb and (values := _of_the_whole(attribute, of.noun)):
             return values, softmax(self._judged(values, "", as_names=True), axis=0)
         if attribute == "name":
             return self._name_values(of)
@@ -168,23 +184,32 @@ class PhotographEvidence:
         return -self._scales.commoner_value * np.log(np.arange(len(values)) + 2)[:, None]
 
     def _name_values(self, of: Referent) -> Values:
-        kinds = words.OBJECTS_OF.get(likeness.relation(of.verb).verb, ()) if of.verb else ()
-        fits = np.any(
-            [_members(kind) for kind in ([of.noun] if of.noun else kinds or ["thing"])], 0
-        )
+        fits, scales = _may_be(of), self._scales
         if not fits.any():
             return [of.noun], np.ones((1, len(self)))
-        commoner = -self._scales.commoner * np.log(np.flatnonzero(fits) + 10)
-        logits = self._scales.naming * self._names[:, fits] + commoner
         names = [name for name, is_kept in zip(answer_names(), fits, strict=True) if is_kept]
+        is_said = _synonyms(of.noun) | (_synonyms(of.other) & (of.noun != of.other))
+        logits = scales.naming * self._names[:, fits] - scales.repeating * is_said[fits]
+        logits -= scales.commoner * np.log(np.flatnonzero(fits) + 10)
+        self.has_judged = True
+        if focus := sorted(at for at in self.focus if at < len(self._kept)):
+            boxes = [self._kept[at] for at in focus]
+            by_crop = self._photograph.crop_logits(boxes, list(map(_prompt, names)))
+            logits[focus] += scales.crop_naming * by_crop
         return names, np.pad(softmax(logits, axis=1).T, ((0, 0), (0, _WHOLE)))
+
+    def sought(self, of: Referent) -> Row:
+        """How much each object looks like any answer, where a question gives no noun for it."""
+        best = self._names.max(axis=1, where=_may_be(of), initial=-np.inf)
+        return np.pad(self._found(best), (0, _WHOLE))
 
     def options(self, offered: Sequence[str], of: Referent) -> Values:
         if any(graphs.position((0, 0, 1, 1), each) is not None for each in offered):
             return offered, np.array([self.having(each, of) for each in offered])
         are_names = all(map(_is_a_name, offered))
         logits = self._judged(offered, of.noun, are_names) * (2 if are_names else 1)
-        return offered, softmax(logits, axis=0)
+        is_either = np.max([self.named(each) for each in offered], axis=0) if are_names else 1
+        return offered, softmax(logits, axis=0) * np.maximum(is_either, 1e-3)
 
     def related(self, said: str) -> Pairs:
         if (comparative := said.removesuffix(" than")) in words.COMPARATIVES:
@@ -201,6 +226,15 @@ class PhotographEvidence:
     def alike(self, attribute: str) -> Pairs:
         roots = np.sqrt(self.values(attribute, Referent())[1])
         return (roots.T @ roots).clip(0, 1) ** 3 * (1 - np.eye(len(self)))
+
+
+def captions() -> list[str]:
+    """Those that SigLIP is given whatever words a question has."""
+    values = (value for each in vocabulary.attributes().values() for value in each)
+    return [
+        *map(_prompt, (*answer_names(), *words.PLACES, *words.WEATHERS)),
+        *map(_caption, values),
+    ]
 
 
 def look_and_execute(

@@ -4,6 +4,7 @@ An object has a `name`, a list of `attributes`, a `box`, and `relations`: for ea
 the objects to which it stands in that relation.
 """
 
+import functools
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -66,7 +67,7 @@ class Graph:
         ]
 
     def _is_place(self, name: str, said: str) -> float:
-        return NEAR if name == words.PLACE and said == self._place() else 0.0
+        return NEAR if name == words.PLACE and said == self._place else 0.0
 
     def having(self, said: str) -> list[float]:
         return [self._has(index, said) for index in range(len(self.names))]
@@ -97,10 +98,10 @@ class Graph:
 
     def _values(self, index: int, attribute: str) -> dict[str, float]:
         name, own = self.names[index], self._attributes[index]
-        if name == words.WEATHER or (name == words.PLACE and attribute == "location"):
-            return dict.fromkeys(own[:1], SAME)
-        if name == words.PLACE:
-            return dict.fromkeys(filter(None, [self._place()]), SAME)
+        if attribute in ("place", "room") or (name, attribute) == (words.PLACE, "name"):
+            return dict.fromkeys(filter(None, [self._place]), SAME)
+        if name in words.WHOLE:
+            return dict.fromkeys(own[:1] if attribute in ("name", *words.WHOLE[name]) else (), SAME)
         if attribute in words.POSITIONS:
             return {side: self._has(index, side) for side in words.POSITIONS[attribute]}
         if attribute == "name":
@@ -109,6 +110,7 @@ class Graph:
         typed = self._of_type(index, attribute)
         return others | {value: SAME - rank / 100 for rank, value in enumerate(typed)}
 
+    @functools.cached_property
     def _place(self) -> str | None:
         """The place that the objects name, or else that which most of them suggest."""
         found = Counter({likeness.form(name): 1 for name in self.names})

@@ -26,15 +26,16 @@ def _head(name: str) -> str:
     return form(name.rpartition(" ")[2])
 
 
-def _senses(name: str) -> tuple[int, ...]:
+def senses(name: str) -> tuple[int, ...]:
+    """WordNet's, of the name or else of its last word."""
     name = words.PRONOUNS.get(name, name)
     return wordnet.senses(name) or wordnet.senses(name.rpartition(" ")[2])
 
 
 def _usual_senses(name: str) -> list[int]:
     """Slang makes a person of nearly any noun, so only its first sense may be one."""
-    first, person = _senses(name)[:1], wordnet.senses("person")[0]
-    later = (sense for sense in _senses(name)[1:3] if person not in wordnet.hypernyms(sense))
+    first, person = senses(name)[:1], wordnet.senses("person")[0]
+    later = (sense for sense in senses(name)[1:3] if person not in wordnet.hypernyms(sense))
     return [*first, *later]
 
 
@@ -55,7 +56,7 @@ def of_names(own: str, said: str) -> float:
         return LOOSE
     if _head(own) == _head(said) or form(said) in map(form, own.split()):
         return NEAR
-    steps = _distance(_senses(own), _senses(said))
+    steps = _distance(senses(own), senses(said))
     return max(NEAR / 3**steps, UNRELATED)
 
 

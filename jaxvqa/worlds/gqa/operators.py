@@ -59,7 +59,9 @@ def _voted(scene: Scene, item: Objects, values: Sequence[Mapping[str, float]]) -
 
 
 def _query(scene: Scene, item: Objects, attribute: str) -> str:
-    return _voted(scene, item, graph_of(scene).values(attribute))
+    values = (graph := graph_of(scene)).values(attribute)
+    wholes = frozenset(index for index in item if graph.is_whole[index] and values[index])
+    return _voted(scene, wholes or item, values)
 
 
 def _which(scene: Scene, item: Objects, *options: str) -> str:

@@ -44,13 +44,38 @@ def is_category(name: str) -> bool:
     return len(members) > _MOST_MEANINGS and likeness.form(name) != "person"
 
 
+def usually_covers(said: str, own: str) -> bool:
+    """As `is_named`, but by a name's first sense alone: a "bat" is then no "animal"."""
+    if (fit := is_named(own, said)) != likeness.KIND or _covers(said, own):
+        return fit >= likeness.FITS
+    first, kinds = likeness.senses(own)[0], likeness.senses(said)
+    return any(kind in wordnet.hypernyms(first) for kind in kinds)
+
+
 def _covers(said: str, own: str) -> bool:
     return likeness.form(own) in _derived()["covers"].get(likeness.form(said), ())
 
 
 @functools.lru_cache(maxsize=1 << 18)
 def is_named(own: str, said: str) -> float:
-    return max(likeness.of_names(own, said), likeness.KIND * _covers(said, own))
+    fit = likeness.of_names(own, said)
+    if _covers(said, own):
+        return max(fit, likeness.KIND)
+    return likeness.NEAR if fit == likeness.KIND and _is_ruled_out(own, said) else fit
+
+
+def _is_ruled_out(own: str, said: str) -> bool:
+    """To WordNet a lamp is a "device", and a toaster a "person". Training would have said so."""
+    if likeness.form(own) not in _known():
+        return False
+    if likeness.form(said) == "person":
+        return wordnet.may_be(own.rpartition(" ")[2], "artifact", "matter", "animal", "star")
+    return likeness.form(said) == "device"
+
+
+@functools.cache
+def _known() -> frozenset[str]:
+    return frozenset(map(likeness.form, names()))
 
 
 @functools.lru_cache(maxsize=1 << 18)

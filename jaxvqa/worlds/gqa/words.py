@@ -12,7 +12,7 @@ DISTINCT_PLURALS = frozenset(("glasses", "shorts", "sunglasses"))
 # A scene has two objects that stand for all of it, and these are the words for them.
 PLACE, WEATHER = "the place", "the weather"
 WHOLE = {
-    PLACE: ("place", "room", "scene", "location", "picture", "photo", "photograph", "image"),
+    PLACE: ("place", "room", "scene", "location"),
     WEATHER: ("weather", "day"),
 }
 WEATHERS = ("clear", "cloudy", "cloudless", "overcast", "partly cloudy", "sunny", "rainy", "foggy")
@@ -87,6 +87,11 @@ OBJECTS_OF = {
     "eat": ("food", "grass"),
     "ride": ("vehicle", "horse", "elephant", "surfboard", "skis"),
 }
+# And the kinds that a verb does not take, though their boxes lie just as its objects' do.
+NEVER_OBJECTS_OF = dict.fromkeys(
+    ("hold", "carry", "use", "swing", "throw", "catch", "pull", "read", "drink", "play"),
+    ("person", "clothing", "body part", "footwear"),
+)
 
 # For each comparative: the attribute that it is more of, the opposite, and what a box says of it.
 COMPARATIVES = {

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 
 from jaxvqa.data.vocabulary import Vocabulary
 from jaxvqa.models.parsers.chart.decoding import Decoded
+from jaxvqa.models.parsers.chart.descriptions import description_cost
 from jaxvqa.models.parsers.chart.doubts import Doubt, word_doubts
 from jaxvqa.models.parsers.chart.stand_ins import Restated
 from jaxvqa.symbolic.errors import MalformedProgram, ProgramError
 from jaxvqa.symbolic.programs import Tokens
 from jaxvqa.symbolic.trees import Parse, Tree, program_of_trees
-from jaxvqa.symbolic.world import World
 
 _TEMPERATURE = 2.0  # the parser is surer of generated text than it should be of people's
 _MOST_TRIED = 64  # derivations
@@ -42,30 +42,18 @@ class Readings:
 
     @functools.cached_property
     def best(self) -> Reading:
-        """In an open world, the best in which each description has one noun, if any is near."""
-        first, world = next(iter(self))[0], self._restated.world
-        others = (each for each, _ in itertools.islice(self, _MOST_TRIED if world.is_open else 0))
-        return next((each for each in others if _has_its_nouns(each.parse, world)), first)
+        """In an open world, where any word may be any value, `description_cost` counts too."""
+        best, least = next(iter(self))[0], math.inf
+        if (world := self._restated.world).is_open:
+            for reading, weight in itertools.islice(self, _MOST_TRIED):
+                if (regret := -_TEMPERATURE * math.log(max(weight, 1e-300))) >= least:
+                    break
+                if (cost := regret + description_cost(reading.parse, world)) < least:
+                    best, least = reading, cost
+        return best
 
     def doubts(self, reading: Reading) -> Iterator[Doubt]:
         return word_doubts(self._vocabulary, self._restated.said, reading.parse, self._scores)
-
-
-def _has_its_nouns(parse: Parse, world: World) -> bool:
-    """No description has two nouns, and none refers to an object by adjectives alone."""
-
-    def nouns(tree: Tree) -> int:
-        if not tree.token.startswith("filter_"):
-            return 0
-        return tree.token.startswith(f"filter_{world.noun}[") + nouns(tree.arguments[0])
-
-    def is_bare(tree: Tree) -> bool:
-        is_adjective = tree.token.startswith("filter_") and not nouns(tree)
-        return tree.token == "scene" or (is_adjective and is_bare(tree.arguments[0]))
-
-    trees = [tree for clause in parse.clauses for _, tree in clause.walk()]
-    referred_to = (tree.arguments[0] for tree in trees if tree.token == "unique")
-    return bool(trees) and max(map(nouns, trees)) < 2 and not any(map(is_bare, referred_to))
 
 
 def _weighted(restated: Restated, decoded: Decoded) -> Iterator[tuple[Reading, float]]:

@@ -63,7 +63,7 @@ Scopes = Int[Array, " batch"] | Scope
 class WordScores(NamedTuple):
     labels: Float[Any, "*batch words labels"]  # each sort of operator scores as its best does
     tokens: Float[Any, "*batch words tokens"]  # the log-probability that the word anchors each
-    skipping: Float[Any, "*batch words"]  # that it anchors nothing, whatever its context
+    skipping: Float[Any, "*batch words"]  # that it anchors nothing, or is not copied, by itself
     blame: Float[Any, "*batch words"]  # the checker's
 
 
@@ -135,6 +135,11 @@ class ChartNetwork(nnx.Module):
     def _grammar(self) -> Grammar:
         return _on_device(_language(self.tokens, self.world)[1])
 
+    @property
+    def _in_values(self) -> np.ndarray:
+        """The tokens whose word is copied."""
+        return np.array([copies(token) or token == JOINED for token in self.tokens])
+
     def scores(
         self, words: Words, scope: Scopes = Scope.WHOLE
     ) -> Float[Array, "batch labels words"]:
@@ -157,8 +162,7 @@ class ChartNetwork(nnx.Module):
         outputs = _BOUND * jnp.tanh((own + _CONTEXT_GAIN * context) / _BOUND)
         tokens = jnp.where(known, self._token_scores(words, outputs[..., :count]), IMPOSSIBLE)
         if self.world.is_open:  # a punctuation mark is no part of a value
-            in_values = np.array([copies(token) or token == JOINED for token in self.tokens])
-            tokens = jnp.where(in_values & (classes[..., :1] == 0), IMPOSSIBLE, tokens)
+            tokens = jnp.where(self._in_values & (classes[..., :1] == 0), IMPOSSIBLE, tokens)
         roles = jax.nn.log_softmax(jnp.insert(tokens, 0, _SKIP_BIAS, axis=-1))
         by_kind = jnp.where(scopes == Scope.WHOLE, outputs[..., count:], 0)
         return roles, by_kind.reshape(*words.shape, self.labels.kinds, -1)
@@ -212,7 +216,10 @@ class ChartNetwork(nnx.Module):
         members = np.array(self.labels.sorts[1])
         best = jax.ops.segment_max(roles[..., 1:].T, members, len(sorts.tokens)).T
         labels = self._by_label(sorts, words, jnp.dstack([roles[..., :1], best]), by_kind)
-        skipping = self._roles(words, Scope.WORD)[0][..., 0]
+        alone = self._roles(words, Scope.WORD)[0]
+        skipping = alone[..., 0]
+        if self.world.is_open:
+            skipping = jax.nn.logsumexp(alone, axis=-1, where=np.insert(~self._in_values, 0, True))
         blame = self.checker(words) if self.checker else jnp.full(words.shape, IMPOSSIBLE)
         return WordScores(labels.swapaxes(1, 2), roles[..., 1:], skipping, blame)
 
