@@ -8,7 +8,6 @@ go in WORK, and those that are there already are not repeated.
 
 import argparse
 import contextlib
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -30,14 +29,14 @@ from jaxvqa.models.parsers.chart.inside import IMPOSSIBLE
 from jaxvqa.models.parsers.families import architecture_for
 from jaxvqa.models.photographs.fitting import FITTED
 from jaxvqa.models.photographs.reranking import prior
-from jaxvqa.storage.files import cache_folder, read_json
-from jaxvqa.storage.weights import Weights, load_weights
+from jaxvqa.storage.files import cache_folder, file_digest, read_json
+from jaxvqa.storage.weights import Weights, load_weights, shipped_parser
 from jaxvqa.symbolic.programs import to_nodes
 from jaxvqa.symbolic.questions import Example, Prediction
 from jaxvqa.worlds.gqa import WORLD
 
 LONGER = "length >= 6"
-SEEDS = (0, 1, 2)
+SEEDS, STEPS = (0, 1, 2), 3000  # on that split
 CONFIGS = {"chart": "chart:gqa", "lstm": "nsvqa:gqa"}
 _BATCH = 32
 
@@ -118,10 +117,10 @@ def longer_programs(questions: Path, work: Path) -> dict[str, Any]:
     if not (split := work / "longer").exists():
         flags = [f"--questions={questions}", f"--held_out={LONGER}", f"--output={split}"]
         measure([*JAXVQA, "split", *flags], cache_folder())
-    manifest = json.loads((split / "manifest.json").read_text())
+    manifest = read_json(split / "manifest.json")
     record = {"held_out": LONGER, "splits": manifest["splits"], "division": manifest["division"]}
     for name, config in CONFIGS.items():
-        flags = [f"--config={config}", f"--benchmark={split}"]
+        flags = [f"--config={config}", f"--benchmark={split}", f"--config.supervised.steps={STEPS}"]
         record[name] = {
             f"seed{seed}": trained(work / f"longer_{name}{seed}", *flags, f"--config.seed={seed}")
             for seed in SEEDS
@@ -142,6 +141,7 @@ def main() -> None:
     }
     derived = derivable(load_weights(work / "chart"), list(jaxvqa.read_examples(questions)))
     record |= {"converted": converted(questions), "derivable": float(np.mean(derived))}
+    record["shipped_sha256"] = file_digest(shipped_parser(for_photographs=True))
     print_record(record | answers(folder, work) | {"longer": longer_programs(questions, work)})
 
 

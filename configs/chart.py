@@ -105,5 +105,5 @@ def _shipped_for_photographs() -> ConfigDict:
     """Its weights are jaxvqa/pretrained/photograph_parser.safetensors."""
     config = _gqa()
     config.data.update(family="photographs", train_size=120_000)
-    config.supervised.update(steps=7500, validate_every=7500)
+    config.supervised.update(steps=10_000, validate_every=10_000)
     return config

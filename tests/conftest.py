@@ -33,7 +33,6 @@ def real_data():
 
 
 def _from_the_hub(name):
-    pytest.importorskip("torch")
     import huggingface_hub
 
     try:
@@ -45,12 +44,19 @@ def _from_the_hub(name):
 
 @pytest.fixture(scope="session")
 def smolvlm():
+    pytest.importorskip("torch")
     return _from_the_hub("HuggingFaceTB/SmolVLM-256M-Instruct")
 
 
 @pytest.fixture(scope="session")
 def siglip():
+    pytest.importorskip("torch")
     return _from_the_hub("google/siglip-base-patch16-224")
+
+
+@pytest.fixture(scope="session")
+def photograph_networks():
+    return [*map(_from_the_hub, ["google/owlvit-base-patch32", "google/siglip-base-patch16-224"])]
 
 
 @pytest.fixture(scope="session")

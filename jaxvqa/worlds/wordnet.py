@@ -89,6 +89,12 @@ def adjective_senses(word: str) -> Sequence[int]:
     return tables()["adjectives"].get(word, ())
 
 
+def is_superlative(word: str) -> bool:
+    stems = (word[:-3], word[:-2], word[:-4], f"{word[:-4]}y")
+    is_formed = word.endswith("est") and any(len(s) > 2 and adjective_senses(s) for s in stems)
+    return is_formed or word.endswith("most") or word.startswith(("most ", "least "))
+
+
 @_remembered
 def word_class(word: str) -> WordClass:
     is_verb = stem(word) in tables()["verbs"]

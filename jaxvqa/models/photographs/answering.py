@@ -24,6 +24,7 @@ from jaxvqa.symbolic.programs import Program
 from jaxvqa.symbolic.questions import Example, Prediction
 from jaxvqa.symbolic.scenes import Scene, SceneObject
 from jaxvqa.symbolic.trace_text import phrases, step_phrases
+from jaxvqa.worlds import wordnet
 from jaxvqa.worlds.gqa import WORLD
 
 CONFIDENT = 0.7  # a less likely answer is doubted
@@ -54,7 +55,9 @@ class Answerer:
             program = programs.to_nodes(parsed.program or (), WORLD)
             programs.check(program, WORLD)
             if program[-1].operator == "no_question":
+                parsed = dataclasses.replace(parsed, doubts=())  # all its words were skipped
                 raise InapplicableProgram("the operators cannot express this question")
+            parsed = dataclasses.replace(parsed, doubts=(*parsed.doubts, *_unranked(program)))
             if example.scene:
                 return _from_graph(program, example.scene, parsed)
             return self._from_photograph(program, example, parsed)
@@ -153,3 +156,9 @@ def _unjudged(program: Program) -> Iterator[str]:
     for node in program:
         if node.operator in ("relate", "converse") and not geometry.has_rule(*node.values):
             yield f"boxes cannot show {node.values[0]!r}, so what is nearby was taken"
+
+
+def _unranked(program: Program) -> Iterator[str]:
+    for node in program:
+        if node.operator == "filter_attr" and wordnet.is_superlative(*node.values):
+            yield f"no operator ranks objects, as {node.values[0]!r} asks"

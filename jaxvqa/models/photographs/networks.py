@@ -20,6 +20,7 @@ from jaxvqa.models.photographs.prefix_trees import Tokens, prefix_trees
 from jaxvqa.nn import siglip
 from jaxvqa.nn.hub_weights import HubCheckpoint, TensorNames, load_tensors
 from jaxvqa.nn.precision import round_kernels
+from jaxvqa.symbolic.errors import InapplicableProgram
 
 if TYPE_CHECKING:
     from transformers import PreTrainedConfig
@@ -53,7 +54,7 @@ class _Network:
         except TypeError:  # as for the surrogates that stand for a shell's undecodable bytes
             raise InputError(f"the phrase {phrase!r} is not Unicode text") from None
         if len(tokens) > (positions := self._config.text_config.max_position_embeddings):
-            raise InputError(
+            raise InapplicableProgram(
                 f"the phrase {phrase!r} is {len(tokens)} tokens long, but "
                 f"{self._checkpoint.source} reads at most {positions}; use fewer words"
             )

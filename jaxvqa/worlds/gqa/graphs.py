@@ -146,7 +146,9 @@ class Graph:
         asked, across = likeness.relation(said), [box[0] + box[2] for box in self.boxes]
         if asked.place in ("left", "right"):
             sign = 1 if asked.place == "right" else -1
-            return {(i, j): NEAR for i, j in self._pairs() if sign * (across[i] - across[j]) > 0}
+            places = {likeness.relation(own).place for each in self._relations for own in each}
+            fit = NEAR if places & {"left", "right"} else LOOSE  # GQA's own graphs list these
+            return {(i, j): fit for i, j in self._pairs() if sign * (across[i] - across[j]) > 0}
         return {}
 
     def exceeding(self, comparative: str) -> Pairs:

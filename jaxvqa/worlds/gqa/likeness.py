@@ -29,6 +29,8 @@ def _head(name: str) -> str:
 def senses(name: str) -> tuple[int, ...]:
     """WordNet's, of the name or else of its last word."""
     name = words.PRONOUNS.get(name, name)
+    if name in words.DISTINCT_PLURALS:
+        return tuple(wordnet.tables()["nouns"][name])
     return wordnet.senses(name) or wordnet.senses(name.rpartition(" ")[2])
 
 

@@ -52,11 +52,12 @@ def word_doubts(
     foreign, unknown, skipped = [], [], []
     for at, (word, asked) in enumerate(zip(said, parse.words, strict=True)):
         known = word if copies else vocabulary.known_as(word)
+        is_new = copies and word[0].isalnum() and not vocabulary.known_as(word)
         if anchored.get(at) == "foreign":
             foreign.append(asked)
         elif not known and word not in _PUNCTUATION:
             unknown.append(asked)
-        elif known and anchored and at not in anchored and scores.skipping[at] < least:
+        elif known and anchored and at not in anchored and (scores.skipping[at] < least or is_new):
             skipped.append(asked)
         elif known and known != word:
             amount = 0.2 if len(word) >= _SURELY_A_TYPO else 1.0
