@@ -13,6 +13,7 @@ from data_pipelines.export.scenes import SceneFiles, divide_scenes, items_about
 from data_pipelines.records import drafting
 from data_pipelines.scene_sampler import CLEVR_MAX_OBJECTS
 from data_pipelines.scenes.sources import check_drawable
+from data_pipelines.splits.concepts import load_concept_splits
 from data_pipelines.splits.definition import define_splits
 from data_pipelines.splits.generation import check_satisfiable, generate, with_progress
 from data_pipelines.splits.split import Split
@@ -83,6 +84,8 @@ def load_splits(
         return {name: generate(split, data_dir) for name, split in pictured_tests(config).items()}
     if "files" in config:
         return _from_files(config, prefix)
+    if config.task == "concepts":
+        return load_concept_splits(config, data_dir, prefix)
     if world_of(config).is_open:
         return _about_photographs(config.data, prefix)
     defined = define_splits(config.data)  # refuses a bad definition before TensorFlow's slow import

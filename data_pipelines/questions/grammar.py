@@ -9,9 +9,9 @@ A rule is a name and a colon, and then one indented line for each way to say it:
 `3*` is a weight, `(a|b)` a choice, `[a]` optional, and `{rule}` is that rule's wording before the
 arrow and its program after it. A rule can be used twice as `{it}` and `{it2}`; one name used twice
 repeats the same words. In a program, `<rule>` is that rule's words, as one value. Programs are
-flat, so they join by standing side by side. With no arrow, the program is those of the rules, from the
-last to the first: in "large red cube", each word filters what follows it. A later file may define
-a rule anew, or give it more lines as `place +:`.
+flat, so they join by standing side by side. With no arrow, the program is those of the rules, from
+the last to the first: in "large red cube", each word filters what follows it. A later file may
+define a rule anew, or give it more lines as `place +:`.
 """
 
 import copy

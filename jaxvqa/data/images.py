@@ -6,6 +6,7 @@ import re
 import struct
 import threading
 import warnings
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -52,6 +53,17 @@ def pixels_of(example: Example) -> Pixels:
     if example.image is None:
         raise InputError(f"question {question.question_index} has no image; give --images")
     return decode_image(example.image, question.image_filename or f"image {question.image_index}")
+
+
+def named_images(images: Iterable[ImageSource]) -> Iterator[tuple[Pixels, str, str | None]]:
+    """Each one's pixels, what a message calls it, and its file's name if it has one."""
+    one_array = isinstance(images, np.ndarray) and images.ndim < 4
+    if one_array or isinstance(images, str | bytes | os.PathLike):
+        raise InputError("perceive takes a list of images; put a single one in a list")
+    for index, source in enumerate(images):
+        path = Path(source) if isinstance(source, str | os.PathLike) else None
+        name = str(path or f"image {index}")
+        yield load_image(source, name), name, path.name if path else None
 
 
 def load_image(source: ImageSource, name: str) -> Pixels:

@@ -7,22 +7,33 @@ from collections.abc import Iterable
 from typing import Any
 
 from jaxvqa.evaluation.intervals import Accuracy
-from jaxvqa.symbolic.clevr import CLEVR
-from jaxvqa.symbolic.scenes import Scene
+from jaxvqa.symbolic.scenes import Scene, SceneObject
 
 # Along the floor. Camera jitter alone, which an image hardly reveals, can cost half of this.
 MATCH_DISTANCE = 1.0
+MATCH_SHARE = 0.1  # of the picture's longer side, in a world with no floor
+
+
+def _distance(first: SceneObject, second: SceneObject, reach: float) -> float:
+    """Along the floor where both have a place on it, and else in the picture, in `reach`es."""
+    if first.position and second.position:
+        return math.dist(first.position[:2], second.position[:2])
+    return (
+        math.dist(first.centre, second.centre) / reach
+        if first.centre and second.centre
+        else math.inf
+    )
+
+
+def _reach(detected: Scene) -> float:
+    left, top, right, bottom = detected.frame or (0, 0, 1, 1)
+    return MATCH_SHARE * max(right - left, bottom - top)
 
 
 def match_objects(truth: Scene, detected: Scene) -> dict[int, int]:
     """Pairs annotated with detected objects by position alone, nearest first."""
-    distances = sorted(
-        (math.dist(a.position[:2], b.position[:2]), i, j)
-        for (i, a), (j, b) in itertools.product(
-            enumerate(truth.objects), enumerate(detected.objects)
-        )
-        if a.position and b.position
-    )
+    both = itertools.product(enumerate(truth.objects), enumerate(detected.objects))
+    distances = sorted((_distance(a, b, _reach(detected)), i, j) for (i, a), (j, b) in both)
     pairs: dict[int, int] = {}
     for distance, i, j in distances:
         if distance <= MATCH_DISTANCE and i not in pairs and j not in pairs.values():
@@ -37,7 +48,9 @@ def scene_metrics(truths: Iterable[Scene], detections: Iterable[Scene]) -> dict[
     on the objects that could be paired.
     """
     total: dict[str, float] = collections.defaultdict(int)
+    attributes: Iterable[str] = ()
     for truth, detected in zip(truths, detections, strict=True):
+        attributes = truth.world.attributes
         for name, value in _tally(truth, detected).items():
             total[name] += value
 
@@ -52,7 +65,10 @@ def scene_metrics(truths: Iterable[Scene], detections: Iterable[Scene]) -> dict[
         "objects": total["annotated"],
         "precision": ratio("right_objects", "detected"),
         "recall": ratio("right_objects", "annotated"),
-        **{f"{attribute}_accuracy": ratio(attribute, "paired") for attribute in CLEVR.attributes},
+        **{
+            f"{attribute}_accuracy": ratio(f"{attribute} right", "paired")
+            for attribute in attributes
+        },
         "relation_accuracy": ratio("right_relations", "relations"),
         "mean_distance": ratio("distance", "paired"),
     }
@@ -61,13 +77,13 @@ def scene_metrics(truths: Iterable[Scene], detections: Iterable[Scene]) -> dict[
 def _tally(truth: Scene, detected: Scene) -> dict[str, float]:
     pairs = match_objects(truth, detected)
     paired = [(truth.objects[i], detected.objects[j]) for i, j in pairs.items()]
-    right = sum(a.kind == b.kind for a, b in paired)
+    right = sum(truth.kinds[i] == detected.kinds[j] for i, j in pairs.items())
     stated, seen = truth.relationships, detected.relationships
     agreements = [
         (k in stated[relation][i]) == (pairs[k] in seen[relation][pairs[i]])
-        for relation in CLEVR.relations
+        for relation in truth.world.relations
         for i, k in itertools.permutations(pairs, 2)
-        if stated and seen
+        if stated and seen and relation in stated and relation in seen
     ]
     return {
         "scenes": 1,
@@ -78,10 +94,15 @@ def _tally(truth: Scene, detected: Scene) -> dict[str, float]:
         "paired": len(paired),
         "right_objects": right,
         **{
-            name: sum(getattr(a, name) == getattr(b, name) for a, b in paired)
-            for name in CLEVR.attributes
+            f"{name} right": sum(a[name] == b[name] for a, b in paired)
+            for name in truth.world.attributes
         },
         "relations": len(agreements),
         "right_relations": sum(agreements),
-        "distance": sum(math.dist(a.position or (), b.position or ()) for a, b in paired),
+        "distance": sum(
+            math.dist(a.position, b.position)
+            if a.position and b.position
+            else _distance(a, b, _reach(detected))
+            for a, b in paired
+        ),
     }

@@ -62,6 +62,7 @@ MODEL_FAMILIES: dict[str, ModelFamily] = {
         model_name=_baseline_name,
         defaults="clip",
     ),
+    "concepts": ModelFamily("jaxvqa.models.concepts.task", defaults="concepts"),
     "scene_encoder": ModelFamily(
         "jaxvqa.models.perception.task", data="annotated images", defaults="scene_encoder"
     ),

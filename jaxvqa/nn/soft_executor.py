@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-_TINY = 1e-30
+_TINY, _NEARLY_NEVER = 1e-30, 1e-7
 
 
 class Primitive(enum.IntEnum):
@@ -26,6 +26,8 @@ class Primitive(enum.IntEnum):
     RELATED = 5  # what stands in a relation to "the" object
     ANY = 6  # whether a set has a member
     TOTAL = 7
+    PLUS = 8  # either of two that exclude each other
+    ONE = 9  # whether a set has exactly one member
 
 
 class Tape(NamedTuple):
@@ -46,16 +48,26 @@ def run(tape: Tape) -> Float[Array, "steps objects"]:
             Primitive.BOTH: a * b,
             Primitive.EITHER: a + b - a * b,
             Primitive.NOT: 1 - a,
-            Primitive.THE: a / jnp.maximum(a.sum(), _TINY),
+            Primitive.THE: a * jnp.exp(-jnp.log(jnp.maximum(a.sum(), _TINY))),
             Primitive.RELATED: jnp.asarray(tape.relations)[second] @ a,
-            Primitive.ANY: 1 - jnp.prod(1 - a),
+            Primitive.ANY: 1 - _none(a),
             Primitive.TOTAL: a.sum(),
+            Primitive.PLUS: a + b,
+            Primitive.ONE: _none(a) * (a / _absent(a)).sum(),
         }
         choices = jnp.stack([jnp.broadcast_to(results[each], a.shape) for each in Primitive])
         return registers.at[at].set(choices[primitive]), None
 
     inputs = jnp.arange(len(tape.steps)), tape.steps, tape.evidence
     return jax.lax.scan(step, jnp.zeros_like(tape.evidence), inputs)[0]
+
+
+def _absent(members: Array) -> Array:
+    return jnp.maximum(1 - members, _NEARLY_NEVER)
+
+
+def _none(members: Array) -> Array:
+    return jnp.exp(jnp.log(_absent(members)).sum())
 
 
 @jax.jit
@@ -89,20 +101,21 @@ class Recorder:
         self._relations.append(pairs)
         return self.apply(Primitive.RELATED, item, len(self._relations) - 1)
 
+    def recorded(self) -> tuple[Int[np.ndarray, "steps 3"], Float[np.ndarray, "steps objects"]]:
+        evidence = np.zeros((len(self._steps), self.objects), np.float32)
+        for at, row in self._evidence.items():
+            evidence[at] = row
+        return np.array(self._steps, np.int32), evidence
+
     def tape(self) -> Tape:
         """Padded to one of a few shapes, with objects that are in no set."""
         steps, objects = _room(len(self._steps), 32), _room(self.objects, 128)
-        tape = Tape(
-            np.zeros((steps, 3), np.int32),
-            np.zeros((steps, objects), np.float32),
-            np.zeros((_room(len(self._relations), 4), objects, objects), np.float32),
+        relations = np.array(self._relations, np.float32).reshape(-1, self.objects, self.objects)
+        shapes = (steps, 3), (steps, objects), (_room(len(relations), 4), objects, objects)
+        return Tape._make(
+            np.pad(array, [(0, room - size) for room, size in zip(shape, array.shape, strict=True)])
+            for array, shape in zip((*self.recorded(), relations), shapes, strict=True)
         )
-        tape.steps[: len(self._steps)] = self._steps
-        for at, row in self._evidence.items():
-            tape.evidence[at, : self.objects] = row
-        for at, pairs in enumerate(self._relations):
-            tape.relations[at, : self.objects, : self.objects] = pairs
-        return tape
 
 
 def _room(size: int, least: int) -> int:

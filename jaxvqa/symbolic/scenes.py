@@ -79,6 +79,14 @@ class SceneObject:
         """Left, top, right and bottom (exclusive) of its visible pixels, if they are known."""
         return self.extra.get("box")
 
+    @property
+    def centre(self) -> tuple[float, float] | None:
+        """Its column and row, by its `pixel_coords` or else its `box`."""
+        if self.pixel_coords:
+            return self.pixel_coords[0], self.pixel_coords[1]
+        box = self.box
+        return ((box[0] + box[2]) / 2, (box[1] + box[3]) / 2) if box else None
+
     def __str__(self) -> str:
         return " ".join(filter(None, self.kind))
 

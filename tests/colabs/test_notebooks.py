@@ -36,6 +36,12 @@ def test_ask_an_image():
     assert last.doubtful
 
 
+def test_ask_a_photograph(photograph_networks, monkeypatch):
+    monkeypatch.chdir(COLABS)
+    right, fork, label = run("ask_a_photograph")["predictions"]
+    assert (right.answer, fork.answer, label.answer, label.doubtful) == ("spoon", "no", None, True)
+
+
 def test_length_generalization():
     names = run("length_generalization", TRAIN_SIZE=200, TEST_SIZE=10, STEPS=100)
     assert names["lstm"][-1] < 0.5 < names["chart"][-1]

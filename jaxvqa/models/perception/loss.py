@@ -27,7 +27,7 @@ def scene_encoder_loss(
 ) -> tuple[Float[Array, ""], dict[str, Array]]:
     jitter_key, choice_key, scale_key = jax.random.split(key, 3)
     pyramid = network.Pyramid.of(jnp.asarray(batch.frames))
-    maps = model.detector(pyramid)
+    maps = model.detector.maps(pyramid)
     losses, difficulty = _detector_losses(maps, batch)
 
     peaks = network.propose(jax.lax.stop_gradient(maps), _PEAKS)

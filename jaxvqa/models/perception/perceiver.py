@@ -3,9 +3,7 @@
 import dataclasses
 import functools
 import math
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
@@ -16,8 +14,9 @@ from jax import Array
 from PIL import Image
 
 from jaxvqa.data import camera
-from jaxvqa.data.images import ImageSource, Pixels, load_image, mask_boxes
+from jaxvqa.data.images import ImageSource, Pixels, mask_boxes, named_images
 from jaxvqa.errors import InputError
+from jaxvqa.models.concepts.perceiver import ConceptPerceiver
 from jaxvqa.models.perception import checks, framing
 from jaxvqa.models.perception import scene_encoder as network
 from jaxvqa.models.perception.detections import Detections
@@ -26,7 +25,9 @@ from jaxvqa.models.perception.scene_encoder import FRAME, RADII
 from jaxvqa.nn.parameters import Params, binder
 from jaxvqa.storage.files import PathLike
 from jaxvqa.storage.weights import PRETRAINED, load_weights
+from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.scenes import Scene, SceneObject, relationships_by_order
+from jaxvqa.worlds.loading import stored_world
 
 MAX_PROPOSALS = 256
 _GROUP = 4  # proposals inspected in one call
@@ -47,6 +48,8 @@ class _Reading(NamedTuple):
 class Perceiver:
     """`Perceiver.load().perceive(["a.png", "b.jpg"])` yields a scene for each image."""
 
+    world = CLEVR
+
     def __init__(self, model: Mapping[str, Sequence[int]], params: Params) -> None:
         self._detect, self._inspect = _compiled(
             tuple(model["detector_widths"]), tuple(model["inspector_widths"])
@@ -54,28 +57,27 @@ class Perceiver:
         self._params = jax.device_put(params)
 
     @classmethod
-    def load(cls, workdir: PathLike | None = None) -> "Perceiver":
+    def load(cls, workdir: PathLike | None = None) -> "Perceiver | ConceptPerceiver":
         """From a workdir or a file of weights; by default, the shipped weights."""
         path = PRETRAINED / "scene_encoder.safetensors" if workdir is None else workdir
         weights = load_weights(path)
-        if (task := weights.config.get("task")) != "scene_encoder":
+        if (task := weights.config.get("task")) == "concepts":
+            world = stored_world(weights.config.get("world"))
+            learner = ConceptPerceiver(weights.config["model"], weights.metadata, world)
+            return learner.using(weights.params)
+        if task != "scene_encoder":
             raise InputError(f"{path} holds a {task}, not a scene encoder")
         return cls(weights.config["model"], weights.params)
 
     def perceive(self, images: Iterable[ImageSource]) -> Iterator[Scene]:
         """Scenes numbered from 0, with their objects from left to right."""
-        one_array = isinstance(images, np.ndarray) and images.ndim < 4
-        if one_array or isinstance(images, str | bytes | os.PathLike):
-            raise InputError("perceive takes a list of images; put a single one in a list")
-        for index, source in enumerate(images):
-            path = Path(source) if isinstance(source, str | os.PathLike) else None
-            name = str(path or f"image {index}")
-            reading = self._find(load_image(source, name), name)
+        for index, (pixels, name, filename) in enumerate(named_images(images)):
+            reading = self._find(pixels, name)
             objects = tuple(sorted(reading.objects, key=lambda item: item.pixel_coords or ()))
             yield Scene(
                 objects,
                 index,
-                path.name if path else None,
+                filename,
                 stated_relationships=relationships_by_order(objects),
                 frame=reading.box,
                 doubts=reading.doubts,
@@ -155,7 +157,7 @@ def _compiled(detector_widths: tuple[int, ...], inspector_widths: tuple[int, ...
 
     def detect(params: Params, frame: Array) -> tuple[network.Pyramid, network.Proposals]:
         pyramid = network.Pyramid.of(frame[None])
-        return pyramid, network.propose(bind(params).detector(pyramid), MAX_PROPOSALS)
+        return pyramid, network.propose(bind(params).detector.maps(pyramid), MAX_PROPOSALS)
 
     def inspect(
         params: Params, pyramid: network.Pyramid, centre: Array, size: Array

@@ -9,7 +9,6 @@ import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import einops
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -18,6 +17,7 @@ from jax import Array
 from jaxtyping import Float, Int, UInt8
 
 from jaxvqa.data import camera
+from jaxvqa.nn.convolutions import CellNetwork, fold, head, peaks, stage
 from jaxvqa.symbolic.clevr import CLEVR, RADIUS
 
 FRAME = (336, 224)  # the width and height to which every image is brought
@@ -87,13 +87,8 @@ def apparent_radius(
 
 
 def propose(maps: Maps, count: int) -> Proposals:
-    """The strongest peaks. Diagonal neighbours both count, as two objects can be that close."""
-    padded = jnp.pad(maps.heat, ((0, 0), (1, 1), (1, 1), (0, 0)), constant_values=-jnp.inf)
-    vertical = jnp.maximum(padded[:, :-2, 1:-1], padded[:, 2:, 1:-1])
-    horizontal = jnp.maximum(padded[:, 1:-1, :-2], padded[:, 1:-1, 2:])
-    peaks = jax.nn.sigmoid(maps.heat) * (maps.heat >= jnp.maximum(vertical, horizontal))
-    score, index = jax.lax.top_k(peaks.reshape(len(peaks), -1), count)
-    centres = (cell_centres()[:, :, None] + maps.offset * STRIDE).reshape(len(peaks), -1, 2)
+    score, index = jax.lax.top_k(peaks(maps.heat).reshape(len(maps.heat), -1), count)
+    centres = (cell_centres()[:, :, None] + maps.offset * STRIDE).reshape(len(score), -1, 2)
     return Proposals(jnp.take_along_axis(centres, index[..., None], 1), index % len(RADII), score)
 
 
@@ -126,48 +121,12 @@ def _normalize(pixels: Array) -> Array:
     return (pixels.astype(jnp.float32) - 115) / 40
 
 
-def _fold(x: Array, side: int) -> Array:
-    """Patches become channels: on a CPU, the gradient of a strided convolution is slow."""
-    return einops.rearrange(x, "b (h i) (w j) c -> b h w (i j c)", i=side, j=side)
-
-
-class _Residual(nnx.Module):
-    def __init__(self, width: int, rngs: nnx.Rngs) -> None:
-        self.first = nnx.Conv(width, width, (3, 3), rngs=rngs)
-        self.second = nnx.Conv(width, width, (3, 3), kernel_init=nnx.initializers.zeros, rngs=rngs)
-
-    def __call__(self, x: Array) -> Array:
-        return x + self.second(nnx.relu(self.first(nnx.relu(x))))
-
-
-def _stage(inputs: int, width: int, blocks: int, rngs: nnx.Rngs) -> nnx.Sequential:
-    merge = nnx.Linear(inputs, width, rngs=rngs)
-    return nnx.Sequential(merge, *(_Residual(width, rngs) for _ in range(blocks)))
-
-
-def _head(inputs: int, outputs: int, rngs: nnx.Rngs) -> nnx.Linear:
-    return nnx.Linear(inputs, outputs, kernel_init=nnx.initializers.normal(0.01), rngs=rngs)
-
-
-class Detector(nnx.Module):
+class Detector(CellNetwork):
     def __init__(self, widths: Sequence[int], rngs: nnx.Rngs) -> None:
-        fine, coarse = widths
-        self.stem = nnx.Linear(3 * (STRIDE // 2) ** 2, fine, rngs=rngs)
-        self.fine = nnx.Conv(fine, fine, (3, 3), rngs=rngs)
-        self.coarse = _stage(4 * fine + 1, coarse, 2, rngs)
-        self.up = nnx.Linear(coarse, 4 * fine, rngs=rngs)
-        self.mix = nnx.Conv(fine, fine, (3, 3), rngs=rngs)
-        self.head = _head(fine, 3 * len(RADII) + _CLASSES, rngs)
+        super().__init__(3 * (STRIDE // 2) ** 2, widths, 3 * len(RADII) + _CLASSES, rngs)
 
-    def __call__(self, pyramid: Pyramid) -> Maps:
-        x = self.stem(_normalize(_fold(pyramid.half, STRIDE // 2)))
-        fine = nnx.relu(x + self.fine(nnx.relu(x)))
-        x = _fold(fine, 2)
-        # A near small object is as wide as a far large one: only the row tells them apart.
-        row = jnp.broadcast_to(jnp.linspace(-4, 4, x.shape[1])[:, None, None], (*x.shape[:3], 1))
-        x = self.up(nnx.relu(self.coarse(jnp.concatenate([x, row], axis=-1))))
-        x = fine + einops.rearrange(x, "b h w (i j c) -> b (h i) (w j) c", i=2, j=2)
-        x = self.head(nnx.relu(x + self.mix(nnx.relu(x))))
+    def maps(self, pyramid: Pyramid) -> Maps:
+        x = self(_normalize(fold(pyramid.half, STRIDE // 2)))
         heat, offset, classes = jnp.split(x, [len(RADII), 3 * len(RADII)], axis=-1)
         return Maps(heat + _RARE, offset.reshape(*heat.shape, 2), classes)
 
@@ -176,16 +135,16 @@ class Inspector(nnx.Module):
     def __init__(self, widths: Sequence[int], rngs: nnx.Rngs) -> None:
         stem, fine, coarse, summary = widths
         self.stem = nnx.Conv(3, stem, (4, 4), strides=2, rngs=rngs)
-        self.fine = _stage(4 * stem, fine, 1, rngs)
-        self.coarse = _stage(4 * fine, coarse, 2, rngs)
+        self.fine = stage(4 * stem, fine, 1, rngs)
+        self.coarse = stage(4 * fine, coarse, 2, rngs)
         self.summary = nnx.Linear(coarse * (CROP // 8) ** 2, summary, rngs=rngs)
         self.norm = nnx.LayerNorm(summary, rngs=rngs)
-        self.head = _head(summary, 4 + _CLASSES, rngs)
+        self.head = head(summary, 4 + _CLASSES, rngs)
 
     def __call__(self, crops: Float[Array, "batch proposals crop crop 3"]) -> Findings:
         x = nnx.relu(self.stem(_normalize(crops).reshape(-1, CROP, CROP, 3)))
-        x = nnx.relu(self.fine(_fold(x, 2)))
-        x = nnx.relu(self.coarse(_fold(x, 2)))
+        x = nnx.relu(self.fine(fold(x, 2)))
+        x = nnx.relu(self.coarse(fold(x, 2)))
         x = self.head(nnx.gelu(self.norm(self.summary(x.reshape(*crops.shape[:2], -1)))))
         return Findings(x[..., 0], x[..., 1:3] / 4, x[..., 3] / 10, x[..., 4:])
 

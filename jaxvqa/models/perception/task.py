@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jax
-import optax
 from flax import nnx
 from ml_collections import ConfigDict
 
@@ -17,9 +16,8 @@ from jaxvqa.models.perception.loss import MAX_CROPS, scene_encoder_loss
 from jaxvqa.models.perception.perceiver import Perceiver
 from jaxvqa.models.perception.scene_encoder import SceneEncoder
 from jaxvqa.nn.parameters import Params, binder, params_of
+from jaxvqa.training.optimizers import muon
 from jaxvqa.training.tasks import Phase, Task
-
-_WARMUP, _DECAY = 0.02, 0.7  # as shares of the steps
 
 
 def build(config: ConfigDict, splits: Mapping[str, Sequence[AnnotatedImage]]) -> Task:
@@ -52,7 +50,7 @@ def build(config: ConfigDict, splits: Mapping[str, Sequence[AnnotatedImage]]) ->
     phase = Phase(
         "scene_encoder",
         config.steps,
-        _optimizer(config),
+        muon(config.learning_rate, config.steps, config.weight_decay),
         loss,
         lambda start: scene_batches(
             splits["train"], config.batch_size, config.seed, start, config.cached_images
@@ -62,27 +60,3 @@ def build(config: ConfigDict, splits: Mapping[str, Sequence[AnnotatedImage]]) ->
     )
     metadata = {"images": len(splits.get("train", ()))}
     return Task(jax.jit(lambda: params_of(make_model())), [phase], evaluate, metadata)
-
-
-def _optimizer(config: ConfigDict) -> optax.GradientTransformation:
-    """Muon for the hidden kernels and Adam for the rest, at a rate that ends at zero."""
-    warmup, decay = (max(1, round(share * config.steps)) for share in (_WARMUP, _DECAY))
-    rising = optax.linear_schedule(config.learning_rate / warmup, config.learning_rate, warmup)
-    falling = optax.linear_schedule(config.learning_rate, 0, decay)
-    schedule = optax.join_schedules([rising, falling], [config.steps - decay])
-
-    def layouts(params: Params) -> dict[str, Any]:
-        return {
-            name: optax.contrib.MuonDimensionNumbers(tuple(range(array.ndim - 1)), array.ndim - 1)
-            if name.endswith("kernel") and ".head." not in name
-            else None
-            for name, array in params.items()
-        }
-
-    muon = optax.contrib.muon(
-        schedule,
-        weight_decay=config.weight_decay,
-        muon_weight_dimension_numbers=layouts,
-        consistent_rms=0.2,
-    )
-    return optax.chain(optax.clip_by_global_norm(2.0), muon)

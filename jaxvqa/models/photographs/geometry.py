@@ -29,6 +29,13 @@ def intersection_over_union(boxes: Boxes) -> Pairs:
     return shared / (sizes[:, None] + sizes - shared)
 
 
+def nested(boxes: Boxes) -> np.ndarray:
+    """The pairs of which one lies mostly within the other, and is not much smaller."""
+    shared, sizes = _overlaps(boxes).clip(0).prod(axis=-1), areas(boxes)
+    smaller, larger = np.minimum.outer(sizes, sizes), np.maximum.outer(sizes, sizes)
+    return (shared > 0.8 * smaller) & (smaller > 0.15 * larger)
+
+
 def has_rule(said: str) -> bool:
     """Whether boxes tell more of a relation than that its two objects are near each other."""
     verb, place = likeness.relation(said)

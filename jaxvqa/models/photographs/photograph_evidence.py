@@ -112,7 +112,7 @@ class PhotographEvidence:
         self._kept, self.focus, self.has_judged = kept, set[int](), False
         self.boxes = np.vstack([photograph.boxes[kept], [[0, 0, *photograph.size]] * _WHOLE])
         self._shares = photograph.boxes[kept] / np.tile(photograph.size, 2)
-        self._names = self._best(self._logits)
+        self._names, self._nested = self._best(self._logits), geometry.nested(self._shares)
 
     def __len__(self) -> int:
         return len(self.boxes)
@@ -143,7 +143,9 @@ class PhotographEvidence:
         scales, rivalry = self._scales, (self._names.max(axis=1) - logits).clip(0, 100)
         odds = logits - scales.rivalry * rivalry - scales.threshold
         odds += scales.prominence * (np.log(geometry.areas(self._shares)) + 3)
-        return expit(scales.sharpness * odds)
+        found = expit(scales.sharpness * odds)
+        better = self._nested * (odds > odds[:, None]) * found
+        return found * (1 - better.max(axis=1))  # or a spoon and its bowl would be two spoons
 
     def having(self, said: str, of: Referent) -> Row:
         if graphs.position((0, 0, 1, 1), said) is not None:

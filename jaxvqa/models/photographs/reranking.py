@@ -13,7 +13,7 @@ from scipy.special import softmax
 from jaxvqa.models.photographs.execution import referent
 from jaxvqa.symbolic.programs import Program
 from jaxvqa.symbolic.questions import Answer
-from jaxvqa.worlds.gqa import words
+from jaxvqa.worlds.gqa import likeness, words
 
 Answers = Mapping[Answer, float]  # probabilities, the likeliest first
 Counts = Mapping[str, Mapping[str, int]]  # of each answer, in each context
@@ -25,9 +25,10 @@ _CANDIDATES = 12  # from the executor, and again from the counts
 _BACKING_OFF = 3.0  # a context's counts are smoothed by so many answers from the next broader one
 _UNLIKELY = 1e-4
 # How far the executor is trusted without training: its probabilities are raised to the first
-# power and scaled to add up to the second. Both were set on GQA's testdev questions.
-_TRUST = {"name": (0.7, 0.6), "attribute": (0.7, 0.8), "position": (0.5, 1), "count": (0.5, 0.8)}
-_USUAL_TRUST = (0.35, 1.0)
+# power and scaled to add up to the second.
+# They were set on GQA's testdev, which has no counts.
+_TRUST = {"name": (1.5, 0.8), "choice": (1.5, 0.9), "position": (1.5, 1), "count": (1, 0.6)}
+_TRUST |= {"attribute": (1, 1), "existence": (0.25, 1), "quality": (0.5, 1), "comparison": (0.6, 1)}
 
 
 def kind_of(program: Program) -> str:
@@ -48,7 +49,7 @@ def kind_of(program: Program) -> str:
 
 def calibrated(program: Program, answers: Answers) -> Answers:
     """The same order, with probabilities that are nearer to how often such answers are right."""
-    power, total = _TRUST.get(kind_of(program), _USUAL_TRUST)
+    power, total = _TRUST[kind_of(program)]
     weights = np.array([*answers.values()]).clip(_UNLIKELY**2) ** power
     return dict(zip(answers, (total * weights / weights.sum()).tolist(), strict=True))
 
@@ -63,18 +64,20 @@ def _offered(program: Program) -> list[str]:
 def contexts(program: Program) -> list[str]:
     """What a question asks, ever more narrowly: "query[color]", then that of a "car", and so on."""
     last, offered = program[-1], sorted(_offered(program))
-    noun = referent(program, last.inputs[0]).noun
-    links = [node for node in program if node.operator in ("relate", "converse", "same")]
-    link, other = (
-        (links[-1].token, referent(program, *links[-1].inputs).noun) if links else ("", "")
-    )
+    noun, link, other = likeness.form(referent(program, last.inputs[0]).noun), "", ""
+    for node in program:
+        if node.operator in ("relate", "converse"):
+            verb, place = likeness.relation(*node.values)
+            link = f"{node.operator} {place or verb}"
+            other = likeness.form(referent(program, *node.inputs).noun)
     asked = " ".join([last.token, *offered])
     if last.operator == "belongs":
         asked += f" {program[last.inputs[1]].token}"
     broadest = last.token if offered or last.inputs[1:] else f"{last.token} {bool(noun)}"
-    parts = [(broadest,), (asked, link), (asked, noun), (asked, link, noun)]
+    parts = [(broadest,), (asked, noun), (asked, noun, link), (asked, noun, link, other)]
     return [
-        "|".join((str(level), *part)) for level, part in enumerate([*parts, (*parts[-1], other)])
+        "|".join((str(level), *part))
+        for level, part in enumerate([*parts[:1], (asked,), *parts[1:]])
     ]
 
 

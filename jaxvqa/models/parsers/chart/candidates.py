@@ -17,7 +17,8 @@ from jaxvqa.symbolic.programs import Tokens
 from jaxvqa.symbolic.trees import Parse, Tree, program_of_trees
 
 _TEMPERATURE = 2.0  # the parser is surer of generated text than it should be of people's
-_MOST_TRIED = 64  # derivations
+_MOST_TRIED = 256  # derivations
+_SKIPPED_NEW_WORD = 6.0  # nats
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -48,9 +49,17 @@ class Readings:
             for reading, weight in itertools.islice(self, _MOST_TRIED):
                 if (regret := -_TEMPERATURE * math.log(max(weight, 1e-300))) >= least:
                     break
-                if (cost := regret + description_cost(reading.parse, world)) < least:
+                cost = regret + description_cost(reading.parse, world) + self._skipping(reading)
+                if cost < least:
                     best, least = reading, cost
         return best
+
+    def _skipping(self, reading: Reading) -> float:
+        """A word that training lacked is nearly always a value."""
+        anchored, said = reading.parse.anchored(), enumerate(self._restated.said)
+        skipped = (word for at, word in said if at not in anchored and word[0].isalnum())
+        new = sum(not self._vocabulary.known_as(word) for word in skipped)
+        return 0 if reading.program == ("no_question",) else _SKIPPED_NEW_WORD * new
 
     def doubts(self, reading: Reading) -> Iterator[Doubt]:
         return word_doubts(self._vocabulary, self._restated.said, reading.parse, self._scores)

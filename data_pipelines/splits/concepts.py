@@ -1,0 +1,64 @@
+"""What a concept learner is trained and tested on: many simple questions about each render."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import tqdm
+from ml_collections import ConfigDict
+
+from data_pipelines.questions.families import NESTING
+from data_pipelines.splits.definition import define_splits
+from data_pipelines.splits.generation import check_satisfiable, generate_about
+from data_pipelines.splits.split import Split
+from jaxvqa.config import check_at_least
+from jaxvqa.data.datasets import ExampleList
+from jaxvqa.errors import InputError
+from jaxvqa.symbolic.questions import Example
+
+_SIMPLE = (0, 0, 1)  # links in one question; deeper ones teach little until much is learned
+
+
+def load_concept_splits(config: ConfigDict, data_dir: Path, prefix: str) -> dict[str, ExampleList]:
+    """Removals alone would teach no relation, so CLEVR's five types of question are added."""
+    check_at_least(config, 1, "images")
+    if not config.data.image_size:
+        raise InputError("a concept learner needs images; set config.data.image_size")
+    defined = define_splits(config.data)
+    parts = {name: [split] for name, split in defined.items()}
+    train = defined["train"]
+    if train.family in NESTING and not train.templates:
+        parts["train"] = [dataclasses.replace(train, depths=_SIMPLE)]
+    else:
+        own = train.size // 4
+        simple = _as_clevr(train, _SIMPLE, train.size - own)
+        parts["train"] = [dataclasses.replace(train, size=own), simple]
+        test = next(split for name, split in defined.items() if name.startswith("test"))
+        parts["test_clevr"] = [_as_clevr(test, config.data.depths, test.size)]
+    parts = {name: each for name, each in parts.items() if name.startswith(prefix)}
+    check_satisfiable({name: each[-1] for name, each in parts.items()})
+    return {
+        name: ExampleList(_numbered(_examples(each, name, config.images, data_dir)))
+        for name, each in parts.items()
+    }
+
+
+def _as_clevr(split: Split, depths: tuple[int, ...], size: int) -> Split:
+    rules = dataclasses.replace(split.rules, balanced=True)
+    return Split(size, split.scenes, rules, "clevr", depths=depths)
+
+
+def _examples(parts: list[Split], name: str, most: int, data_dir: Path) -> Iterable[Example]:
+    source, size = parts[0].scenes, sum(split.size for split in parts)
+    count = min(size, most) if name == "train" else size
+    source.prerender(count, data_dir, name)
+    shown = list(itertools.islice(source.shown(count, data_dir), count))
+    examples = (example for split in parts for example in generate_about(split, lambda: shown))
+    return tqdm.tqdm(examples, f"making {name}", size, mininterval=1, delay=1)
+
+
+def _numbered(examples: Iterable[Example]) -> Iterator[Example]:
+    for index, example in enumerate(examples):
+        question = dataclasses.replace(example.question, question_index=index)
+        yield dataclasses.replace(example, question=question)

@@ -1,0 +1,1 @@
+"""Learns to see objects and their attributes from questions and answers alone."""

@@ -1,0 +1,114 @@
+"""Training pictures, each with all its questions or with its scene, augmented and batched."""
+
+import dataclasses
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jaxtyping import Bool, Float, Int
+from PIL import Image
+
+from jaxvqa.data.images import Pixels
+from jaxvqa.errors import InputError
+from jaxvqa.models.concepts.frames import Framing
+from jaxvqa.models.concepts.network import Views
+from jaxvqa.models.concepts.plans import Plan
+from jaxvqa.training.devices import process_part
+
+
+class Labels(NamedTuple):
+    """A scene: one that a user gave, or a reading that fits all of its picture's answers."""
+
+    exists: Float[Any, "*batch objects"]
+    places: Float[Any, "*batch objects 2"]  # as `Views.in_picture` gives them
+    values: Float[Any, "*batch objects values"]  # one-hot for each attribute that is known
+
+
+class Annotation(NamedTuple):
+    labels: Labels
+    relations: Int[Any, "*batch relations subjects objects"]  # 1 or 0, and -1 where unknown
+
+
+class Questions(NamedTuple):
+    plans: Plan
+    is_real: Bool[Any, "*batch questions"]  # and not padding
+
+
+@dataclasses.dataclass(frozen=True)
+class Picture:
+    frame: Pixels
+    plans: Sequence[Plan] = ()
+    annotation: Annotation | None = None
+
+
+class Batch(NamedTuple):
+    views: Views  # with an axis for the views of each picture, after that of the batch
+    known: Any  # `Questions` or an `Annotation`
+
+
+@dataclasses.dataclass(frozen=True)
+class Batches:
+    pictures: Sequence[Picture]
+    framing: Framing
+    questions: int  # the most that are drawn for a picture in one step
+    seed: int
+
+    def __call__(self, size: int, views: int, stream: int, start: int) -> Iterator[Batch]:
+        """This process's rows from step `start` on. Each depends on its step and `stream` alone."""
+        part, parts = process_part()
+        if size % parts:
+            raise InputError(f"the batch size must be a multiple of {parts}, not {size}")
+
+        @functools.lru_cache(maxsize=1)
+        def order(epoch: int) -> np.ndarray:
+            return np.random.default_rng([self.seed, stream, 0, epoch]).permutation(
+                len(self.pictures)
+            )
+
+        def row(number: int) -> Batch:
+            epoch, place = divmod(number, len(self.pictures))
+            picture = self.pictures[order(epoch)[place]]
+            rng = np.random.default_rng([self.seed, stream, 1, number])
+            seen = _stacked([self._view(picture.frame, rng) for _ in range(views)])
+            return Batch(seen, picture.annotation or self._asked(picture.plans, rng))
+
+        for step in itertools.count(start):
+            yield _stacked([*map(row, range(step * size + part, (step + 1) * size, parts))])
+
+    def _view(self, frame: Pixels, rng: np.random.Generator) -> Views:
+        """Shifted and perhaps mirrored, and a little lighter, darker or softer."""
+        image = Image.fromarray(frame)
+        if rng.random() < 0.3:
+            smaller = np.multiply(image.size, rng.uniform(0.7, 1)).round().astype(int).clip(1)
+            image = image.resize(smaller.tolist()).resize(image.size, Image.Resampling.BILINEAR)
+        gain = np.exp(rng.normal(0, 0.05) + rng.normal(0, 0.01, (3, 1)))
+        curves = 128 * gain * (np.arange(256) / 128) ** np.exp(rng.normal(0, 0.05))
+        image = image.point(curves.round().clip(0, 255).astype(int).ravel().tolist())
+        corner = rng.integers(self.framing.margins + 1).tolist()
+        return self.framing.view(np.asarray(image), corner, rng.random() < 0.5)
+
+    @functools.cached_property
+    def _shape(self) -> tuple[int, int]:
+        """The questions of a row, and the steps of a question."""
+        most = max(len(picture.plans) for picture in self.pictures)
+        plans = (plan for picture in self.pictures for plan in picture.plans)
+        return min(most, self.questions), max(len(plan.steps) for plan in plans)
+
+    def _asked(self, plans: Sequence[Plan], rng: np.random.Generator) -> Questions:
+        count, steps = self._shape
+        chosen = [plans[at] for at in np.resize(rng.permutation(len(plans)), count)]
+        padded = Plan._make(
+            np.zeros((count, steps, *each.shape[1:]), each.dtype) for each in plans[0]
+        )
+        for at, plan in enumerate(chosen):
+            padded.steps[at, : len(plan.steps)] = plan.steps
+            padded.masks[at, : len(plan.steps)] = plan.masks
+        outputs, counts = (np.stack([plan[part] for plan in chosen]) for part in (2, 3))
+        return Questions(Plan(*padded[:2], outputs, counts), np.arange(count) < len(plans))
+
+
+def _stacked(rows: Sequence[Any]) -> Any:
+    return jax.tree.map(lambda *arrays: np.stack(arrays), *rows)

@@ -1,0 +1,183 @@
+"""From pixels to probable objects, in two looks and with no knowledge of any camera.
+
+The detector scores each cell of a grid. The inspector sees crops about the best cells, and
+corrects what the detector said of them. Relations follow from the objects' places and attributes.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import einops
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+from jaxtyping import Array, Float
+
+from jaxvqa.models.concepts.plans import Beliefs
+from jaxvqa.nn.convolutions import CellNetwork, fold, head, peaks, stage
+
+CELL = 8  # pixels of the frame; a canvas is a frame with a margin, and has whole pairs of cells
+CROP = 32  # pixels of the canvas, and again of the canvas at half its size
+_RARE = -5.0  # few cells hold an object, so their logits start low
+_STANDING_OUT = 2.0  # the logit that a cell gains by differing from the picture's usual colour
+_SAME_PLACE = 0.4 * CELL
+
+
+class Views(NamedTuple):
+    canvases: Float[Array, "batch height width 3"]  # standardised
+    # A canvas's point is at `point * scale + shift` of its picture, whose longer side is -1 to 1.
+    scale: Float[Array, "batch 2"]
+    shift: Float[Array, "batch 2"]
+
+    def in_picture(self, points: Float[Array, "batch points 2"]) -> Array:
+        return points * self.scale[:, None] + self.shift[:, None]
+
+    def on_canvas(self, points: Float[Array, "batch points 2"]) -> Array:
+        return (points - self.shift[:, None]) / self.scale[:, None]
+
+
+class Guesses(NamedTuple):
+    """Logits, of every cell or of some proposals."""
+
+    present: Float[Array, "batch objects"]
+    centre: Float[Array, "batch objects 2"]  # column and row on the canvas
+    values: Float[Array, "batch objects values"]
+
+    def chosen(self, index: Array) -> "Guesses":
+        return jax.tree.map(lambda rows: jax.vmap(lambda each, at: each[at])(rows, index), self)
+
+
+def grid_of(views: Views) -> tuple[int, int]:
+    return views.canvases.shape[1] // CELL, views.canvases.shape[2] // CELL
+
+
+def cell_centres(views: Views) -> Float[np.ndarray, "cells 2"]:
+    return (np.indices(grid_of(views), np.float32)[::-1].reshape(2, -1).T + 0.5) * CELL
+
+
+def _shrunk(images: Array, factor: int) -> Array:
+    return einops.reduce(images, "b (h i) (w j) c -> b h w c", "mean", i=factor, j=factor)
+
+
+def _contrast(half: Array) -> Float[Array, "batch rows columns"]:
+    """From 0 to 1, and greatest within a patch that differs from the picture's median colour."""
+    usual = jnp.median(half[:, ::4, ::4], axis=(1, 2), keepdims=True)
+    cells = _shrunk(jnp.tanh(jnp.linalg.norm(half - usual, axis=-1, keepdims=True) / 2), CELL // 2)
+    padded = jnp.pad(cells[..., 0], ((0, 0), (1, 1), (1, 1)), mode="edge")
+    rows = padded[:, :-2] + 2 * padded[:, 1:-1] + padded[:, 2:]
+    return (rows[..., :-2] + 2 * rows[..., 1:-1] + rows[..., 2:]) / 16
+
+
+def _crops(images: Array, centres: Array) -> Float[Array, "batch objects crop crop 3"]:
+    padded = jnp.pad(images, ((0, 0), (CROP // 2,) * 2, (CROP // 2,) * 2, (0, 0)), mode="edge")
+
+    def crop(image: Array, corner: Array) -> Array:
+        return jax.lax.dynamic_slice(image, (corner[1], corner[0], 0), (CROP, CROP, 3))
+
+    corners = centres.round().astype(jnp.int32).clip(0)
+    return jax.vmap(jax.vmap(crop, (None, 0)))(padded, corners)
+
+
+class Inspector(nnx.Module):
+    def __init__(self, channels: int, widths: Sequence[int], outputs: int, rngs: nnx.Rngs) -> None:
+        stem, fine, coarse, summary = widths
+        self.stem = nnx.Conv(4 * channels, stem, (3, 3), rngs=rngs)
+        self.fine = stage(4 * stem, fine, 1, rngs)
+        self.coarse = stage(4 * fine, coarse, 1, rngs)
+        self.summary = nnx.Linear(coarse * (CROP // 8) ** 2, summary, rngs=rngs)
+        self.place = nnx.Linear(3, summary, rngs=rngs)
+        self.norm = nnx.LayerNorm(summary, rngs=rngs)
+        self.head = head(summary, outputs, rngs)
+
+    def __call__(self, crops: Array, place: Float[Array, "batch objects 3"]) -> Array:
+        x = nnx.relu(self.stem(fold(crops.reshape(-1, *crops.shape[2:]), 2)))
+        x = nnx.relu(self.coarse(fold(nnx.relu(self.fine(fold(x, 2))), 2)))
+        x = self.norm(self.summary(x.reshape(*crops.shape[:2], -1))) + self.place(place)
+        return self.head(nnx.gelu(x))
+
+
+class Relations(nnx.Module):
+    """A pair's logit is a function of the way from one to the other, plus a difference of ranks."""
+
+    def __init__(self, values: int, relations: int, rngs: nnx.Rngs, width: int = 32) -> None:
+        self.own = nnx.Linear(2 + values, width, rngs=rngs)
+        self.way = nnx.Linear(2, width, rngs=rngs)
+        self.by_rank = nnx.Linear(width + 2, max(relations, 1), use_bias=False, rngs=rngs)
+        self.head = head(width, max(relations, 1), rngs)
+        self.count = relations
+
+    def __call__(self, places: Array, values: Array) -> Float[Array, "batch relations _ _"]:
+        own = nnx.gelu(self.own(jnp.concatenate([2 * places, values], axis=-1)))
+        ranks = self.by_rank(jnp.concatenate([20 * places, own], axis=-1))
+        ways = nnx.gelu(self.way(8 * (places[:, :, None] - places[:, None])))
+        logits = ranks[:, :, None] - ranks[:, None] + self.head(ways)
+        return logits[..., : self.count].transpose(0, 3, 1, 2)
+
+
+class ConceptNetwork(nnx.Module):
+    """`sizes` has each attribute's number of values, and `is_color_blind` says of each whether a
+    second inspector reads it, from grey crops.
+    """
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        is_color_blind: Sequence[bool],
+        relations: int,
+        objects: int,
+        detector_widths: Sequence[int],
+        inspector_widths: Sequence[int],
+        *,
+        rngs: nnx.Rngs,
+    ) -> None:
+        self.sizes, self.objects = tuple(sizes), objects
+        self.is_color_blind = tuple(np.repeat(is_color_blind, sizes).tolist())
+        self.detector = CellNetwork(3 * (CELL // 2) ** 2, detector_widths, 3 + sum(sizes), rngs)
+        self.inspector = Inspector(6, inspector_widths, 3 + sum(sizes), rngs)
+        self.grey = (
+            Inspector(2, inspector_widths, sum(sizes), rngs) if any(is_color_blind) else None
+        )
+        self.relations = Relations(sum(sizes), relations, rngs)
+
+    def cells(self, views: Views) -> Guesses:
+        half = _shrunk(views.canvases, 2)
+        found = self.detector(fold(half, CELL // 2))
+        present = found[..., 0] + _RARE + _STANDING_OUT * _contrast(half)
+        found = found.reshape(len(found), -1, found.shape[-1])
+        centres = cell_centres(views) + CELL * found[..., 1:3]
+        return Guesses(present.reshape(len(found), -1), centres, found[..., 3:])
+
+    def proposals(self, views: Views, cells: Guesses) -> Guesses:
+        heat = peaks(cells.present.reshape(-1, *grid_of(views), 1)).reshape(cells.present.shape)
+        return cells.chosen(jax.lax.top_k(heat, self.objects)[1])
+
+    def inspected(self, views: Views, proposals: Guesses, greys: Array) -> Guesses:
+        """`greys[..., :]` weighs red, green and blue, and broadcasts against the proposals."""
+        centres = jax.lax.stop_gradient(proposals.centre).round()
+        levels = (views.canvases, centres), (_shrunk(views.canvases, 2), centres / 2)
+        crops = jnp.stack([_crops(*level) for level in levels], axis=-2)
+        mirrored = jnp.broadcast_to(views.scale[:, None, :1] < 0, (*centres.shape[:2], 1))
+        place = jnp.concatenate([2 * views.in_picture(centres), mirrored], axis=-1)
+        found = self.inspector(crops.reshape(*crops.shape[:-2], -1), place)
+        values = proposals.values + found[..., 3:]
+        if self.grey:
+            grey = (crops * greys[..., None, None, None, :]).sum(axis=-1)
+            values = jnp.where(np.array(self.is_color_blind), self.grey(grey, place), values)
+        return Guesses(proposals.present + found[..., 0], centres + 2 * found[..., 1:3], values)
+
+    def distributions(self, values: Array) -> list[Array]:
+        return [*map(jax.nn.softmax, jnp.split(values, np.cumsum(self.sizes)[:-1], axis=-1))]
+
+    def beliefs(self, views: Views, objects: Guesses) -> Beliefs:
+        values = self.distributions(objects.values)
+        known = jax.lax.stop_gradient(jnp.concatenate(values, axis=-1))
+        relations = self.relations(views.in_picture(objects.centre), known)
+        return Beliefs(jax.nn.sigmoid(objects.present), values, jax.nn.sigmoid(relations))
+
+
+def distinct(objects: Guesses) -> Guesses:
+    """Of proposals that turn out to be in one place, only the likeliest can be present."""
+    apart = jnp.square(objects.centre[:, :, None] - objects.centre[:, None]).sum(axis=-1)
+    is_beaten = (apart < _SAME_PLACE**2) & (objects.present[:, None] > objects.present[..., None])
+    return objects._replace(present=jnp.where(is_beaten.any(axis=-1), -15.0, objects.present))
