@@ -29,7 +29,7 @@ from data_pipelines.scenes.annotated_images import clevr_images
 from jaxvqa import cli
 from jaxvqa.data import camera
 from jaxvqa.evaluation.scene_metrics import scene_metrics
-from jaxvqa.models.perception.perceiver import Perceiver
+from jaxvqa.models.perception.perceiver import AnyPerceiver, Perceiver
 from jaxvqa.symbolic.clevr import RADIUS
 from jaxvqa.symbolic.scenes import Scene
 
@@ -234,7 +234,7 @@ FOREIGN: dict[str, dict[str, Change]] = {
 
 
 def tally(
-    perceiver: Perceiver, truths: Sequence[Scene], images: Iterable[Image.Image]
+    perceiver: AnyPerceiver, truths: Sequence[Scene], images: Iterable[Image.Image]
 ) -> dict[str, int]:
     scenes = list(perceiver.perceive(np.asarray(image.convert("RGB")) for image in images))
     both = zip(truths, scenes, strict=True)
@@ -245,7 +245,7 @@ def tally(
 
 
 def foreign_doubted(
-    perceiver: Perceiver, images: Sequence[Image.Image], truths: Sequence[Rendering]
+    perceiver: AnyPerceiver, images: Sequence[Image.Image], truths: Sequence[Rendering]
 ) -> dict[str, Any]:
     """For each change, how many of the images are doubted; and the share over each group."""
     results: dict[str, Any] = {}

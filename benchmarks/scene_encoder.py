@@ -34,7 +34,7 @@ from jaxvqa.data.datasets import AnnotatedImage
 from jaxvqa.data.images import load_image
 from jaxvqa.evaluation.scene_metrics import scene_metrics
 from jaxvqa.models.parsers.parser import Parser
-from jaxvqa.models.perception.perceiver import Perceiver
+from jaxvqa.models.perception.perceiver import AnyPerceiver, Perceiver
 from jaxvqa.runs.train import hardware, versions
 from jaxvqa.storage.files import file_digest, write_json
 from jaxvqa.storage.weights import PRETRAINED
@@ -81,7 +81,7 @@ def answer_accuracy(
 
 
 def measure(
-    perceiver: Perceiver, examples: Sequence[AnnotatedImage], parser: Parser | None = None
+    perceiver: AnyPerceiver, examples: Sequence[AnnotatedImage], parser: Parser | None = None
 ) -> dict[str, Any]:
     truths, images = zip(*examples, strict=True)
     detected = list(perceiver.perceive(images))
@@ -92,7 +92,7 @@ def measure(
     return metrics
 
 
-def accuracy(perceiver: Perceiver, args: argparse.Namespace) -> dict[str, Any]:
+def accuracy(perceiver: AnyPerceiver, args: argparse.Namespace) -> dict[str, Any]:
     parser = Parser.load(args.parser)
     renders = rendered_split(load_config("scene_encoder").data, "test", args.data_dir)
     again = render_scenes((s for s, _ in renders[:OTHER_SHAPE_SCENES]), RenderSettings(320, 240))
@@ -110,7 +110,7 @@ def accuracy(perceiver: Perceiver, args: argparse.Namespace) -> dict[str, Any]:
     return results
 
 
-def speed(perceiver: Perceiver, data_dir: Path) -> dict[str, float]:
+def speed(perceiver: AnyPerceiver, data_dir: Path) -> dict[str, float]:
     """From the bytes of 480×320 PNGs to scenes, after compilation."""
     config = load_config("scene_encoder", {"data.test_size": 500})
     images = [image for _, image in rendered_split(config.data, "test", data_dir)]

@@ -13,7 +13,6 @@ from data_pipelines.export.scenes import SceneFiles, divide_scenes, items_about
 from data_pipelines.records import drafting
 from data_pipelines.scene_sampler import CLEVR_MAX_OBJECTS
 from data_pipelines.scenes.sources import check_drawable
-from data_pipelines.splits.concepts import load_concept_splits
 from data_pipelines.splits.definition import define_splits
 from data_pipelines.splits.generation import check_satisfiable, generate, with_progress
 from data_pipelines.splits.split import Split
@@ -54,6 +53,8 @@ def use_files(
     with config.unlocked():
         config.files = ConfigDict(files)
         config.files.sha256 = _digests(config.files)
+        if scenes and config.task == "concepts":
+            config.from_scenes = True
 
 
 def use_benchmark(config: ConfigDict, root: Path) -> None:
@@ -82,10 +83,14 @@ def load_splits(
         return load_annotated_images(config, data_dir, prefix)
     if pictured:
         return {name: generate(split, data_dir) for name, split in pictured_tests(config).items()}
+    if config.task == "concepts":
+        from data_pipelines.splits import concepts
+
+        if "files" in config:
+            return concepts.with_programs(_from_files(config, prefix), config)
+        return concepts.load_concept_splits(config, data_dir, prefix)
     if "files" in config:
         return _from_files(config, prefix)
-    if config.task == "concepts":
-        return load_concept_splits(config, data_dir, prefix)
     if world_of(config).is_open:
         return _about_photographs(config.data, prefix)
     defined = define_splits(config.data)  # refuses a bad definition before TensorFlow's slow import
@@ -111,18 +116,22 @@ def _from_files(config: ConfigDict, prefix: str) -> dict[str, ExampleList]:
         return _about_scenes(config.data, files, prefix)
     # All of GQA's photographs would not fit in memory, and a parser needs few of them.
     later = files.images and world.is_open and family_of(config).reads != "pixels"
+    if config.task == "concepts" and not files.images:
+        raise InputError("a concept learner learns from pictures; pass --images")
     images = None if later else files.images
-    splits = split_by_scene(read_examples(files.questions, files.scenes, images, world))
+    strict = config.task == "concepts"  # a value that the world lacks could not be learned
+    read = read_examples(files.questions, files.scenes, images, world, strict=strict)
+    splits = split_by_scene(read)
     splits = {name: data for name, data in splits.items() if name.startswith(prefix)}
     if not later:
         return splits
     folder = ImageFolder(Path(files.images))
 
-    def read(example: Example) -> bytes:
+    def image_of(example: Example) -> bytes:
         question = example.question
         return read_bytes(folder.find(question, f"question {question.question_index}"))
 
-    return {name: _pictured(data, read, _most(config, name)) for name, data in splits.items()}
+    return {name: _pictured(data, image_of, _most(config, name)) for name, data in splits.items()}
 
 
 def _from_benchmark(config: ConfigDict, prefix: str) -> dict[str, ExampleList]:

@@ -76,7 +76,7 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
         "--workdir", type=Path, help="a trained model or weights file (default: the shipped parser)"
     )
     parser.add_argument(
-        "--encoder", type=Path, help="a trained scene encoder (default: the shipped one)"
+        "--encoder", type=Path, help="a scene encoder or concept learner (default: shipped)"
     )
     parser.add_argument("--code", type=Path, help="the file that defines your own network")
 

@@ -111,10 +111,10 @@ def _picture_doubts(path: Path, encoder: Path | None) -> tuple[str, ...]:
 
 
 def _by_program(args: argparse.Namespace, weights: Weights) -> Callable[[str], Result]:
-    from jaxvqa.runs.evaluate import predictor
+    from jaxvqa.runs.evaluate import predictor, usual_world
 
     own = stored_world(weights.config.get("world"))
-    world = chosen_world(args.world, [args.scenes], model=own) or own
+    world = chosen_world(args.world, [args.scenes], model=usual_world(weights, args.encoder)) or own
     with_code(own, world)
     if world.is_open and not args.workdir:
         weights = load_weights(shipped_parser(for_photographs=True))
@@ -164,7 +164,7 @@ def _by_program(args: argparse.Namespace, weights: Weights) -> Callable[[str], R
 def _subject(args: argparse.Namespace, world: World) -> tuple[Example, Callable[[], Any]]:
     """An example that lacks only its question's text; and the pixels to draw on, if any."""
     from jaxvqa.data.images import read_image
-    from jaxvqa.models.perception.cached_perceiver import check_perceivable
+    from jaxvqa.models.perception.cached_perceiver import perceiver_for
 
     question = Question("", 0, image_filename=args.image and str(args.image))
     if args.scenes:
@@ -176,8 +176,7 @@ def _subject(args: argparse.Namespace, world: World) -> tuple[Example, Callable[
         if args.encoder:
             raise InputError("photographs are seen by OWL-ViT and SigLIP, and not by an --encoder")
         return Example(question, None, read_bytes(args.image), world), pixels
-    check_perceivable(world)
-    (scene,) = jaxvqa.Perceiver.load(args.encoder).perceive([pixels()])
+    (scene,) = perceiver_for(world, args.encoder).perceive([pixels()])
     return Example(question, dataclasses.replace(scene, world=world)), pixels
 
 

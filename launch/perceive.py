@@ -24,9 +24,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--output", type=cli.OutputFile, required=True, help="the CLEVR scenes file to write"
     )
     parser.add_argument(
-        "--workdir", type=Path, help="a trained scene encoder (default: the shipped one)"
+        "--workdir", type=Path, help="a scene encoder or concept learner (default: shipped)"
     )
     parser.add_argument("--pictures", type=Path, help="draw the detections in this folder")
+    parser.add_argument(
+        "--gallery", type=cli.OutputFile, help="draw in this PNG what each value picks out"
+    )
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
@@ -45,6 +48,12 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     ]
     if args.pictures:
         _draw(paths, scenes, args.pictures)
+    if args.gallery:
+        from jaxvqa.data.images import read_image
+        from jaxvqa.evaluation.gallery import draw_gallery
+
+        with atomic_path(args.gallery) as temporary:
+            draw_gallery(scenes, lambda at: read_image(paths[at])).save(temporary, "PNG")
     scenes.sort(key=lambda scene: scene.image_index)
     write_scenes(args.output, scenes, {"source": "detected by jaxvqa perceive"})
     return {

@@ -1,8 +1,11 @@
 """What a concept learner is trained and tested on: many simple questions about each render."""
 
+import contextlib
 import dataclasses
+import functools
 import itertools
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import tqdm
@@ -14,9 +17,16 @@ from data_pipelines.splits.generation import check_satisfiable, generate_about
 from data_pipelines.splits.split import Split
 from jaxvqa.config import check_at_least
 from jaxvqa.data.datasets import ExampleList
-from jaxvqa.errors import InputError
-from jaxvqa.symbolic.questions import Example
+from jaxvqa.errors import InputError, first_few
+from jaxvqa.models.concepts.pictures import check_answer
+from jaxvqa.models.concepts.plans import plan_of
+from jaxvqa.models.parsers.parser import Parser
+from jaxvqa.storage.weights import SHIPPED
+from jaxvqa.symbolic.programs import Program, to_nodes
+from jaxvqa.symbolic.questions import Answer, Example
+from jaxvqa.worlds.loading import world_of
 
+_MOST_COUNTED = 40
 _SIMPLE = (0, 0, 1)  # links in one question; deeper ones teach little until much is learned
 
 
@@ -42,6 +52,50 @@ def load_concept_splits(config: ConfigDict, data_dir: Path, prefix: str) -> dict
         name: ExampleList(_numbered(_examples(each, name, config.images, data_dir)))
         for name, each in parts.items()
     }
+
+
+def with_programs(splits: Mapping[str, ExampleList], config: ConfigDict) -> dict[str, ExampleList]:
+    """Gives each question that lacks a program that of `config.parser`.
+
+    A parser may misread, so a program that cannot be learned from is only left out of training.
+    """
+    world, asked = world_of(config), (e.question for data in splits.values() for e in data)
+    if not (texts := list(dict.fromkeys(q.text for q in asked if not q.program))):
+        return dict(splits)
+    parser = Parser.load(None if config.parser == SHIPPED else config.parser)
+    parsed = dict(zip(texts, parser.parse(texts, warn=False, world=world), strict=True))
+    left_out: list[int] = []
+
+    @functools.cache
+    def program_of(text: str, answer: Answer | None, trains: bool) -> Program | None:
+        with contextlib.suppress(InputError):
+            program = to_nodes(parsed[text], world)
+            if trains and answer is not None:
+                plan_of(program, answer, world, _MOST_COUNTED)
+            return program
+        return None
+
+    def completed(examples: Iterable[Example], trains: bool) -> Iterator[Example]:
+        for example in examples:
+            if (question := example.question).program:
+                yield example
+                continue
+            check_answer(question, world)
+            if (program := program_of(question.text, question.answer, trains)) or not trains:
+                question = dataclasses.replace(question, program=program)
+                yield dataclasses.replace(example, question=question)
+            else:
+                left_out.append(question.question_index)
+
+    found = {name: ExampleList(completed(data, name == "train")) for name, data in splits.items()}
+    if left_out:
+        warnings.warn(
+            f"{len(left_out)} of {len(splits['train'])} training questions are left out, as the "
+            "parser's program for each has no differentiable form or cannot give its answer "
+            f"(question {first_few(sorted(left_out))})",
+            stacklevel=2,
+        )
+    return found
 
 
 def _as_clevr(split: Split, depths: tuple[int, ...], size: int) -> Split:

@@ -61,7 +61,8 @@ def _intervals(
         axes.errorbar(list(rows), values, errors, label=literal(label(result, name)), **options)
         if models[name]["seeds"] > 1:
             seeds = [(at + beside, each) for at, row in rows.items() for each in row["by_seed"]]
-            axes.scatter(*np.transpose(seeds), s=7, color=options["color"], alpha=0.6, linewidth=0)
+            across, up = np.transpose(seeds)
+            axes.scatter(across, up, s=7, color=options["color"], alpha=0.6, linewidth=0)
     axes.set_xticks(range(len(columns)), map(literal, columns))
     axes.set(xlim=(-0.5, len(columns) - 0.5))
     return figure, axes

@@ -19,7 +19,7 @@ from jaxvqa.errors import InputError, first_few
 from jaxvqa.storage.files import PathLike, file_digest, read_bytes
 from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.clevr import CLEVR
-from jaxvqa.symbolic.errors import IllTypedProgram, MalformedProgram
+from jaxvqa.symbolic.errors import IllTypedProgram
 from jaxvqa.symbolic.questions import Example, Question
 from jaxvqa.worlds.loading import WorldSource
 
@@ -41,12 +41,14 @@ def read_examples(
     scenes: PathLike | None = None,
     images: PathLike | None = None,
     world: WorldSource | None = None,
+    *,
+    strict: bool = False,
 ) -> Iterator[Example]:
     """Each question with its scene, its image, or both.
 
     A malformed program is an error. An ill-typed one, which released CLEVR-Math has, gets a
-    warning, and its question then counts as one without a program. The `world` is by default that
-    of the benchmark which the files lie in, or else CLEVR's.
+    warning, and its question then counts as one without a program; with `strict` it is an error.
+    The `world` is by default that of the benchmark which the files lie in, or else CLEVR's.
     """
     world = chosen_world(world, [scenes], [questions]) or CLEVR
     by_index = read_scenes(scenes, world) if scenes else None
@@ -60,11 +62,12 @@ def read_examples(
             words_of(question.text)
             if question.program:
                 programs.check(question.program, world)
-        except IllTypedProgram:
+        except InputError as error:
+            if strict or not isinstance(error, IllTypedProgram):
+                number = question.question_index
+                raise InputError(f"{questions}: question {number}: {error}") from None
             ill_typed.append(question.question_index)
             question = dataclasses.replace(question, program=None)
-        except (MalformedProgram, InputError) as error:
-            raise InputError(f"{questions}: question {question.question_index}: {error}") from None
         scene = scene_of(question, by_index, scenes or "") if by_index else None
         example = Example(question, scene, stated_world=world)
         if folder:

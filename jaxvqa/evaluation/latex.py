@@ -60,7 +60,7 @@ def _escape(text: str) -> str:
 def _character(character: str) -> str:
     if character in _CHARACTERS or character.isascii():
         return _CHARACTERS.get(character, character)
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
     # XeTeX and LuaTeX read any character. pdfTeX would stop, so it prints the code point.

@@ -15,6 +15,7 @@ _HEADINGS = {
     "failed_programs": "failed",
     "right_from_wrong_program": "right by a wrong program",
     "majority_rate": "majority",
+    "scene_accuracy": "whole scenes",
     "unparsed": "unparsed",
     "undoubted": "undoubted",
     "undoubted_accuracy": "accuracy if undoubted",
@@ -38,7 +39,9 @@ def describe_splits(results: Mapping[str, Any]) -> str:
         parts = [f"{float(part):.0%}" for part in next(iter(curves.values()))]
         rows = [[name, *map(_cell, curve.values())] for name, curve in curves.items()]
         table += f"\n\nAccuracy of the most confident:\n{Table(['split', *parts], rows).text()}"
-    table = "\n\n".join([table, *describe_breakdown(results)])
+    table = "\n\n".join(
+        [table, *describe_breakdown(results), *filter(None, [results.get("verdict")])]
+    )
     return f"From {results['input']}:\n{table}" if "input" in results else table
 
 

@@ -40,7 +40,7 @@ class Tape(NamedTuple):
 def run(tape: Tape) -> Float[Array, "steps objects"]:
     """Every register. It is differentiable in the evidence and the relations."""
 
-    def step(registers: Array, inputs: tuple[Array, Array, Array]) -> tuple[Array, None]:
+    def step(registers: Array, inputs: tuple) -> tuple[Array, None]:
         at, (primitive, first, second), evidence = inputs
         a, b = registers[first], registers[second]
         results = {

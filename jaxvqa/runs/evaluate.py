@@ -15,7 +15,9 @@ from jaxvqa.errors import InputError
 from jaxvqa.evaluation.breakdown import Breakdown
 from jaxvqa.evaluation.metrics import Predict, can_answer, input_of, measure_model
 from jaxvqa.evaluation.report import Report
+from jaxvqa.models.concepts.task import results_of
 from jaxvqa.models.perception.cached_perceiver import CachedPerceiver
+from jaxvqa.models.perception.perceiver import Perceiver
 from jaxvqa.models.registry import describe_run, family_of
 from jaxvqa.nn.own_networks import Code
 from jaxvqa.runs.provenance import check_same_data, check_same_tests, input_paths
@@ -33,7 +35,7 @@ LoadSplits = Callable[..., Any]  # as `data_pipelines.load_splits`, with its `da
 def predictor(weights: Weights, code: Code = None) -> Predict:
     """A parser answers from each example's scene, and a baseline from its image."""
     if (answerer := family_of(weights.config).answering_class()) is None:
-        name = weights.config["task"].replace("_", " ")
+        name = weights.config["task"].replace("_", " ").replace("concepts", "concept learner")
         raise InputError(f"this model is a {name}; to answer with it, pass it as --encoder")
     return answerer.from_weights(weights, code).predict
 
@@ -66,7 +68,7 @@ def evaluate(
         report: an HTML page to write. `draw` pictures the scenes that come without an image.
     """
     weights = load_weights(workdir or SHIPPED_PARSER)
-    family, world = family_of(weights.config), _world(weights, data, world)
+    family, world = family_of(weights.config), _world(weights, data, world, encoder)
     if not workdir and world.is_open:
         weights = load_weights(shipped_parser(for_photographs=True))
     config = config_from_json(weights.config)
@@ -81,6 +83,8 @@ def evaluate(
     if callable(data):
         check_same_data(weights.config)
     if not family.answerer and callable(data) and not (predictions or report):
+        if config.task == "concepts":
+            return results_of(Perceiver.load(workdir), data(config, prefix="test")) | state
         task = family.module().build(config, data(config, prefix="test"))
         return task.evaluate(weights.params) | state
     predict = predictor(weights, code)
@@ -134,11 +138,21 @@ def _without_scenes(encoder: PathLike | None) -> Callable[[Iterable[Example]], I
     return functools.partial(map, stripped)
 
 
-def _world(weights: Weights, data: Any, given: WorldSource | None) -> World:
+def usual_world(weights: Weights, encoder: PathLike | None) -> World:
+    """That of the model; or if the model reads any world's words, that of the encoder."""
+    reads_any = encoder and weights.config.get("model", {}).get("everyday")
+    return stored_world(
+        (load_weights(encoder) if encoder and reads_any else weights).config.get("world")
+    )
+
+
+def _world(
+    weights: Weights, data: Any, given: WorldSource | None, encoder: PathLike | None
+) -> World:
     """The world of the data."""
     own = stored_world(weights.config.get("world"))
     if isinstance(data, UserFiles):
-        world = chosen_world(given, [data.scenes], [data.questions], own)
+        world = chosen_world(given, [data.scenes], [data.questions], usual_world(weights, encoder))
     elif isinstance(data, str | os.PathLike):
         world = chosen_world(given, [data], model=own)
     elif not callable(data):

@@ -82,8 +82,9 @@ class SceneObject:
     @property
     def centre(self) -> tuple[float, float] | None:
         """Its column and row, by its `pixel_coords` or else its `box`."""
-        if self.pixel_coords:
-            return self.pixel_coords[0], self.pixel_coords[1]
+        point = self.pixel_coords or self.extra.get("pixel_coords")  # which may have no depth
+        if isinstance(point, list | tuple) and len(point) in (2, 3):
+            return point[0], point[1]
         box = self.box
         return ((box[0] + box[2]) / 2, (box[1] + box[3]) / 2) if box else None
 

@@ -89,6 +89,8 @@ def _unwrapped(record: Any) -> Iterable[Any]:
             "question" in value or "question" in map(column_name, value)
         )
 
+    if isinstance(record, list) and [*map(type, record[::2])] == [str, int] and len(record) == 3:
+        return [dict(zip(("question", "answer", "image_index"), record, strict=True))]  # Easy-VQA's
     if not isinstance(record, dict) or not record or is_question(record):
         return [record]
     if all(map(is_question, record.values())):

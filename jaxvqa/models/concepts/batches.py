@@ -98,16 +98,17 @@ class Batches:
         return min(most, self.questions), max(len(plan.steps) for plan in plans)
 
     def _asked(self, plans: Sequence[Plan], rng: np.random.Generator) -> Questions:
-        count, steps = self._shape
-        chosen = [plans[at] for at in np.resize(rng.permutation(len(plans)), count)]
-        padded = Plan._make(
-            np.zeros((count, steps, *each.shape[1:]), each.dtype) for each in plans[0]
-        )
-        for at, plan in enumerate(chosen):
-            padded.steps[at, : len(plan.steps)] = plan.steps
-            padded.masks[at, : len(plan.steps)] = plan.masks
-        outputs, counts = (np.stack([plan[part] for plan in chosen]) for part in (2, 3))
-        return Questions(Plan(*padded[:2], outputs, counts), np.arange(count) < len(plans))
+        return asked([plans[at] for at in rng.permutation(len(plans)).tolist()], *self._shape)
+
+
+def asked(plans: Sequence[Plan], count: int, steps: int) -> Questions:
+    """The first `count` plans, each padded to `steps`. Too few are repeated, as padding."""
+    chosen = list(itertools.islice(itertools.cycle(plans), count))
+    tapes, masks = (np.zeros((count, steps, each.shape[1]), each.dtype) for each in plans[0][:2])
+    for at, plan in enumerate(chosen):
+        tapes[at, : len(plan.steps)], masks[at, : len(plan.steps)] = plan.steps, plan.masks
+    outputs, counts = (np.stack([plan[part] for plan in chosen]) for part in (2, 3))
+    return Questions(Plan(tapes, masks, outputs, counts), np.arange(count) < len(plans))
 
 
 def _stacked(rows: Sequence[Any]) -> Any:

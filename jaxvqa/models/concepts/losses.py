@@ -1,5 +1,7 @@
 """What the network learns from: answers, readings that fit those, or a user's scenes."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -60,7 +62,7 @@ def scene_loss(network: ConceptNetwork, batch: Batch, key: Array) -> Losses:
     return jnp.stack([*losses.values()]).sum(), losses
 
 
-def _by_view(batch: Batch) -> tuple[Views, Questions | Annotation]:
+def _by_view(batch: Batch) -> tuple[Views, Any]:
     count = batch.views.scale.shape[1]
     views = jax.tree.map(lambda rows: rows.reshape(-1, *rows.shape[2:]), batch.views)
     return views, jax.tree.map(lambda rows: jnp.repeat(rows, count, axis=0), batch.known)

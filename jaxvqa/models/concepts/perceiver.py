@@ -84,10 +84,11 @@ class ConceptPerceiver:
         }
         scene = Scene(objects, stated_relationships=relationships or None, world=self.world)
         doubts = tuple(self._doubts(scene, beliefs.present, size))
-        return dataclasses.replace(scene, doubts=doubts, candidates=candidates, frame=(0, 0, *size))
+        return dataclasses.replace(
+            scene, doubts=doubts, candidates=candidates, frame=(0, 0, size[0], size[1])
+        )
 
     def _object(self, beliefs: Beliefs, at: int, centre: np.ndarray, size: Any) -> SceneObject:
-        """An attribute that no training question touched has no value."""
         chances = {
             attribute: dict(
                 zip(names, np.asarray(each[at], float).round(_DIGITS).tolist(), strict=True)
@@ -95,11 +96,10 @@ class ConceptPerceiver:
             for (attribute, names), each in zip(
                 self.world.attributes.items(), beliefs.values, strict=True
             )
-            if attribute not in self._unlearned
         }
         fields = {attribute: max(each, key=each.__getitem__) for attribute, each in chances.items()}
         present, position, depth = round(float(beliefs.present[at]), _DIGITS), None, 0.0
-        if looks_like_clevr(self.world) and "size" in fields:  # whose camera is known
+        if looks_like_clevr(self.world):  # whose camera is known
             pixel = centre / size * (camera.WIDTH, camera.HEIGHT)
             point = camera.unproject(pixel, np.array(RADIUS[fields["size"]]))
             position, depth = tuple(point.round(3).tolist()), float(camera.project(point)[2])
@@ -116,6 +116,8 @@ class ConceptPerceiver:
         )
 
     def _doubts(self, scene: Scene, present: np.ndarray, size: Any) -> Iterator[str]:
+        for attribute in filter(self._unlearned.__contains__, self.world.attributes):
+            yield f"training told nothing of {attribute}, so its values are guesses"
         stretch = np.divide(*np.divide(size, self._framing.size))
         if max(stretch, 1 / stretch) > _OTHER_SHAPE:
             yield "the picture has other proportions than training's"

@@ -12,7 +12,7 @@ from jaxvqa.models.concepts.batches import Annotation, Labels, Picture
 from jaxvqa.models.concepts.frames import Framing
 from jaxvqa.models.concepts.plans import plan_of
 from jaxvqa.symbolic.programs import terms_of
-from jaxvqa.symbolic.questions import Example
+from jaxvqa.symbolic.questions import Example, Question
 from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.symbolic.world import World
 
@@ -29,6 +29,15 @@ def by_picture(examples: Iterable[Example]) -> list[list[Example]]:
             raise InputError(f"question {number} has no image; pass --images")
         groups.setdefault(example.image, []).append(example)
     return list(groups.values())
+
+
+def check_answer(question: Question, world: World) -> None:
+    answer, known = question.answer, {None, "yes", "no", *world.answers.values()}
+    if not isinstance(answer, int) and answer not in known:
+        raise InputError(
+            f"question {question.question_index}: its answer, {answer!r}, is no value of the "
+            f"world {world.name}"
+        )
 
 
 def most_objects(groups: Sequence[Sequence[Example]], least: int, from_scenes: bool) -> int:

@@ -28,6 +28,13 @@ from jaxvqa.symbolic.questions import Answer
 from jaxvqa.symbolic.world import World
 
 MAX_STEPS = 128
+_AGAINST_A_NUMBER = {
+    "exactly": "equal_integer",
+    "at_least": "greater_or_equal",
+    "at_most": "less_or_equal",
+    "more_than": "greater_than",
+    "fewer_than": "less_than",
+}
 Box = tuple[frozenset[str], ...]  # the terms that it allows of each attribute
 
 
@@ -144,7 +151,7 @@ class _Planner:
                 return _Object(self._apply(Primitive.THE, members), objects.within)
             case "relate" | "converse", (item,):
                 relations = self._world.relations
-                at = relations.index(*node.values) + len(relations) * (verb == "converse")
+                at = relations.index(node.values[0]) + len(relations) * (verb == "converse")
                 return self._linked(item, at)
             case "name", (objects,):
                 return _Value(self.output(Node("pick"), objects).register, None)
@@ -156,6 +163,11 @@ class _Planner:
                 return _Truth(self._apply(Primitive.NOT, truth))
             case "both" | "either", (_Truth(first), _Truth(second)):
                 return _Truth(self._apply(Primitive[verb.upper()], first, second))
+            case "by", (objects,):  # it matters only to operators that have no form here
+                return objects
+            case name, (objects,) if name in _AGAINST_A_NUMBER:
+                count = self.output(Node("count"), objects)
+                return _Sum(_AGAINST_A_NUMBER[name], (count, int(node.values[0])))
             case "choose", _:
                 return _Sum("choose", (int(node.values[0]),))
             case "count", (objects,) if len(self._counted) < 2:

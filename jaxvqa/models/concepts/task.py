@@ -75,7 +75,7 @@ def build(config: ConfigDict, splits: Splits) -> Task:
     return Task(jax.jit(lambda: params_of(make_model())), phases, evaluate, metadata)
 
 
-def results_of(perceiver: ConceptPerceiver, splits: Splits) -> dict[str, Any]:
+def results_of(perceiver: Any, splits: Splits) -> dict[str, Any]:
     """Each test question's own program runs on the scene that is read off its image."""
     results, pooled = dict[str, Any](), Tally()
     for name in (name for name in splits if name.startswith("test")):

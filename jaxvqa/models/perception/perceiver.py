@@ -57,8 +57,8 @@ class Perceiver:
         self._params = jax.device_put(params)
 
     @classmethod
-    def load(cls, workdir: PathLike | None = None) -> "Perceiver | ConceptPerceiver":
-        """From a workdir or a file of weights; by default, the shipped weights."""
+    def load(cls, workdir: PathLike | None = None) -> "AnyPerceiver":
+        """A scene encoder's or a concept learner's workdir or weights; by default, the shipped."""
         path = PRETRAINED / "scene_encoder.safetensors" if workdir is None else workdir
         weights = load_weights(path)
         if (task := weights.config.get("task")) == "concepts":
@@ -129,6 +129,9 @@ class Perceiver:
         objects, candidates = ([found.object(i) for i in each] for each in (kept, possible))
         distortion = abs(stretch[kept].mean()) if kept else math.inf
         return _Reading(box, rows, frame, objects, candidates, distortion)
+
+
+AnyPerceiver = Perceiver | ConceptPerceiver
 
 
 def _checked(reading: _Reading) -> _Reading:

@@ -96,7 +96,9 @@ class _Recording:
         inputs, evidence = node.inputs, self._evidence
         match node.operator:
             case "query":
-                return self._value_of(inputs[0], evidence.values(*node.values, self._of(inputs[0])))
+                return self._value_of(
+                    inputs[0], evidence.values(node.values[0], self._of(inputs[0]))
+                )
             case "which":
                 values = evidence.options(self._offered(node), self._of(inputs[0]))
                 return self._value_of(inputs[0], values)
@@ -159,9 +161,9 @@ class _Recording:
             case "filter_name":
                 register = self._narrowed(node, of, evidence.named(*node.values))
             case "filter_attr":
-                register = self._narrowed(node, of, evidence.having(*node.values, of))
+                register = self._narrowed(node, of, evidence.having(node.values[0], of))
             case "filter_not":
-                register = self._narrowed(node, of, evidence.lacking(*node.values, of))
+                register = self._narrowed(node, of, evidence.lacking(node.values[0], of))
             case link:
                 pairs = (evidence.alike if link == "same" else evidence.related)(*node.values)
                 pairs = pairs.T if link == "converse" else pairs

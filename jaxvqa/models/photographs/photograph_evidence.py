@@ -90,7 +90,11 @@ def _surveyed(photograph: Photograph) -> tuple[np.ndarray, np.ndarray, list[int]
 
 def _distinct(order: np.ndarray, overlaps: np.ndarray, kept: list[int], most: int) -> list[int]:
     """`kept`, and then up to `most` boxes from `order` that duplicate none before them."""
-    kept, is_taken, most = list(kept), (overlaps[kept] > _DUPLICATE).any(axis=0), most + len(kept)
+    kept, is_taken, most = (
+        list(kept),
+        np.array(np.any(overlaps[kept] > _DUPLICATE, axis=0)),
+        most + len(kept),
+    )
     for box in order.tolist():
         if not is_taken[box] and len(kept) < most:
             kept.append(box)
@@ -128,7 +132,7 @@ class PhotographEvidence:
         if index >= len(self._kept):
             return list(words.WHOLE)[index - len(self._kept)]
         names, probabilities = self._name_values(Referent(noun))
-        return names[probabilities[:, index].argmax()]
+        return names[int(probabilities[:, index].argmax())]
 
     def seen(self) -> dict[str, float]:
         """The detector's best logit for each name, anywhere in the picture."""
