@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--held_out",
         action="append",
         metavar="PATTERN",
-        help='what training must lack, such as "red cube", "union > same_*", "depth >= 3" or '
+        help='what training must lack, such as a description, "union > same_*", "depth >= 3" or '
         '"length >= 12"; may be repeated',
     )
     rule.add_argument(

@@ -40,14 +40,14 @@ def measure(examples: Iterable[Example], predictions: Iterable[Prediction]) -> d
         right = question.answer is not None and prediction.answer == question.answer
         tally["count"] += 1
         tally["right"] += right
-        if question.answer is not None and can_answer(example, prediction):
+        if question.answer is not None and prediction.is_run:
             answers[question.answer] += 1
             if prediction.confidence is not None:
                 judged.append((prediction.confidence, prediction.doubtful, right))
         if prediction.program is None:
             continue
-        tally["parsed"] += can_answer(example, prediction)
-        tally["failed"] += can_answer(example, prediction) and prediction.answer is None
+        tally["parsed"] += prediction.is_run
+        tally["failed"] += prediction.is_run and prediction.answer is None
         if (true_program := flat_program(question, world := example.world)) is not None:
             tally["annotated"] += 1
             tally["exact"] += prediction.program == true_program
@@ -76,12 +76,6 @@ def input_of(examples: Iterable[Example]) -> str:
     if first and not first.scene:
         return "pixels" if first.image else "the questions alone"
     return "annotated scenes"
-
-
-def can_answer(example: Example, prediction: Prediction) -> bool:
-    """False where a parser had neither a scene nor an image, and so gave only a program."""
-    is_tried = prediction.program is None or prediction.answer is not None
-    return is_tried or example.scene is not None or example.image is not None
 
 
 def _against_coverage(judged: Sequence[tuple[float, bool, bool]]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from jaxvqa.data.images import Pixels
-from jaxvqa.evaluation.metrics import can_answer, flat_program
+from jaxvqa.evaluation.metrics import flat_program
 from jaxvqa.evaluation.pages import render_page, thumbnail
 from jaxvqa.evaluation.summary import describe_splits
 from jaxvqa.symbolic import executor
@@ -24,7 +24,7 @@ SHOWN = 8  # of each verdict in each split
 
 
 def verdict(example: Example, prediction: Prediction) -> str:
-    if example.question.answer is None or not can_answer(example, prediction):
+    if example.question.answer is None or not prediction.is_run:
         return "unknown"
     if prediction.answer != example.question.answer:
         return "wrong"

@@ -13,7 +13,7 @@ from jaxvqa.data.images import Pixels
 from jaxvqa.data.user_files import UserFiles, read_examples
 from jaxvqa.errors import InputError
 from jaxvqa.evaluation.breakdown import Breakdown
-from jaxvqa.evaluation.metrics import Predict, can_answer, input_of, measure_model
+from jaxvqa.evaluation.metrics import Predict, input_of, measure_model
 from jaxvqa.evaluation.report import Report
 from jaxvqa.models.concepts.task import results_of
 from jaxvqa.models.perception.cached_perceiver import CachedPerceiver
@@ -105,7 +105,7 @@ def evaluate(
         nonlocal source
         source = input_of(examples) if source == "annotated scenes" else source
         for example, prediction in zip(examples, predict(examples), strict=True):
-            if can_answer(example, prediction):
+            if prediction.is_run:
                 breakdown.add(example.question, prediction.answer == example.question.answer)
             if predictions:
                 lines.append(_line(example, prediction, name if splits is data else None))

@@ -54,6 +54,7 @@ class Prediction:
     doubts: tuple[str, ...] = dataclasses.field(default=(), compare=False)  # in plain words
     # How much of each kind of doubt the confidence was worked out from.
     evidence: Mapping[str, float] = dataclasses.field(default_factory=dict, compare=False)
+    is_run: bool = True  # False where a parser had no scene and no image, and gave only a program
     # Where the answer came from probabilities, the likeliest objects of each step.
     workings: "Workings | None" = dataclasses.field(default=None, compare=False)
 

@@ -19,6 +19,10 @@ from jaxvqa.models.concepts.plans import Plan
 from jaxvqa.training.devices import process_part
 
 
+PATCH = 2  # pixels of the frame
+_DISTINCT = 45  # levels; shadows differ from the background by less
+
+
 class Labels(NamedTuple):
     """A scene: one that a user gave, or a reading that fits all of its picture's answers."""
 
@@ -47,6 +51,7 @@ class Picture:
 class Batch(NamedTuple):
     views: Views  # with an axis for the views of each picture, after that of the batch
     known: Any  # `Questions` or an `Annotation`
+    foreground: Float[Any, "batch rows columns"]  # how much each patch differs from the background
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,7 +78,9 @@ class Batches:
             picture = self.pictures[order(epoch)[place]]
             rng = np.random.default_rng([self.seed, stream, 1, number])
             seen = _stacked([self._view(picture.frame, rng) for _ in range(views)])
-            return Batch(seen, picture.annotation or self._asked(picture.plans, rng))
+            known = picture.annotation or self._asked(picture.plans, rng)
+            differences = np.linalg.norm(_patches(picture.frame) - self._background, axis=-1)
+            return Batch(seen, known, np.tanh(differences / _DISTINCT, dtype=np.float32) ** 4)
 
         for step in itertools.count(start):
             yield _stacked([*map(row, range(step * size + part, (step + 1) * size, parts))])
@@ -89,6 +96,10 @@ class Batches:
         image = image.point(curves.round().clip(0, 255).astype(int).ravel().tolist())
         corner = rng.integers(self.framing.margins + 1).tolist()
         return self.framing.view(np.asarray(image), corner, rng.random() < 0.5)
+
+    @functools.cached_property
+    def _background(self) -> np.ndarray:
+        return np.median([_patches(picture.frame) for picture in self.pictures[:300]], axis=0)
 
     @functools.cached_property
     def _shape(self) -> tuple[int, int]:
@@ -109,6 +120,10 @@ def asked(plans: Sequence[Plan], count: int, steps: int) -> Questions:
         tapes[at, : len(plan.steps)], masks[at, : len(plan.steps)] = plan.steps, plan.masks
     outputs, counts = (np.stack([plan[part] for plan in chosen]) for part in (2, 3))
     return Questions(Plan(tapes, masks, outputs, counts), np.arange(count) < len(plans))
+
+
+def _patches(frame: Pixels) -> np.ndarray:
+    return np.asarray(Image.fromarray(frame).reduce(PATCH), np.float32)
 
 
 def _stacked(rows: Sequence[Any]) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 import optax
 from jaxtyping import Array, Bool, Float
 
-from jaxvqa.models.concepts.batches import Annotation, Batch, Labels, Questions
+from jaxvqa.models.concepts.batches import PATCH, Annotation, Batch, Labels, Questions
 from jaxvqa.models.concepts.network import (
     CELL,
     ConceptNetwork,
@@ -24,6 +24,7 @@ _POOLS = 6  # objects that stand for all the cells which are not among the best
 _SLIP = 1e-4  # the probability of any answer at all, so that a wrong label pulls only so hard
 _SPREAD = 0.8  # of an object's peak, in cells
 _NEAR = 0.9 * CELL  # a proposal this close to an object has found it
+_REACH, _ALONE = 2.4 * CELL, 4.5 * CELL
 _GREYNESS = 0.5  # how far a grey crop's weights of red, green and blue stray from a third
 
 
@@ -44,6 +45,7 @@ def reading_loss(network: ConceptNetwork, batch: Batch, key: Array) -> Losses:
     reading = _likeliest(jax.lax.stop_gradient(beliefs))
     fits = (jax.vmap(likelihood)(questions.plans, reading) > 0.5).all(axis=1)
     places = jax.lax.stop_gradient(views.in_picture(objects.centre))
+    places = _centred(places, reading.present, batch.foreground.repeat(2, axis=0))
     labels = Labels(reading.present, places, jnp.concatenate(reading.values, axis=-1))
     own = np.arange(len(fits))
     source = jnp.where(fits[own ^ 1], own ^ 1, own)
@@ -98,6 +100,22 @@ def _best_and_rest(network: ConceptNetwork, cells: Guesses) -> Guesses:
     )
     objects = jax.tree.map(lambda *parts: jnp.concatenate(parts, 1), cells.chosen(best), pooled)
     return objects._replace(centre=jax.lax.stop_gradient(objects.centre))
+
+
+def _centred(places: Array, exists: Array, foreground: Array) -> Array:
+    """Moves each object that stands alone to the middle of the foreground about it.
+
+    Answers say that an object is there, but not where in it the detector should fire.
+    """
+    shape = np.array(foreground.shape[:0:-1])
+    unit = 2 / PATCH / shape.max()  # a pixel of the frame
+    points = (np.indices(shape[::-1])[::-1].reshape(2, -1).T + 0.5 - shape / 2) * PATCH * unit
+    squared = sum((places[..., at, None] - points[:, at]) ** 2 for at in (0, 1))
+    weights = (squared < (_REACH * unit) ** 2) * foreground.reshape(len(places), 1, -1)
+    middles = (weights @ points + places) / (weights.sum(axis=-1, keepdims=True) + 1)
+    apart = jnp.linalg.norm(places[:, :, None] - places[:, None], axis=-1)
+    is_alone = ((apart < _ALONE * unit) * exists[:, None]).sum(axis=-1) < 2
+    return jnp.where(is_alone[..., None], middles, places)
 
 
 def _likeliest(beliefs: Beliefs) -> Beliefs:

@@ -108,7 +108,10 @@ class Architecture:
         self, params: Params, questions: Sequence[str], world: World
     ) -> list[Prediction]:
         """Each question's likeliest program, with any doubts that its words alone raise."""
-        return [Prediction(None, program) for program in self.parse(params, questions, world)]
+        return [
+            Prediction(None, program, is_run=False)
+            for program in self.parse(params, questions, world)
+        ]
 
     def probability(self, params: Params, question: str, world: World, program: Tokens) -> float:
         raise InputError("only the chart parser gives probabilities and trees")

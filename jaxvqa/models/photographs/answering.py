@@ -49,7 +49,8 @@ class Answerer:
 
     def predict(self, example: Example, parsed: Prediction) -> Prediction:
         """`parsed` with its answer; or as it is, if there is nothing to answer from."""
-        if parsed.error or not (example.scene or example.image):
+        parsed = dataclasses.replace(parsed, is_run=bool(example.scene or example.image))
+        if parsed.error or not parsed.is_run:
             return parsed
         try:
             program = programs.to_nodes(parsed.program or (), WORLD)

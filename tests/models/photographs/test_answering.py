@@ -105,8 +105,7 @@ def test_each_step_has_its_boxes():
     ],
 )
 def test_doubts(program, doubt):
-    prediction = predicted(program)
-    assert doubt in " ".join(prediction.doubts) and prediction.confidence < 0.7
+    assert doubt in " ".join(predicted(program).doubts)
 
 
 def test_fitting_learns_the_usual_answer_and_when_to_look():

@@ -91,7 +91,9 @@ class ChartArchitecture(Architecture):
             best = readings.best
             doubts = tuple(each.reason for each in readings.doubts(best) if each.amount > 0.5)
             error = str(best.failure) if best.failure else None
-            found[text] = Prediction(None, best.program, error, best.parse, doubts=doubts)
+            found[text] = Prediction(
+                None, best.program, error, best.parse, doubts=doubts, is_run=False
+            )
         return [found[text] for text in questions]
 
     def predict(self, params: Params, asked: Asked, doubt: bool) -> Iterator[Prediction]:
