@@ -88,7 +88,8 @@ def halves(examples: Sequence[Example], graphs: Path) -> dict[str, list[Example]
 def blind(parser: jaxvqa.Parser, counts: Any, examples: Sequence[Example]) -> list[Prediction]:
     """The commonest answer in training to such a program."""
     programs = parser.parse([example.question.text for example in examples])
-    return [Prediction(next(iter(prior(to_nodes(p, WORLD), counts)), None)) for p in programs]
+    priors = (prior(to_nodes(p, WORLD), counts) if len(p) > 1 else {} for p in programs)
+    return [Prediction(next(iter(each), None)) for each in priors]
 
 
 def scored(examples: Sequence[Example], predictions: Sequence[Prediction]) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import einops
-import jax
 import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, Float
@@ -53,14 +52,3 @@ class CellNetwork(nnx.Module):
         x = self.up(nnx.relu(self.coarse(jnp.concatenate([x, row], axis=-1))))
         x = fine + einops.rearrange(x, "b h w (i j c) -> b (h i) (w j) c", i=2, j=2)
         return self.head(nnx.relu(x + self.mix(nnx.relu(x))))
-
-
-def peaks(logits: Float[Array, "batch rows columns maps"]) -> Array:
-    """The probabilities at local maxima, and 0 elsewhere.
-
-    Diagonal neighbours both count, as two objects can be that close.
-    """
-    padded = jnp.pad(logits, ((0, 0), (1, 1), (1, 1), (0, 0)), constant_values=-jnp.inf)
-    vertical = jnp.maximum(padded[:, :-2, 1:-1], padded[:, 2:, 1:-1])
-    horizontal = jnp.maximum(padded[:, 1:-1, :-2], padded[:, 1:-1, 2:])
-    return jax.nn.sigmoid(logits) * (logits >= jnp.maximum(vertical, horizontal))

@@ -22,7 +22,8 @@ from jaxvqa.models.concepts.plans import Beliefs, likelihood
 Losses = tuple[Float[Array, ""], dict[str, Array]]
 _POOLS = 6  # objects that stand for all the cells which are not among the best
 _SLIP = 1e-4  # the probability of any answer at all, so that a wrong label pulls only so hard
-_SPREAD = 0.8  # of an object's peak, in cells
+_VOTERS = 7  # the cells nearest to an object, which learn to point to it
+_SPREAD = 0.7  # of an object's peak, in cells
 _NEAR = 0.9 * CELL  # a proposal this close to an object has found it
 _REACH, _ALONE = 2.4 * CELL, 4.5 * CELL
 _GREYNESS = 0.5  # how far a grey crop's weights of red, green and blue stray from a third
@@ -71,7 +72,7 @@ def _by_view(batch: Batch) -> tuple[Views, Any]:
 
 
 def _look(network: ConceptNetwork, views: Views, key: Array) -> tuple[Guesses, Guesses]:
-    proposals = network.proposals(views, cells := network.cells(views))
+    proposals = network.proposals(cells := network.cells(views))
     noise = _GREYNESS * jax.random.normal(key, (*proposals.present.shape, 3))
     greys = 1 / 3 + noise - noise.mean(axis=-1, keepdims=True)
     return cells, network.inspected(views, proposals, greys)
@@ -146,12 +147,14 @@ def _label_losses(
     heat = (bumps := bumps * exists[..., None]).max(axis=1)
     focus = (heat - jax.nn.sigmoid(cells.present)) ** 2 * is_labelled[:, None]
     # A cell's other outputs matter only near a centre.
-    weight, nearest = jax.lax.top_k(bumps, 3)
+    weight, nearest = jax.lax.top_k(bumps, _VOTERS)
     weight, near = (
-        (weight**2).reshape(len(heat), -1) / 2,
+        weight.reshape(len(heat), -1) / 2,
         cells.chosen(nearest.reshape(len(heat), -1)),
     )
-    of_cells = misread(near, labels.values.repeat(3, 1)) + misplaced(near, centres.repeat(3, 1))
+    of_cells = misread(near, labels.values.repeat(_VOTERS, 1)) + misplaced(
+        near, centres.repeat(_VOTERS, 1)
+    )
 
     # Each object is found by the proposal that is nearest to it, and by no other.
     apart = jnp.linalg.norm(objects.centre[:, :, None] - centres[:, None] + 1e-3, axis=-1)
@@ -167,7 +170,7 @@ def _label_losses(
     of_objects = misread(objects, own.values) + misplaced(objects, own.centre)
     return {
         "heat": 2 * (focus * optax.sigmoid_binary_cross_entropy(cells.present, heat)).sum() / count,
-        "cells": 0.3 * (weight * of_cells).sum() / count,
+        "cells": 0.5 * (weight * of_cells).sum() / count,
         "objects": (present.sum() + (found * of_objects).sum()) / count,
     }
 

@@ -15,13 +15,14 @@ from flax import nnx
 from jaxtyping import Array, Float
 
 from jaxvqa.models.concepts.plans import Beliefs
-from jaxvqa.nn.convolutions import CellNetwork, fold, head, peaks, stage
+from jaxvqa.nn.convolutions import CellNetwork, fold, head, stage
 
 CELL = 8  # pixels of the frame; a canvas is a frame with a margin, and has whole pairs of cells
 CROP = 32  # pixels of the canvas, and again of the canvas at half its size
 _RARE = -5.0  # few cells hold an object, so their logits start low
 _STANDING_OUT = 2.0  # the logit that a cell gains by differing from the picture's usual colour
-_SAME_PLACE = 0.4 * CELL
+_SAME_PLACE, _ONE_VOTE = 0.5 * CELL, 0.6 * CELL
+_CELLS_AN_OBJECT = 8
 
 
 class Views(NamedTuple):
@@ -148,9 +149,12 @@ class ConceptNetwork(nnx.Module):
         centres = cell_centres(views) + CELL * found[..., 1:3]
         return Guesses(present.reshape(len(found), -1), centres, found[..., 3:])
 
-    def proposals(self, views: Views, cells: Guesses) -> Guesses:
-        heat = peaks(cells.present.reshape(-1, *grid_of(views), 1)).reshape(cells.present.shape)
-        return cells.chosen(jax.lax.top_k(heat, self.objects)[1])
+    def proposals(self, cells: Guesses) -> Guesses:
+        """The best cells, but for those that point to where a better one does."""
+        count = min(_CELLS_AN_OBJECT * self.objects, cells.present.shape[1])
+        best = cells.chosen(jax.lax.top_k(cells.present, count)[1])
+        best = best._replace(present=distinct(best, _ONE_VOTE).present)
+        return best.chosen(jax.lax.top_k(best.present, min(self.objects, count))[1])
 
     def inspected(self, views: Views, proposals: Guesses, greys: Array) -> Guesses:
         """`greys[..., :]` weighs red, green and blue, and broadcasts against the proposals."""
@@ -160,7 +164,7 @@ class ConceptNetwork(nnx.Module):
         mirrored = jnp.broadcast_to(views.scale[:, None, :1] < 0, (*centres.shape[:2], 1))
         place = jnp.concatenate([2 * views.in_picture(centres), mirrored], axis=-1)
         found = self.inspector(crops.reshape(*crops.shape[:-2], -1), place)
-        values = proposals.values + found[..., 3:]
+        values = proposals.values / 2 + found[..., 3:]
         if self.grey:
             grey = (crops * greys[..., None, None, None, :]).sum(axis=-1)
             values = jnp.where(np.array(self.is_color_blind), self.grey(grey, place), values)
@@ -176,8 +180,8 @@ class ConceptNetwork(nnx.Module):
         return Beliefs(jax.nn.sigmoid(objects.present), values, jax.nn.sigmoid(relations))
 
 
-def distinct(objects: Guesses) -> Guesses:
+def distinct(objects: Guesses, within: float = _SAME_PLACE) -> Guesses:
     """Of proposals that turn out to be in one place, only the likeliest can be present."""
     apart = jnp.square(objects.centre[:, :, None] - objects.centre[:, None]).sum(axis=-1)
-    is_beaten = (apart < _SAME_PLACE**2) & (objects.present[:, None] > objects.present[..., None])
+    is_beaten = (apart < within**2) & (objects.present[:, None] > objects.present[..., None])
     return objects._replace(present=jnp.where(is_beaten.any(axis=-1), -15.0, objects.present))

@@ -144,7 +144,7 @@ def _read(network: ConceptNetwork, views: Views) -> tuple[jax.Array, Beliefs]:
 
     cells = network.cells(views)
     order = np.arange(cells.present.shape[1]).reshape(grid_of(views))[:, ::-1].ravel()
-    proposals = network.proposals(plain, averaged(cells, order))
+    proposals = network.proposals(averaged(cells, order))
     twice = jax.tree.map(lambda *rows: jnp.concatenate(rows), proposals, mirrored(proposals))
     looks = jax.vmap(lambda grey: network.inspected(views, twice, grey))(_GREYS)
     objects = distinct(averaged(jax.tree.map(lambda rows: rows.mean(axis=0), looks)))

@@ -17,7 +17,7 @@ from jax import Array
 from jaxtyping import Float, Int, UInt8
 
 from jaxvqa.data import camera
-from jaxvqa.nn.convolutions import CellNetwork, fold, head, peaks, stage
+from jaxvqa.nn.convolutions import CellNetwork, fold, head, stage
 from jaxvqa.symbolic.clevr import CLEVR, RADIUS
 
 FRAME = (336, 224)  # the width and height to which every image is brought
@@ -87,8 +87,13 @@ def apparent_radius(
 
 
 def propose(maps: Maps, count: int) -> Proposals:
-    score, index = jax.lax.top_k(peaks(maps.heat).reshape(len(maps.heat), -1), count)
-    centres = (cell_centres()[:, :, None] + maps.offset * STRIDE).reshape(len(score), -1, 2)
+    """The strongest peaks. Diagonal neighbours both count, as two objects can be that close."""
+    padded = jnp.pad(maps.heat, ((0, 0), (1, 1), (1, 1), (0, 0)), constant_values=-jnp.inf)
+    vertical = jnp.maximum(padded[:, :-2, 1:-1], padded[:, 2:, 1:-1])
+    horizontal = jnp.maximum(padded[:, 1:-1, :-2], padded[:, 1:-1, 2:])
+    peaks = jax.nn.sigmoid(maps.heat) * (maps.heat >= jnp.maximum(vertical, horizontal))
+    score, index = jax.lax.top_k(peaks.reshape(len(peaks), -1), count)
+    centres = (cell_centres()[:, :, None] + maps.offset * STRIDE).reshape(len(peaks), -1, 2)
     return Proposals(jnp.take_along_axis(centres, index[..., None], 1), index % len(RADII), score)
 
 

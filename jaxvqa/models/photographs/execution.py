@@ -1,6 +1,7 @@
 """GQA's operators on probabilities, whether those come from a photograph or from a scene graph."""
 
 import dataclasses
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
@@ -69,9 +70,11 @@ def execute(program: Program, evidence: Evidence) -> Outcome:
     answers, weights = readout(registers)
     if not (total := weights.sum()) > 0:
         raise InapplicableProgram("nothing in the scene tells the answer")
-    order = np.argsort(-weights, kind="stable")
+    chances = defaultdict[Answer, float](float)
+    for answer, chance in zip(answers, (weights / total).tolist(), strict=True):
+        chances[answer] += chance
     return Outcome(
-        {answers[at]: float(weights[at] / total) for at in order},
+        dict(sorted(chances.items(), key=lambda each: -each[1])),
         {node: registers[at] for node, at in recording.registers.items()},
     )
 

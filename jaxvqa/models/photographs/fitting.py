@@ -33,7 +33,8 @@ def fit(train: Iterable[Example], perceiver: OpenPerceiver | None = None) -> dic
     asked, by_image = [], defaultdict[bytes, list[tuple[Program, Answer]]](list)
     names = dict[bytes, str]()
     for example in train:
-        if (question := example.question).program and question.answer is not None:
+        question = example.question
+        if question.program and question.program[-1].inputs and question.answer is not None:
             asked.append((question.program, question.answer))
             if example.image:
                 by_image[example.image].append(asked[-1])

@@ -65,10 +65,22 @@ def _may_be(of: Referent) -> np.ndarray:
     """The names that objects may have, by their noun or else by the verb that they follow."""
     if of.noun:
         return _members(of.noun)
-    verb = likeness.relation(of.verb).verb if of.verb else ""
-    never = [_members(kind) for kind in words.NEVER_OBJECTS_OF.get(verb, ())]
+    verb, place = likeness.relation(of.verb) if of.verb else ("", "")
+    never = [_members(kind) for kind in words.NEVER_OBJECTS_OF.get(place or verb, ())]
     kinds = [_members(kind) for kind in words.OBJECTS_OF.get(verb, ["thing"])]
     return np.any(kinds, axis=0) & ~np.any([*never, _synonyms(of.other)], axis=0)
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def _agreeing(name: str, noun: str) -> str:
+    """Asked "which animal", one says "zebra"; and asked "which animals", "zebras"."""
+    singular = wordnet.singular(name)
+    if not noun or noun in words.POINTING or wordnet.may_be(noun, "clothing"):
+        return name
+    if wordnet.singular(noun) == noun:
+        return name if name in words.DISTINCT_PLURALS else singular
+    plurals = (each for each in answer_names() if each != singular == wordnet.singular(each))
+    return next(plurals, name)
 
 
 def _prompt(*said: str) -> str:
@@ -202,6 +214,7 @@ class PhotographEvidence:
             boxes = [self._kept[at] for at in focus]
             by_crop = self._photograph.crop_logits(boxes, list(map(_prompt, names)))
             logits[focus] += scales.crop_naming * by_crop
+        names = [_agreeing(name, of.noun) for name in names]
         return names, np.pad(softmax(logits, axis=1).T, ((0, 0), (0, _WHOLE)))
 
     def sought(self, of: Referent) -> Row:

@@ -87,9 +87,9 @@ OBJECTS_OF = {
     "eat": ("food", "grass"),
     "ride": ("vehicle", "horse", "elephant", "surfboard", "skis"),
 }
-# And the kinds that a verb does not take, though their boxes lie just as its objects' do.
+# And the kinds that a relation does not take, though their boxes lie just as its objects' do.
 NEVER_OBJECTS_OF = dict.fromkeys(
-    ("hold", "carry", "use", "swing", "throw", "catch", "pull", "read", "drink", "play"),
+    ("hold", "carry", "use", "swing", "throw", "catch", "pull", "read", "drink", "on", "in"),
     ("person", "clothing", "body part", "footwear"),
 )
 
