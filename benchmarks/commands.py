@@ -14,6 +14,8 @@ import time
 from pathlib import Path
 from typing import Any
 
+from jaxvqa.storage.files import cache_folder, read_json
+
 JAXVQA = [sys.executable, "-m", "jaxvqa"]
 
 
@@ -44,6 +46,14 @@ def measure_training(folder: Path, name: str, *flags: str) -> dict[str, Any]:
     run = measure([*JAXVQA, "train", f"--workdir={folder / name}", "--json", *flags], folder)
     results = json.loads(run.pop("output"))
     return run | {key: results[key] for key in ("steps", "validation", "splits")}
+
+
+def trained(workdir: Path, *flags: str) -> dict[str, Any]:
+    """The results of a run, which is made in a new process unless it is there already."""
+    if not (results := workdir / "results.json").exists():
+        measure([*JAXVQA, "train", f"--workdir={workdir}", *flags], cache_folder())
+    kept = ("seed", "parameters", "steps", "wall_seconds", "splits")
+    return {key: value for key, value in read_json(results).items() if key in kept}
 
 
 def ask(folder: Path) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""A world of flat shapes, drawn at 64×64, as a user's files: `python -m benchmarks.flat_shapes DIR`."""
+"""Flat shapes at 64×64, as a user's files: `python -m benchmarks.flat_shapes DIR`."""
 
 import argparse
 import dataclasses
@@ -72,7 +72,7 @@ def draw(scene: jaxvqa.Scene) -> Image.Image:
 
 
 def write(folder: Path, images: int = 1500, questions_each: int = 20) -> None:
-    """`world.json`, `questions.json`, `scenes.json` and `images`. A question has one link at most."""
+    """`world.json`, `questions.json`, `scenes.json` and `images`."""
     rng = random.Random(0)
     scenes = [sample(index, rng) for index in range(images)]
     (folder / "images").mkdir(parents=True, exist_ok=True)

@@ -16,7 +16,7 @@ import jax
 import numpy as np
 
 import jaxvqa
-from benchmarks.commands import JAXVQA, measure, print_record
+from benchmarks.commands import JAXVQA, measure, print_record, trained
 from jaxvqa import cli
 from jaxvqa.data.datasets import chunks
 from jaxvqa.data.files.gqa import program_of
@@ -39,13 +39,6 @@ LONGER = "length >= 6"
 SEEDS, STEPS = (0, 1, 2), 3000  # on that split
 CONFIGS = {"chart": "chart:gqa", "lstm": "nsvqa:gqa"}
 _BATCH = 32
-
-
-def trained(workdir: Path, *flags: str) -> dict[str, Any]:
-    if not (results := workdir / "results.json").exists():
-        measure([*JAXVQA, "train", f"--workdir={workdir}", *flags], cache_folder())
-    kept = ("seed", "parameters", "steps", "wall_seconds", "splits")
-    return {key: value for key, value in read_json(results).items() if key in kept}
 
 
 def converted(path: Path) -> float:

@@ -17,7 +17,7 @@ from data_pipelines.splits.generation import check_satisfiable, generate_about
 from data_pipelines.splits.split import Split
 from jaxvqa.config import check_at_least
 from jaxvqa.data.datasets import ExampleList
-from jaxvqa.errors import InputError, first_few
+from jaxvqa.errors import InputError, first_few, located
 from jaxvqa.models.concepts.pictures import check_answer
 from jaxvqa.models.concepts.plans import plan_of
 from jaxvqa.models.parsers.parser import Parser
@@ -59,7 +59,15 @@ def with_programs(splits: Mapping[str, ExampleList], config: ConfigDict) -> dict
 
     A parser may misread, so a program that cannot be learned from is only left out of training.
     """
-    world, asked = world_of(config), (e.question for data in splits.values() for e in data)
+    world, asked = world_of(config), [e.question for data in splits.values() for e in data]
+    for question in asked:
+        check_answer(question, world)
+    if config.files.questions and not config.from_scenes:  # whichever split a record fell in
+        held_out = (e for name in splits if name != "train" for e in splits[name])
+        for question in (example.question for example in held_out):
+            if question.program and question.answer is not None:
+                with located(f"question {question.question_index}"):
+                    plan_of(question.program, question.answer, world, _MOST_COUNTED)
     if not (texts := list(dict.fromkeys(q.text for q in asked if not q.program))):
         return dict(splits)
     parser = Parser.load(None if config.parser == SHIPPED else config.parser)
@@ -80,7 +88,6 @@ def with_programs(splits: Mapping[str, ExampleList], config: ConfigDict) -> dict
             if (question := example.question).program:
                 yield example
                 continue
-            check_answer(question, world)
             if (program := program_of(question.text, question.answer, trains)) or not trains:
                 question = dataclasses.replace(question, program=program)
                 yield dataclasses.replace(example, question=question)

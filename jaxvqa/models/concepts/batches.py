@@ -18,7 +18,6 @@ from jaxvqa.models.concepts.network import Views
 from jaxvqa.models.concepts.plans import Plan
 from jaxvqa.training.devices import process_part
 
-
 PATCH = 2  # pixels of the frame
 _DISTINCT = 45  # levels; shadows differ from the background by less
 

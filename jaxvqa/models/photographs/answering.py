@@ -13,9 +13,9 @@ from jaxvqa.models.photographs.graph_evidence import GraphEvidence
 from jaxvqa.models.photographs.perceiver import OpenPerceiver
 from jaxvqa.models.photographs.photograph_evidence import (
     PhotographEvidence,
-    captions,
     look_and_execute,
 )
+from jaxvqa.models.photographs.phrases import captions
 from jaxvqa.models.photographs.reranking import Reranker, calibrated
 from jaxvqa.symbolic import executor, programs
 from jaxvqa.symbolic.errors import InapplicableProgram, ProgramError

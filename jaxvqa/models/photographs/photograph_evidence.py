@@ -1,6 +1,5 @@
 """A photograph as `Evidence`: the detector's boxes, and two objects for the whole picture."""
 
-import dataclasses
 import functools
 from collections.abc import Collection, Sequence
 
@@ -8,105 +7,42 @@ import numpy as np
 from jaxtyping import Float
 from scipy.special import expit, softmax
 
-from jaxvqa.models.photographs import geometry
+from jaxvqa.models.photographs import geometry, phrases
 from jaxvqa.models.photographs.execution import Outcome, Pairs, Referent, Row, Values, execute
 from jaxvqa.models.photographs.perceiver import Photograph
 from jaxvqa.symbolic.errors import InapplicableProgram
 from jaxvqa.symbolic.programs import Program
-from jaxvqa.worlds import wordnet
-from jaxvqa.worlds.gqa import graphs, likeness, vocabulary, words
-from jaxvqa.worlds.gqa.likeness import FITS, SYNONYM
+from jaxvqa.worlds.gqa import graphs, vocabulary, words
+from jaxvqa.worlds.gqa.likeness import FITS
 
 _BOXES, _BOXES_A_NAME = 64, 6  # those that look most like anything, and like what is named
 _DUPLICATE = 0.6  # a box that overlaps a better one by more is dropped
 _CROPS, _WORTH_A_CROP = 2, 0.2  # for each object meant: how many candidates, and how likely
 _WHOLE = len(words.WHOLE)
 
-
-@dataclasses.dataclass(frozen=True)
-class Scales:
-    """From the networks' logits to probabilities. They were chosen on GQA's testdev questions."""
-
-    threshold: float = -2.0  # the detector's logit at which a named object is as likely as not
-    sharpness: float = 2.0
-    rivalry: float = 0.5  # how much a better name for the box counts against this one
-    naming: float = 0.7
-    commoner: float = 0.5  # the preference for words that come earlier in the vocabulary
-    commoner_value: float = 1.0
-    detector: float = 1.0  # how much each network counts in judging an attribute
-    crops: float = 0.7
-    affirming: float = 0.3
-    prominence: float = 0.15  # the preference for a large box
-    crop_naming: float = 0.5
-    repeating: float = 2.5  # against an answer that the question has said
-
-
-SCALES = Scales()
-
-
-@functools.cache
-def answer_names() -> tuple[str, ...]:
-    names = vocabulary.names()
-    return tuple(name for name in names if not vocabulary.is_category(name))
-
-
-@functools.lru_cache(maxsize=4096)
-def _members(said: str) -> np.ndarray:
-    """Which of the vocabulary's names it stands for."""
-    return np.array([vocabulary.usually_covers(said, name) for name in answer_names()])
-
-
-@functools.lru_cache(maxsize=4096)
-def _synonyms(said: str) -> np.ndarray:
-    return np.array([bool(said) and likeness.of_names(n, said) >= SYNONYM for n in answer_names()])
-
-
-def _may_be(of: Referent) -> np.ndarray:
-    """The names that objects may have, by their noun or else by the verb that they follow."""
-    if of.noun:
-        return _members(of.noun)
-    verb, place = likeness.relation(of.verb) if of.verb else ("", "")
-    never = [_members(kind) for kind in words.NEVER_OBJECTS_OF.get(place or verb, ())]
-    kinds = [_members(kind) for kind in words.OBJECTS_OF.get(verb, ["thing"])]
-    return np.any(kinds, axis=0) & ~np.any([*never, _synonyms(of.other)], axis=0)
-
-
-@functools.lru_cache(maxsize=1 << 16)
-def _agreeing(name: str, noun: str) -> str:
-    """Asked "which animal", one says "zebra"; and asked "which animals", "zebras"."""
-    singular = wordnet.singular(name)
-    if not noun or noun in words.POINTING or wordnet.may_be(noun, "clothing"):
-        return name
-    if wordnet.singular(noun) == noun:
-        return name if name in words.DISTINCT_PLURALS else singular
-    plurals = (each for each in answer_names() if each != singular == wordnet.singular(each))
-    return next(plurals, name)
-
-
-def _prompt(*said: str) -> str:
-    return " ".join(["a photo of a", *filter(None, (words.PRONOUNS.get(s, s) for s in said))])
-
-
-def _caption(attribute: str) -> str:
-    is_doing = "activity" in vocabulary.types_of(attribute)
-    return f"a photo of someone {attribute}" if is_doing else f"a photo of something {attribute}"
+# From the networks' logits to probabilities. These were chosen on GQA's testdev questions.
+_THRESHOLD, _SHARPNESS = -2.0, 2.0  # at that logit, a named object is as likely as not
+_RIVALRY = 0.5  # how much a better name for the box counts against this one
+_PROMINENCE = 0.15  # the preference for a large box
+_NAMING, _CROP_NAMING = 0.7, 0.5  # how much the detector and a crop count in naming an object
+_CROP_JUDGING = 0.7  # and a crop in judging an attribute, where the detector counts 1
+_COMMONER, _COMMONER_VALUE = 0.5, 1.0  # the preference for words early in the vocabulary
+_AFFIRMING = 0.3  # for an attribute that the question names
+_REPEATING = 2.5  # against a name that the question has said
 
 
 @functools.lru_cache(maxsize=8)
 def _surveyed(photograph: Photograph) -> tuple[np.ndarray, np.ndarray, list[int]]:
     """Each box's logit for each name; how the boxes overlap; and the best that are distinct."""
-    logits = photograph.name_logits([_prompt(name) for name in answer_names()])
+    logits = photograph.name_logits([phrases.prompt(name) for name in phrases.answer_names()])
     overlaps = geometry.intersection_over_union(photograph.boxes.astype(np.float32))
     return logits, overlaps, _distinct(np.argsort(-logits.max(axis=1)), overlaps, [], _BOXES)
 
 
 def _distinct(order: np.ndarray, overlaps: np.ndarray, kept: list[int], most: int) -> list[int]:
     """`kept`, and then up to `most` boxes from `order` that duplicate none before them."""
-    kept, is_taken, most = (
-        list(kept),
-        np.array(np.any(overlaps[kept] > _DUPLICATE, axis=0)),
-        most + len(kept),
-    )
+    kept, most = list(kept), most + len(kept)
+    is_taken = overlaps[kept].max(axis=0, initial=0) > _DUPLICATE
     for box in order.tolist():
         if not is_taken[box] and len(kept) < most:
             kept.append(box)
@@ -117,8 +53,8 @@ def _distinct(order: np.ndarray, overlaps: np.ndarray, kept: list[int], most: in
 class PhotographEvidence:
     """`nouns` are those that a question names. SigLIP judges only the objects in `focus`."""
 
-    def __init__(self, photograph: Photograph, nouns: Sequence[str], scales: Scales = SCALES):
-        self._photograph, self._scales = photograph, scales
+    def __init__(self, photograph: Photograph, nouns: Sequence[str]) -> None:
+        self._photograph = photograph
         self._logits, overlaps, kept = _surveyed(photograph)
         for noun in nouns:
             kept = _distinct(np.argsort(-self._naming(noun))[:_BOXES_A_NAME], overlaps, kept, 6)
@@ -133,12 +69,14 @@ class PhotographEvidence:
     def __len__(self) -> int:
         return len(self.boxes)
 
-    def _best(self, logits: Float[np.ndarray, "boxes phrases"]) -> np.ndarray:
+    def _best(self, logits: Float[np.ndarray, "boxes words"]) -> np.ndarray:
         return np.stack([logits[boxes].max(axis=0) for boxes in self._duplicates])
 
     def _naming(self, said: str) -> Float[np.ndarray, " boxes"]:
-        own = self._photograph.name_logits([_prompt(said)])[:, 0]
-        return np.maximum(own, self._logits.max(axis=1, where=_members(said), initial=-np.inf))
+        own = self._photograph.name_logits([phrases.prompt(said)])[:, 0]
+        return np.maximum(
+            own, self._logits.max(axis=1, where=phrases.members(said), initial=-np.inf)
+        )
 
     def name_of(self, index: int, noun: str = "") -> str:
         if index >= len(self._kept):
@@ -148,7 +86,7 @@ class PhotographEvidence:
 
     def seen(self) -> dict[str, float]:
         """The detector's best logit for each name, anywhere in the picture."""
-        return dict(zip(answer_names(), self._names.max(axis=0).tolist(), strict=True))
+        return dict(zip(phrases.answer_names(), self._names.max(axis=0).tolist(), strict=True))
 
     def named(self, said: str) -> Row:
         wholes = [graphs.names_whole(name, said) for name in words.WHOLE]
@@ -156,10 +94,10 @@ class PhotographEvidence:
         return np.append(found * (0.02 if max(wholes) == 1 else 1), wholes)
 
     def _found(self, logits: np.ndarray) -> np.ndarray:
-        scales, rivalry = self._scales, (self._names.max(axis=1) - logits).clip(0, 100)
-        odds = logits - scales.rivalry * rivalry - scales.threshold
-        odds += scales.prominence * (np.log(geometry.areas(self._shares)) + 3)
-        found = expit(scales.sharpness * odds)
+        rivalry = (self._names.max(axis=1) - logits).clip(0, 100)
+        odds = logits - _RIVALRY * rivalry - _THRESHOLD
+        odds += _PROMINENCE * (np.log(geometry.areas(self._shares)) + 3)
+        found = expit(_SHARPNESS * odds)
         better = self._nested * (odds > odds[:, None]) * found
         return found * (1 - better.max(axis=1))  # or a spoon and its bowl would be two spoons
 
@@ -167,65 +105,72 @@ class PhotographEvidence:
         if graphs.position((0, 0, 1, 1), said) is not None:
             return np.append([graphs.position(box, said) for box in self._shares], [0] * _WHOLE)
         rivals = [
-            value for value in _rivals(said) if not vocabulary.is_described(value, said) >= FITS
+            value
+            for value in phrases.rivals_of(said)
+            if not vocabulary.is_described(value, said) >= FITS
         ]
         logits = self._judged([said, *rivals], of.noun)
         others = np.sort(logits[1:], axis=0)[-min(2, len(rivals))]
-        return expit(logits[0] - others + self._scales.affirming)
+        return expit(logits[0] - others + _AFFIRMING)
 
     def lacking(self, said: str, of: Referent) -> Row:
         return 1 - self.having(said, of)
 
     def _judged(self, values: Sequence[str], noun: str, as_names: bool = False) -> np.ndarray:
         """Logits, of each value for each object. Only their differences mean anything."""
-        prompts = [_prompt(v) if as_names else _prompt(v, _plain(noun)) for v in values]
+        prompts = [
+            phrases.prompt(v) if as_names else phrases.prompt(v, phrases.plain_noun(noun))
+            for v in values
+        ]
         logits = np.zeros((len(self), len(values)))
-        logits[:-_WHOLE] = self._scales.detector * self._best(self._photograph.name_logits(prompts))
-        said = [_prompt(value) if as_names else _caption(value) for value in values]
+        logits[:-_WHOLE] = self._best(self._photograph.name_logits(prompts))
+        said = [phrases.prompt(value) if as_names else phrases.caption(value) for value in values]
         focus, self.has_judged = sorted(self.focus), True
         boxes = [self._kept[at] if at < len(self._kept) else None for at in focus]
-        logits[focus] += self._scales.crops * self._photograph.crop_logits(boxes, said)
+        logits[focus] += _CROP_JUDGING * self._photograph.crop_logits(boxes, said)
         return logits.T
 
     def values(self, attribute: str, of: Referent) -> Values:
         if attribute in words.POSITIONS:
             return self.options(words.POSITIONS[attribute], of)
-        if not of.verb and (values := _of_the_whole(attribute, of.noun)):
+        if not of.verb and (values := phrases.of_the_whole(attribute, of.noun)):
             return values, softmax(self._judged(values, "", as_names=True), axis=0)
         if attribute == "name":
             return self._name_values(of)
-        if not (values := _values(attribute)):
+        if not (values := phrases.values_of(attribute)):
             raise InapplicableProgram(f"the operators cannot tell an object's {attribute}")
         return values, softmax(self._judged(values, of.noun) + self._commoner(values), axis=0)
 
     def _commoner(self, values: Collection[str]) -> np.ndarray:
-        return -self._scales.commoner_value * np.log(np.arange(len(values)) + 2)[:, None]
+        return -_COMMONER_VALUE * np.log(np.arange(len(values)) + 2)[:, None]
 
     def _name_values(self, of: Referent) -> Values:
-        fits, scales = _may_be(of), self._scales
+        fits = phrases.possible_names(of)
         if not fits.any():
             return [of.noun], np.ones((1, len(self)))
-        names = [name for name, is_kept in zip(answer_names(), fits, strict=True) if is_kept]
-        is_said = _synonyms(of.noun) | (_synonyms(of.other) & (of.noun != of.other))
-        logits = scales.naming * self._names[:, fits] - scales.repeating * is_said[fits]
-        logits -= scales.commoner * np.log(np.flatnonzero(fits) + 10)
+        names = [
+            name for name, is_kept in zip(phrases.answer_names(), fits, strict=True) if is_kept
+        ]
+        is_said = phrases.synonyms(of.noun) | (phrases.synonyms(of.other) & (of.noun != of.other))
+        logits = _NAMING * self._names[:, fits] - _REPEATING * is_said[fits]
+        logits -= _COMMONER * np.log(np.flatnonzero(fits) + 10)
         self.has_judged = True
         if focus := sorted(at for at in self.focus if at < len(self._kept)):
             boxes = [self._kept[at] for at in focus]
-            by_crop = self._photograph.crop_logits(boxes, list(map(_prompt, names)))
-            logits[focus] += scales.crop_naming * by_crop
-        names = [_agreeing(name, of.noun) for name in names]
+            by_crop = self._photograph.crop_logits(boxes, list(map(phrases.prompt, names)))
+            logits[focus] += _CROP_NAMING * by_crop
+        names = [phrases.agreeing(name, of.noun) for name in names]
         return names, np.pad(softmax(logits, axis=1).T, ((0, 0), (0, _WHOLE)))
 
     def sought(self, of: Referent) -> Row:
         """How much each object looks like any answer, where a question gives no noun for it."""
-        best = self._names.max(axis=1, where=_may_be(of), initial=-np.inf)
+        best = self._names.max(axis=1, where=phrases.possible_names(of), initial=-np.inf)
         return np.pad(self._found(best), (0, _WHOLE))
 
     def options(self, offered: Sequence[str], of: Referent) -> Values:
         if any(graphs.position((0, 0, 1, 1), each) is not None for each in offered):
             return offered, np.array([self.having(each, of) for each in offered])
-        are_names = all(map(_is_a_name, offered))
+        are_names = all(map(phrases.is_a_name, offered))
         logits = self._judged(offered, of.noun, are_names) * (2 if are_names else 1)
         is_either = np.max([self.named(each) for each in offered], axis=0) if are_names else 1
         return offered, softmax(logits, axis=0) * np.maximum(is_either, 1e-3)
@@ -247,60 +192,18 @@ class PhotographEvidence:
         return (roots.T @ roots).clip(0, 1) ** 3 * (1 - np.eye(len(self)))
 
 
-def captions() -> list[str]:
-    """Those that SigLIP is given whatever words a question has."""
-    values = (value for each in vocabulary.attributes().values() for value in each)
-    return [
-        *map(_prompt, (*answer_names(), *words.PLACES, *words.WEATHERS)),
-        *map(_caption, values),
-    ]
-
-
 def look_and_execute(
-    program: Program, photograph: Photograph, scales: Scales = SCALES
+    program: Program, photograph: Photograph
 ) -> tuple[PhotographEvidence, Outcome]:
     """A crop is slow to judge, so a first run finds the few objects that the answer turns on."""
     nouns = [node.values[0] for node in program if node.operator == "filter_name"]
-    evidence = PhotographEvidence(photograph, nouns, scales)
+    evidence = PhotographEvidence(photograph, nouns)
     outcome = execute(program, evidence)
     if not evidence.has_judged:
         return evidence, outcome
     for at in program[-1].inputs:
         if program[at].operator == "unique":
-            likeliest = np.argsort(-(members := outcome.members[at]), kind="stable")[:_CROPS]
-            evidence.focus |= set(
-                likeliest[members[likeliest] >= _WORTH_A_CROP * members.max()].tolist()
-            )
+            members = outcome.members[at]
+            likeliest = np.argsort(-members, kind="stable")[:_CROPS].tolist()
+            evidence.focus |= {i for i in likeliest if members[i] >= _WORTH_A_CROP * members.max()}
     return evidence, execute(program, evidence)
-
-
-def _plain(noun: str) -> str:
-    return noun if noun and noun not in words.POINTING else "object"
-
-
-def _values(attribute: str) -> Sequence[str]:
-    """Those that a question for it may have as its answer."""
-    types = words.DOING if attribute in words.DOING else (attribute,)
-    return list(dict.fromkeys(v for each in types for v in vocabulary.attributes().get(each, ())))
-
-
-def _rivals(attribute: str) -> Sequence[str]:
-    """What an object would be if it lacked the attribute."""
-    types = sorted(vocabulary.types_of(attribute) - {vocabulary.UNTYPED})
-    typed = [value for each in types for value in _values(each)[:12]]
-    return [*typed, *words.OPPOSITES.get(attribute, ()), *([] if len(typed) > 1 else ["ordinary"])]
-
-
-def _of_the_whole(attribute: str, noun: str) -> Sequence[str]:
-    """The answers, if it is the whole picture that is asked about."""
-    if "weather" in (attribute, noun):
-        return words.WEATHERS
-    if "room" in (attribute, noun):
-        return list(words.ROOMS)
-    is_place = noun in words.WHOLE[words.PLACE] or attribute == "place"
-    return list(words.PLACES) if is_place and attribute in ("name", "place") else ()
-
-
-def _is_a_name(said: str) -> bool:
-    is_attribute = any(said in values for values in vocabulary.attributes().values())
-    return said in words.PLACES or (not is_attribute and not wordnet.adjective_senses(said))
