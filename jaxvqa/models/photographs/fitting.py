@@ -57,10 +57,17 @@ def fit(train: Iterable[Example], perceiver: OpenPerceiver | None = None) -> dic
                 right = candidates.index(answer) if answer in candidates else len(candidates)
                 cases[kind_of(program)].append((rows, right))
     weights = {kind: _weights(each) for kind, each in cases.items() if len(each) >= _LEAST}
+    weights = {kind: each for kind, each in weights.items() if _helps(each, cases[kind])}
     kept = heapq.nlargest(_MOST_CONTEXTS, counts, key=lambda context: counts[context].total())
     return dataclasses.asdict(
         Reranker({context: dict(counts[context]) for context in kept}, weights)
     )
+
+
+def _helps(weights: Sequence[float], cases: Sequence[Case]) -> bool:
+    """Whether they give as many right answers as the executor, whose best is the first row."""
+    gains = (int((rows @ weights)[:-1].argmax() == right) - (right == 0) for rows, right in cases)
+    return sum(gains) >= 0
 
 
 def _weights(cases: Sequence[Case]) -> list[float]:
