@@ -9,7 +9,9 @@ Each side runs in float32 and in bfloat16, and every output is compared with PyT
 
 import argparse
 import io
+import os
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -20,12 +22,22 @@ import torch
 import transformers
 from PIL import Image
 
+import jaxvqa
 from benchmarks.commands import print_record
 from jaxvqa import cli
 from jaxvqa.data.images import decode_image
 from jaxvqa.models.photographs.networks import OwlVitNetwork
 from jaxvqa.models.photographs.perceiver import OWLVIT
 
+_QUESTIONS = (
+    "Is there a spoon?",
+    "What color is the saucer?",
+    "What is to the right of the cup?",
+    "What is the table made of?",
+    "Is the espresso frothy?",
+    "How many cups are on the table?",
+    "Does the spoon have the same color as the cup?",
+)
 Outputs = tuple[np.ndarray, np.ndarray]  # boxes, as shares of the image; logits
 Detect = Callable[[bytes], Outputs]
 
@@ -92,6 +104,17 @@ def _differences(outputs: Outputs, exact: Outputs) -> dict[str, Any]:
     }
 
 
+def further_questions(data: bytes) -> dict[str, float]:
+    """The seconds of each question about one picture in one process, from an empty cache."""
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["JAXVQA_CACHE"], parser, seconds = cache, jaxvqa.Parser.load(world="gqa"), {}
+        for text in _QUESTIONS:
+            start = time.perf_counter()
+            list(parser.predict([jaxvqa.Example(jaxvqa.Question(text, 0), image=data)]))
+            seconds[text] = time.perf_counter() - start
+    return seconds
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     default = Path(__file__).parents[1] / "docs/images/photograph.jpg"
@@ -113,6 +136,7 @@ def main() -> None:
             for name in rivals
         }
         results[dtype] = found | {"speedup": found["torch"]["seconds"] / found["jaxvqa"]["seconds"]}
+    results["questions"] = further_questions(data)
     print_record(results | {"torch": torch.__version__, "torch_threads": torch.get_num_threads()})
 
 

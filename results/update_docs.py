@@ -39,13 +39,16 @@ _EVERYDAY = {
     "authors_*": "The paper's authors' own",
     "*0hop*": "Fifty hops, in two wordings; and mixed chains of ten",
 }
+_GQA = {"shipped": "Shipped", "chart": "`chart:gqa`", "lstm": "`nsvqa:gqa`", "blind": "Blind"}
 _PLOTS = {"hops": "runs", "programs": "study_programs"}
 
 
 def _table(records: str, name: str, *models: str) -> Table:
-    """From a sweep's runs.jsonl, a comparison.json, everyday.json or shots.json."""
+    """From a sweep's runs.jsonl, a comparison.json, everyday.json, gqa.json or shots.json."""
     if records == "shots.json":
         return _shots(read_json(RESULTS / records))
+    if records == "gqa.json":
+        return _gqa(read_json(RESULTS / records), name)
     if name == "everyday":
         return _everyday(read_json(RESULTS / records))
     if not records.endswith(".jsonl"):
@@ -77,6 +80,30 @@ def _everyday(record: dict[str, Any]) -> Table:
         rows.append([label, f"{sum(counts):,}", *cells])
     headings = ["Accuracy", "Undoubted", "Accuracy if undoubted", "Calibration error"]
     return Table(["Questions", "Count", *headings], rows)
+
+
+def _gqa(record: dict[str, Any], table: str) -> Table:
+    def cell(row: dict[str, Any]) -> str:
+        return "{:.3f} ({:.2f} to {:.2f})".format(row["accuracy"], *row["interval"])
+
+    def by_seed(runs: dict[str, Any], split: str) -> str:
+        scores = [run["splits"][split]["program_accuracy"] for run in runs.values()]
+        return f"{statistics.mean(scores):.3f} ± {statistics.stdev(scores):.3f}"
+
+    if table == "longer":
+        splits = {"test_iid": "Like training's", "test_held_out": "Longer"}
+        rows = [
+            [_GQA[name], *(by_seed(record["longer"][name], split) for split in splits)]
+            for name in ("chart", "lstm")
+        ]
+        return Table(["Parser", *splits.values()], rows)
+    columns = [
+        (source, half) for half in ("reporting", "tuning") for source in ("graphs", "photographs")
+    ]
+    rows = [
+        [label, *(cell(record[s][h][name]) for s, h in columns)] for name, label in _GQA.items()
+    ]
+    return Table(["Parser", *(f"From {source}, {half}" for source, half in columns)], rows)
 
 
 def _shots(record: dict[str, Any]) -> Table:

@@ -60,6 +60,11 @@ def define_splits(data: ConfigDict) -> dict[str, Split]:
 
 
 def _check(data: ConfigDict, world: World) -> None:
+    if world.is_open:
+        raise InputError(
+            f"scenes of the world {world.name} cannot be generated; `jaxvqa split` makes a "
+            "benchmark of its own files"
+        )
     check_choice("data.family", data.family, [*FAMILIES, *GRAMMARS])
     for name in ("templates", "test_templates", "held_out", "strict", "balanced", "divergent"):
         if data.family in GRAMMARS and data[name]:

@@ -38,8 +38,8 @@ def test_ask_an_image():
 
 def test_ask_a_photograph(photograph_networks, monkeypatch):
     monkeypatch.chdir(COLABS)
-    right, fork, label = run("ask_a_photograph")["predictions"]
-    assert (right.answer, fork.answer, label.answer, label.doubtful) == ("spoon", "no", None, True)
+    right, dog, label = run("ask_a_photograph")["predictions"]
+    assert (right.answer, dog.answer, label.answer, label.doubtful) == ("spoon", "no", None, True)
 
 
 def test_length_generalization():

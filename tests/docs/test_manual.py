@@ -116,7 +116,8 @@ def test_the_pytorch_example_runs():
 
 
 @pytest.mark.parametrize(
-    ("record", "weights"), [("everyday", "parser"), ("scene_encoder", "scene_encoder")]
+    ("record", "weights"),
+    [("everyday", "parser"), ("scene_encoder", "scene_encoder"), ("gqa", "photograph_parser")],
 )
 def test_the_published_figures_are_of_the_shipped_weights(record, weights):
     digest = hashlib.sha256((ROOT / f"jaxvqa/pretrained/{weights}.safetensors").read_bytes())

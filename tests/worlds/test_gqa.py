@@ -99,6 +99,11 @@ def test_bad_records_are_named(tmp_path, refusal):
     assert "00000001" in message and "unknown operation 'explain'" in message
 
 
+def test_no_scenes_are_generated(refusal, tmp_path):
+    flags = ["--config=nsvqa_1hop", "--world=gqa", f"--output={tmp_path}/bench"]
+    assert "cannot be generated" in refusal("generate", *flags)
+
+
 def test_every_real_program_converts(real_data):
     examples = list(jaxvqa.read_examples(real_data / "gqa/programs.json"))
     assert len(examples) == 9911 and all(example.question.program for example in examples)

@@ -90,16 +90,19 @@ class PhotographEvidence:
 
     def named(self, said: str) -> Row:
         wholes = [graphs.names_whole(name, said) for name in words.WHOLE]
-        found = self._found(self._best(self._naming(said)[:, None])[:, 0])
+        found = self._found(self._best(self._naming(said)[:, None])[:, 0], phrases.members(said))
         return np.append(found * (0.02 if max(wholes) == 1 else 1), wholes)
 
-    def _found(self, logits: np.ndarray) -> np.ndarray:
+    def _found(self, logits: np.ndarray, names: np.ndarray) -> np.ndarray:
+        """`names` are those of the vocabulary that the objects may have."""
         rivalry = (self._names.max(axis=1) - logits).clip(0, 100)
         odds = logits - _RIVALRY * rivalry - _THRESHOLD
         odds += _PROMINENCE * (np.log(geometry.areas(self._shares)) + 3)
         found = expit(_SHARPNESS * odds)
-        better = self._nested * (odds > odds[:, None]) * found
-        return found * (1 - better.max(axis=1))  # or a spoon and its bowl would be two spoons
+        # Or a spoon and its handle would be two spoons.
+        kinds = phrases.kinds()[np.where(names, self._names, -np.inf).argmax(axis=1)]
+        is_one = self._nested & (kinds == kinds[:, None])
+        return found * (1 - (is_one * (odds > odds[:, None]) * found).max(axis=1))
 
     def having(self, said: str, of: Referent) -> Row:
         if graphs.position((0, 0, 1, 1), said) is not None:
@@ -164,8 +167,8 @@ class PhotographEvidence:
 
     def sought(self, of: Referent) -> Row:
         """How much each object looks like any answer, where a question gives no noun for it."""
-        best = self._names.max(axis=1, where=phrases.possible_names(of), initial=-np.inf)
-        return np.pad(self._found(best), (0, _WHOLE))
+        best = self._names.max(axis=1, where=(names := phrases.possible_names(of)), initial=-np.inf)
+        return np.pad(self._found(best, names), (0, _WHOLE))
 
     def options(self, offered: Sequence[str], of: Referent) -> Values:
         if any(graphs.position((0, 0, 1, 1), each) is not None for each in offered):

@@ -17,6 +17,12 @@ def answer_names() -> tuple[str, ...]:
     return tuple(name for name in names if not vocabulary.is_category(name))
 
 
+@functools.cache
+def kinds() -> np.ndarray:
+    """For each of those names a number, which its singular and its plural share."""
+    return np.unique([*map(likeness.form, answer_names())], return_inverse=True)[1]
+
+
 @functools.lru_cache(maxsize=4096)
 def members(said: str) -> np.ndarray:
     """Which of the vocabulary's names it stands for."""
