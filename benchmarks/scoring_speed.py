@@ -13,7 +13,7 @@ from benchmarks.commands import JAXVQA, measure, print_record
 from jaxvqa import BenchmarkFolder
 from jaxvqa.data.files.questions import stream_questions
 
-_REPLIES = {
+REPLIES = {
     "numbers": "{answer}",
     "prose": (
         "There are {total} objects in the image. After removing the {gone} that the question "
@@ -22,7 +22,7 @@ _REPLIES = {
 }
 
 
-def _write_replies(folder: Path, wording: str, path: Path) -> None:
+def write_replies(folder: Path, wording: str, path: Path) -> None:
     """Half of them are wrong."""
     benchmark, rng = BenchmarkFolder(folder), random.Random(0)
     with path.open("w") as file:
@@ -34,13 +34,17 @@ def _write_replies(folder: Path, wording: str, path: Path) -> None:
                 print(json.dumps(line | {"prediction": reply}), file=file)
 
 
-def _measure(size: int, folder: Path) -> dict[str, Any]:
-    bench, results = folder / f"bench{size}", {}
+def generate(size: int, folder: Path) -> Path:
     flags = ["--splits=test_1hop,test_2hop,test_3hop", f"--config.data.test_size={size // 3}"]
-    generate = [*JAXVQA, "generate", "--config=nsvqa_3hop", "--no_images", *flags]
-    measure([*generate, f"--output={bench}"], folder)
-    for name, wording in _REPLIES.items():
-        _write_replies(bench, wording, path := folder / f"{name}.jsonl")
+    flags += ["--config=nsvqa_3hop", "--no_images", f"--output={folder}/bench{size}"]
+    measure([*JAXVQA, "generate", *flags], folder)
+    return folder / f"bench{size}"
+
+
+def _measure(size: int, folder: Path) -> dict[str, Any]:
+    bench, results = generate(size, folder), {}
+    for name, wording in REPLIES.items():
+        write_replies(bench, wording, path := folder / f"{name}.jsonl")
         verbs = {
             "score": [f"--predictions={path}"],
             "compare": [f"--output={folder}/out", str(path)],
