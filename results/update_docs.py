@@ -39,7 +39,7 @@ _EVERYDAY = {
     "authors_*": "The paper's authors' own",
     "*0hop*": "Fifty hops, in two wordings; and mixed chains of ten",
 }
-_GQA = {"shipped": "Shipped", "chart": "`chart:gqa`", "lstm": "`nsvqa:gqa`", "blind": "Blind"}
+_GQA = {"shipped": "Shipped", "chart": "Chart parser", "lstm": "LSTM that copies", "blind": "Blind"}
 _PLOTS = {"hops": "runs", "programs": "study_programs"}
 
 
