@@ -94,12 +94,12 @@ def scored(examples: Sequence[Example], predictions: Sequence[Prediction]) -> di
 
 def answers(folder: Path, work: Path) -> dict[str, Any]:
     questions, graphs = folder / "val_questions.json", folder / "val_sceneGraphs.json"
-    sources = {"graphs": {"scenes": graphs}, "photographs": {"images": folder / "images"}}
+    sources = {"graphs": (graphs, None), "photographs": (None, folder / "images")}
     parsers = {name: jaxvqa.Parser.load(work / name) for name in CONFIGS}
     parsers["shipped"] = jaxvqa.Parser.load(world=WORLD)
     counts, record = load_weights(work / "chart").metadata[FITTED]["counts"], dict[str, Any]()
     for source, files in sources.items():
-        for half, examples in halves([*jaxvqa.read_examples(questions, **files)], graphs).items():
+        for half, examples in halves([*jaxvqa.read_examples(questions, *files)], graphs).items():
             predictions = {name: [*each.predict(examples)] for name, each in parsers.items()}
             predictions["blind"] = blind(parsers["chart"], counts, examples)
             scores = {name: scored(examples, each) for name, each in predictions.items()}

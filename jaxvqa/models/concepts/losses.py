@@ -110,7 +110,9 @@ def _centred(places: Array, exists: Array, foreground: Array) -> Array:
     """
     shape = np.array(foreground.shape[:0:-1])
     unit = 2 / PATCH / shape.max()  # a pixel of the frame
-    points = (np.indices(shape[::-1])[::-1].reshape(2, -1).T + 0.5 - shape / 2) * PATCH * unit
+    points = (
+        (np.indices(foreground.shape[1:])[::-1].reshape(2, -1).T + 0.5 - shape / 2) * PATCH * unit
+    )
     squared = sum((places[..., at, None] - points[:, at]) ** 2 for at in (0, 1))
     weights = (squared < (_REACH * unit) ** 2) * foreground.reshape(len(places), 1, -1)
     middles = (weights @ points + places) / (weights.sum(axis=-1, keepdims=True) + 1)
