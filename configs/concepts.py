@@ -1,7 +1,6 @@
 """The concept learner, which learns to see from answers: `--config=concepts:1hop`.
 
-With `--world=W --questions=F --images=DIR` it learns from your files. docs/concepts.md has the
-scores and the cost.
+With `--world=W --questions=F --images=DIR` it learns from your files. docs/concepts.md says how.
 """
 
 from ml_collections import ConfigDict
