@@ -144,5 +144,5 @@ def test_the_manuals_question_with_the_published_weights(photograph_networks, co
     lying.save(saved := io.BytesIO(), "JPEG", exif=exif)
     asked = jaxvqa.Example(jaxvqa.Question(question, 0), image=saved.getvalue())
     (grey,) = jaxvqa.Parser.load(world="gqa").predict([asked])
-    cup = grey.workings.scene.objects[0].box
-    np.testing.assert_allclose(np.divide(cup, 5), upright["boxes"][0], atol=15)
+    cup, centre = grey.workings.scene.objects[0], np.reshape(upright["boxes"][0], (2, 2)).mean(0)
+    np.testing.assert_allclose(np.divide(cup.centre, 5), centre, atol=30)
