@@ -27,7 +27,7 @@ from jaxvqa.evaluation.metrics import measure as measure_predictions
 from jaxvqa.models.parsers.chart.batching import padded
 from jaxvqa.models.parsers.chart.inside import IMPOSSIBLE
 from jaxvqa.models.parsers.families import architecture_for
-from jaxvqa.models.photographs.fitting import FITTED
+from jaxvqa.models.photographs import FITTED
 from jaxvqa.models.photographs.reranking import prior
 from jaxvqa.storage.files import cache_folder, file_digest, read_json
 from jaxvqa.storage.weights import Weights, load_weights, shipped_parser

@@ -141,10 +141,8 @@ def _from_benchmark(config: ConfigDict, prefix: str) -> dict[str, ExampleList]:
         if family_of(config).reads == "pixels":
             is_pictured, most = describe_run(config.to_dict())["input"] == "pixels", math.inf
         else:
-            is_pictured, most = (
-                folder.world.is_open and folder.has_images(name),
-                _most(config, name),
-            )
+            is_pictured = folder.world.is_open and folder.has_images(name)
+            most = _most(config, name)
         examples = list(_pictured(folder.examples(name, is_pictured), lambda e: e.image, most))
         if name == "train":  # files are often sorted, and the first programs are the annotated ones
             random.Random(0).shuffle(examples)

@@ -165,16 +165,15 @@ def _subject(args: argparse.Namespace, world: World) -> tuple[Example, Callable[
     """An example that lacks only its question's text; and the pixels to draw on, if any."""
     from jaxvqa.data.images import read_image
     from jaxvqa.models.perception.cached_perceiver import perceiver_for
+    from jaxvqa.runs.evaluate import check_no_encoder
 
     question = Question("", 0, image_filename=args.image and str(args.image))
     if args.scenes:
-        return Example(
-            question, _annotated_scene(args.scenes, args.image_index, world)
-        ), lambda: None
+        scene = _annotated_scene(args.scenes, args.image_index, world)
+        return Example(question, scene), lambda: None
     pixels = functools.cache(functools.partial(read_image, args.image))
     if world.is_open:
-        if args.encoder:
-            raise InputError("photographs are seen by OWL-ViT and SigLIP, and not by an --encoder")
+        check_no_encoder(args.encoder)
         return Example(question, None, read_bytes(args.image), world), pixels
     (scene,) = perceiver_for(world, args.encoder).perceive([pixels()])
     return Example(question, dataclasses.replace(scene, world=world)), pixels

@@ -15,7 +15,6 @@ from jaxvqa.errors import InputError
 from jaxvqa.evaluation.breakdown import Breakdown
 from jaxvqa.evaluation.metrics import Predict, input_of, measure_model
 from jaxvqa.evaluation.report import Report
-from jaxvqa.models.concepts.task import results_of
 from jaxvqa.models.perception.cached_perceiver import CachedPerceiver
 from jaxvqa.models.perception.perceiver import Perceiver
 from jaxvqa.models.registry import describe_run, family_of
@@ -84,7 +83,8 @@ def evaluate(
         check_same_data(weights.config)
     if not family.answerer and callable(data) and not (predictions or report):
         if config.task == "concepts":
-            return results_of(Perceiver.load(workdir), data(config, prefix="test")) | state
+            tests = data(config, prefix="test")
+            return family.module().results_of(Perceiver.load(workdir), tests) | state
         task = family.module().build(config, data(config, prefix="test"))
         return task.evaluate(weights.params) | state
     predict = predictor(weights, code)
@@ -125,10 +125,14 @@ def evaluate(
     return {"input": source, "splits": results, **breakdown.to_json(), **alone, **state}
 
 
-def _without_scenes(encoder: PathLike | None) -> Callable[[Iterable[Example]], Iterator[Example]]:
-    """A parser of GQA's world then looks at each photograph itself."""
+def check_no_encoder(encoder: PathLike | None) -> None:
     if encoder:
         raise InputError("photographs are seen by OWL-ViT and SigLIP, and not by an --encoder")
+
+
+def _without_scenes(encoder: PathLike | None) -> Callable[[Iterable[Example]], Iterator[Example]]:
+    """A parser of GQA's world then looks at each photograph itself."""
+    check_no_encoder(encoder)
 
     def stripped(example: Example) -> Example:
         if example.image is None:

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from jaxvqa.errors import InputError
 from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.programs import Program, Tokens
 from jaxvqa.symbolic.scenes import Scene
@@ -41,6 +42,11 @@ class Example:
     @property
     def world(self) -> World:
         return self.scene.world if self.scene else self.stated_world
+
+    def required_scene(self) -> Scene:
+        if self.scene is None:
+            raise InputError(f"question {self.question.question_index} has no scene")
+        return self.scene
 
 
 @dataclasses.dataclass(frozen=True)

@@ -43,7 +43,7 @@ def check_answer(question: Question, world: World) -> None:
 def most_objects(groups: Sequence[Sequence[Example]], least: int, from_scenes: bool) -> int:
     """The proposals that the network needs. Only a plain count tells of a scene's size."""
     if from_scenes:
-        known = [len(_scene_of(group[0]).objects) for group in groups]
+        known = [len(group[0].required_scene().objects) for group in groups]
     else:
         asked = (example.question for group in groups for example in group)
         counts = (q.answer for q in asked if q.program and q.program[-1].operator == "count")
@@ -69,7 +69,7 @@ def pictures_of(
     for group in tqdm.tqdm(groups, "preparing pictures", leave=False, disable=None, delay=2):
         frame = framing.frame(pixels := pixels_of(group[0]))
         if from_scenes:
-            annotation = _annotation(_scene_of(group[0]), framing, _size(pixels), most)
+            annotation = _annotation(group[0].required_scene(), framing, _size(pixels), most)
             pictures.append(Picture(frame, annotation=annotation))
         else:
             pictures.append(Picture(frame, list(plans(group))))
@@ -81,7 +81,7 @@ def unasked(groups: Sequence[Sequence[Example]], world: World, from_scenes: bool
     told = set[str]()
     for group in groups:
         if from_scenes:
-            scene = _scene_of(group[0])
+            scene = group[0].required_scene()
             told |= {a for a in world.attributes if any(item[a] for item in scene.objects)}
             told |= set(scene.relationships or ())
             continue
@@ -95,12 +95,6 @@ def unasked(groups: Sequence[Sequence[Example]], world: World, from_scenes: bool
 
 def _size(pixels: Pixels) -> tuple[int, int]:
     return pixels.shape[1], pixels.shape[0]
-
-
-def _scene_of(example: Example) -> Scene:
-    if example.scene is None:
-        raise InputError(f"question {example.question.question_index} has no scene")
-    return example.scene
 
 
 def _annotation(scene: Scene, framing: Framing, size: tuple[int, int], most: int) -> Annotation:

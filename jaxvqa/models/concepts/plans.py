@@ -1,13 +1,12 @@
 """A program and its answer as arrays, from which `likelihood` works out how probable that is.
 
-Filters and removals are first folded into disjoint *boxes*, each some values of every attribute.
+Filters and removals are first folded into `Kinds`, whose boxes are kept disjoint.
 Multiplying their probabilities step by step would count one doubt about an object twice.
 """
 
 import dataclasses
 import functools
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -22,6 +21,7 @@ from jaxvqa.symbolic import programs
 from jaxvqa.symbolic.errors import ProgramError
 from jaxvqa.symbolic.executor import as_answer
 from jaxvqa.symbolic.operators.definition import BOOLEAN, INTEGER
+from jaxvqa.symbolic.operators.kinds import Kinds, space_of
 from jaxvqa.symbolic.operators.table import operators_of
 from jaxvqa.symbolic.programs import Node, Program
 from jaxvqa.symbolic.questions import Answer
@@ -35,7 +35,6 @@ _AGAINST_A_NUMBER = {
     "more_than": "greater_than",
     "fewer_than": "less_than",
 }
-Box = tuple[frozenset[str], ...]  # the terms that it allows of each attribute
 
 
 class NotDifferentiable(InputError):
@@ -88,7 +87,7 @@ def plan_of(program: Program, answer: Answer, world: World, most: int) -> Plan:
 
 @dataclasses.dataclass(frozen=True)
 class _Set:
-    boxes: tuple[Box, ...]
+    kinds: Kinds
     related: int | None = None  # the register of what else its members must be
     within: "_Set | None" = None  # what earlier hops have left of the scene, if not everything
 
@@ -117,9 +116,9 @@ class _Sum(NamedTuple):
 class _Planner:
     def __init__(self, world: World) -> None:
         self._world, self._counted, self._presupposed = world, list[int](), list[int]()
-        self._terms = [term for terms in world.value_terms.values() for term in terms]
-        self._anything: Box = tuple(map(frozenset, world.value_terms.values()))
-        self._recorder = Recorder(len(self._terms) + 1)
+        self._space = space_of(world)
+        self._bits = [self._space.bits[t] for terms in world.value_terms.values() for t in terms]
+        self._recorder = Recorder(len(self._bits) + 1)
         self._apply, self._having = (
             functools.cache(self._recorder.apply),
             functools.cache(self._box),
@@ -133,9 +132,9 @@ class _Planner:
             return self._of_attribute(verb, attribute, node, *inputs)
         match node.operator, inputs:
             case "scene", ():
-                return _Set((self._anything,))
+                return _Set(self._space.whole)
             case "filter_not", (objects,):
-                return self._without(objects, _Set((self._only(*node.values),)))
+                return self._without(objects, _Set(self._space.having[node.values[0]]))
             case "intersect", (first, second):
                 return self._both(first, second)
             case "union", (first, second):
@@ -187,7 +186,7 @@ class _Planner:
         at = 2 * len(self._world.relations) + attributes.index(attribute)
         if verb == "filter":
             term = self._world.terms[attribute][node.values[0]]
-            return self._both(inputs[0], _Set((self._only(term),)))
+            return self._both(inputs[0], _Set(self._space.having[term]))
         if verb == "query":
             return _Value(inputs[0].register, attribute)
         if verb == "same":
@@ -201,48 +200,38 @@ class _Planner:
             counts = _sizes_that_give(result, answer, self._world, most)
         elif isinstance(result, _Value):
             truths.append(
-                self._share(result.of, self._having(self._answered(result, answer), True))
+                self._share(result.of, self._members(_Set(self._answered(result, answer)), True))
             )
         elif answer in ("yes", "no"):
             denied = self._apply(Primitive.NOT, result.register) if answer == "no" else None
             truths.append(result.register if denied is None else denied)
         else:
             raise InputError(f"its answer is {answer!r}, but its program gives yes or no")
-        always = self._having(self._anything, True)
+        always = self._members(_Set(self._space.whole), True)
         truth = functools.reduce(functools.partial(self._apply, Primitive.BOTH), truths or [always])
-        nothing = self._having(tuple(frozenset() for _ in self._anything), True)
+        nothing = self._having(0, True)
         steps, masks = self._recorder.recorded()
         if len(steps) > MAX_STEPS:
             raise InputError(f"its program takes over {MAX_STEPS} steps to differentiate")
         outputs = np.array([truth, *self._counted, nothing, nothing][:3], np.int16)
         return Plan(steps.astype(np.int16), masks.astype(bool), outputs, counts)
 
-    def _answered(self, value: _Value, answer: Answer) -> Box:
+    def _answered(self, value: _Value, answer: Answer) -> Kinds:
         world = self._world
         for attribute in [value.attribute] if value.attribute else reversed(list(world.attributes)):
             for name in world.attributes[attribute]:
                 if world.answer(name) == answer:
-                    return self._only(world.terms[attribute][name])
+                    return self._space.whole & self._space.having[world.terms[attribute][name]]
         raise InputError(
             f"its answer, {answer!r}, is no {value.attribute or 'value'} of this world"
         )
 
-    def _only(self, term: str) -> Box:
-        implied, own = self._world.implied, self._world.attribute_of[term]
-        return tuple(
-            frozenset(each for each in terms if attribute != own or term in implied[each])
-            for attribute, terms in self._world.value_terms.items()
-        )
-
-    def _box(self, box: Box, may_be_absent: bool) -> int:
-        allowed = frozenset().union(*box)
-        return self._recorder.having(
-            np.array([*(t in allowed for t in self._terms), may_be_absent])
-        )
+    def _box(self, box: int, may_be_absent: bool) -> int:
+        allowed = (bool(box & bit) for bit in self._bits)
+        return self._recorder.having(np.array([*allowed, may_be_absent]))
 
     def _members(self, objects: _Set, may_be_absent: bool = False) -> int:
-        boxes = objects.boxes or (tuple(frozenset[str]() for _ in self._anything),)
-        parts = (self._having(box, may_be_absent) for box in boxes)
+        parts = (self._having(box, may_be_absent) for box in objects.kinds.boxes or (0,))
         register = functools.reduce(functools.partial(self._apply, Primitive.PLUS), parts)
         return self._and(register, objects.related)
 
@@ -255,47 +244,31 @@ class _Planner:
         return self._apply(Primitive.TOTAL, self._and(item, objects))
 
     def _scene(self, within: _Set | None) -> _Set:
-        return dataclasses.replace(within or _Set((self._anything,)), within=within)
+        return dataclasses.replace(within or _Set(self._space.whole), within=within)
 
     def _linked(self, item: _Object, relation: int) -> _Set:
         related = self._apply(Primitive.RELATED, item.register, relation)
-        return self._both(self._scene(item.within), _Set((self._anything,), related))
+        return self._both(self._scene(item.within), _Set(self._space.whole, related))
 
     def _both(self, first: _Set, second: _Set) -> _Set:
-        pairs = itertools.product(first.boxes, second.boxes)
-        boxes = (tuple(map(frozenset.__and__, a, b)) for a, b in pairs)
         related = self._and(first.related, second.related)
-        return _Set(tuple(filter(all, boxes)), related, first.within)
+        return _Set(first.kinds & second.kinds, related, first.within)
 
     def _without(self, first: _Set, second: _Set) -> _Set:
         if second.related not in (None, first.related):
             spared = self._apply(Primitive.NOT, self._members(second, True))
             return dataclasses.replace(first, related=self._and(first.related, spared))
-        boxes = first.boxes
-        for other in second.boxes:
-            boxes = tuple(part for box in boxes for part in _outside(box, other))
-            if len(boxes) > MAX_STEPS:
-                raise InputError(f"its program takes over {MAX_STEPS} steps to differentiate")
-        return dataclasses.replace(first, boxes=boxes)
+        if len((kinds := first.kinds - second.kinds).boxes) > MAX_STEPS:
+            raise InputError(f"its program takes over {MAX_STEPS} steps to differentiate")
+        return dataclasses.replace(first, kinds=kinds)
 
     def _either(self, first: _Set, second: _Set) -> _Set:
         if first.related == second.related:
             return dataclasses.replace(
-                first, boxes=first.boxes + self._without(second, first).boxes
+                first, kinds=first.kinds | self._without(second, first).kinds
             )
         halves = (self._members(each, True) for each in (first, second))
-        return _Set((self._anything,), self._apply(Primitive.EITHER, *halves), first.within)
-
-
-def _outside(box: Box, other: Box) -> Iterator[Box]:
-    """Disjoint boxes that make up the part of `box` which is not in `other`."""
-    shared = tuple(map(frozenset.__and__, box, other))
-    if not all(shared):
-        yield box
-        return
-    for at in range(len(box)):
-        if rest := box[at] - other[at]:
-            yield (*shared[:at], rest, *box[at + 1 :])
+        return _Set(self._space.whole, self._apply(Primitive.EITHER, *halves), first.within)
 
 
 @functools.lru_cache(maxsize=4096)

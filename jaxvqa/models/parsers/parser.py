@@ -3,7 +3,7 @@
 import functools
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jax
 
@@ -11,8 +11,7 @@ from jaxvqa.data.datasets import chunks
 from jaxvqa.errors import InputError, first_few
 from jaxvqa.models.parsers.architecture import Architecture, Candidate
 from jaxvqa.models.parsers.families import architecture_for
-from jaxvqa.models.photographs.answering import Answerer
-from jaxvqa.models.photographs.fitting import FITTED
+from jaxvqa.models.photographs import FITTED
 from jaxvqa.nn.own_networks import Code
 from jaxvqa.nn.parameters import Params
 from jaxvqa.nn.probes import check_probe
@@ -21,9 +20,11 @@ from jaxvqa.storage.weights import Weights, load_weights, shipped_parser
 from jaxvqa.symbolic.clevr import CLEVR
 from jaxvqa.symbolic.programs import Tokens, to_flat, to_nodes
 from jaxvqa.symbolic.questions import Example, Prediction
-from jaxvqa.symbolic.scenes import Scene
 from jaxvqa.symbolic.world import World
 from jaxvqa.worlds.loading import WorldSource, load_world
+
+if TYPE_CHECKING:
+    from jaxvqa.models.photographs.answering import Answerer
 
 _WINDOW = 4096  # questions are sorted by length within a window
 _WORDS_SHOWN = 20
@@ -96,14 +97,16 @@ class Parser:
                 parsed = self._architecture.unanswered(self._params, texts, world)
                 yield from map(self.answerer.predict, window, parsed) if world.is_open else parsed
                 continue
-            asked = [(example.question.text, _scene_of(example)) for example in window]
+            asked = [(example.question.text, example.required_scene()) for example in window]
             if warn:
                 self._warn_of_unknown((text, scene.world) for text, scene in asked)
             yield from self._architecture.predict(self._params, asked, doubt)
 
     @functools.cached_property
-    def answerer(self) -> Answerer:
+    def answerer(self) -> "Answerer":
         """Runs programs of GQA's world, on scene graphs and on photographs."""
+        from jaxvqa.models.photographs.answering import Answerer  # which is slow to import
+
         return Answerer(self._fitted)
 
     def probability(
@@ -145,9 +148,3 @@ class Parser:
 
 def _has_programs(examples: Iterable[Example]) -> bool:
     return any(example.question.program for example in examples)
-
-
-def _scene_of(example: Example) -> Scene:
-    if example.scene is None:
-        raise InputError(f"question {example.question.question_index} has no scene")
-    return example.scene

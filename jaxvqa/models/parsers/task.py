@@ -26,7 +26,7 @@ from jaxvqa.models.parsers.fine_tuning import Start
 from jaxvqa.models.parsers.objectives import ADVANTAGES
 from jaxvqa.models.parsers.parser import Parser
 from jaxvqa.models.parsers.role_tagger.search import Search
-from jaxvqa.models.photographs.fitting import FITTED, fit
+from jaxvqa.models.photographs import FITTED
 from jaxvqa.nn.parameters import Params, params_of
 from jaxvqa.symbolic.questions import Example
 from jaxvqa.symbolic.world import World
@@ -143,6 +143,8 @@ def build(config: ConfigDict, splits: Splits) -> Task:
         phases.append(phase("checking", data, checking.loss, checking.batch))
 
     if world.is_open and survey.pictured:
+        from jaxvqa.models.photographs.fitting import fit
+
         metadata[FITTED] = fit(splits["train"])
 
     def evaluate(params: Params) -> dict[str, Any]:

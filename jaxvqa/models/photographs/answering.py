@@ -39,7 +39,7 @@ class Answerer:
     def __init__(
         self, fitted: Mapping[str, Any] | None = None, perceiver: OpenPerceiver | None = None
     ) -> None:
-        self._reranker, self._given = fitted and Reranker.from_json(fitted), perceiver
+        self._reranker, self._given = fitted and Reranker(**fitted), perceiver
 
     @functools.cached_property
     def _perceiver(self) -> OpenPerceiver:
@@ -134,10 +134,10 @@ def _as_seen(program: Program, outcome: Outcome, evidence: PhotographEvidence) -
     """A scene of just the objects that some step names."""
     objects, steps = dict[int, SceneObject](), []
     for at, words, found in _steps(program, outcome):
-        for index in found:
+        for index in (index for index in found if index not in objects):
             name, box = evidence.name_of(index, referent(program, at).noun), evidence.boxes[index]
             fields = {"name": name, "box": box.round().astype(int).tolist()}
-            objects.setdefault(index, SceneObject.of(fields))
+            objects[index] = SceneObject.of(fields)
         steps.append((words, tuple(map(list(objects).index, found))))
     present = tuple(range(len(objects)))
     return Workings(

@@ -21,7 +21,6 @@ from jaxvqa.symbolic.errors import ProgramError
 from jaxvqa.symbolic.programs import Program
 from jaxvqa.symbolic.questions import Answer, Example
 
-FITTED = "photographs"  # its key in a parser's metadata
 _LEAST = 30  # questions of a kind; one with fewer is answered as it is without training
 _MOST_CONTEXTS = 100_000  # that are kept, the commonest first
 _PENALTY = 1.0
@@ -46,10 +45,8 @@ def fit(train: Iterable[Example], perceiver: OpenPerceiver | None = None) -> dic
     for image, own in tqdm.tqdm(by_image.items(), "photographs", leave=False, disable=None):
         # The counts must not hold this picture's answers, or they would seem to need no picture.
         less = {context: counts[context] - n for context, n in count_answers(own).items()}
-        others, photograph = (
-            ChainMap[str, Counter[str]](less, counts),
-            perceiver.look(image, names[image]),
-        )
+        others = ChainMap[str, Counter[str]](less, counts)
+        photograph = perceiver.look(image, names[image])
         for program, answer in own:
             with contextlib.suppress(ProgramError):  # then there are no answers to weigh
                 evidence, outcome = look_and_execute(program, photograph)

@@ -4,7 +4,6 @@ import dataclasses
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from jaxtyping import Float
@@ -18,15 +17,14 @@ from jaxvqa.worlds.gqa import likeness, words
 Answers = Mapping[Answer, float]  # probabilities, the likeliest first
 Counts = Mapping[str, Mapping[str, int]]  # of each answer, in each context
 
-KINDS = ("name", "attribute", "position", "choice", "existence", "quality", "comparison", "count")
 LEVELS = 5  # of context
 FEATURES = 6 + LEVELS
 _CANDIDATES = 12  # from the executor, and again from the counts
 _BACKING_OFF = 3.0  # a context's counts are smoothed by so many answers from the next broader one
 _UNLIKELY = 1e-4
 # How far the executor is trusted without training: its probabilities are raised to the first
-# power and scaled to add up to the second.
-# They were set on GQA's testdev, which has no counts.
+# power and scaled to add up to the second. They were set on GQA's testdev questions, but for
+# counting, which those never ask for.
 _TRUST = {"name": (1.5, 0.8), "choice": (1.5, 0.9), "position": (1.5, 1), "count": (1, 0.6)}
 _TRUST |= {"attribute": (1, 1), "existence": (0.25, 1), "quality": (0.5, 1), "comparison": (0.6, 1)}
 
@@ -74,11 +72,9 @@ def contexts(program: Program) -> list[str]:
     if last.operator == "belongs":
         asked += f" {program[last.inputs[1]].token}"
     broadest = last.token if offered or last.inputs[1:] else f"{last.token} {bool(noun)}"
-    parts = [(broadest,), (asked, noun), (asked, noun, link), (asked, noun, link, other)]
-    return [
-        "|".join((str(level), *part))
-        for level, part in enumerate([*parts[:1], (asked,), *parts[1:]])
-    ]
+    narrowest = (asked, noun, link, other)
+    parts = [(broadest,), *(narrowest[:size] for size in range(1, LEVELS))]
+    return ["|".join((str(level), *part)) for level, part in enumerate(parts)]
 
 
 def count_answers(asked: Iterable[tuple[Program, Answer]]) -> dict[str, Counter[str]]:
@@ -134,10 +130,6 @@ class Reranker:
 
     counts: Counts
     weights: Mapping[str, Sequence[float]]
-
-    @staticmethod
-    def from_json(stored: Mapping[str, Any]) -> "Reranker":
-        return Reranker(stored["counts"], stored["weights"])
 
     def __call__(self, program: Program, answers: Answers, seen: Mapping[str, float]) -> Answers:
         if (weights := self.weights.get(kind_of(program))) is None:

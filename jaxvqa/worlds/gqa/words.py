@@ -80,7 +80,7 @@ PREPOSITIONS = {
 }
 CONVERSES = {"left": "right", "front": "behind", "above": "below", "near": "near"}
 CONVERSES |= {second: first for first, second in CONVERSES.items()}
-SOMEWHERE, OWNED_BY = "at", "of"  # relations that a question leaves unsaid
+SOMEWHERE = "at"  # the relation that "where" leaves unsaid
 # The kinds of thing that a verb takes, for a photograph, in which all else that touches might do.
 OBJECTS_OF = {
     "wear": ("clothing", "glasses", "footwear", "headdress", "glove"),

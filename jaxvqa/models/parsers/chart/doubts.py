@@ -23,9 +23,7 @@ from jaxvqa.symbolic.trees import Parse
 from jaxvqa.symbolic.uncertainty import other_readings
 
 _RARELY_SKIPPED = math.log(0.02)
-_SELDOM_SKIPPED = math.log(
-    0.2
-)  # by a parser that copies, and so need never skip for want of a value
+_SELDOM_SKIPPED = math.log(0.2)  # by a parser that copies, and so never lacks a value
 _SURELY_A_TYPO = 6  # letters; a shorter word that is near a known one is often just another word
 _PUNCTUATION = frozenset("\"'`“”‘’()[]_…\\")
 _STRETCH = 32  # words whose blame adds up; or every long chain of changes would be doubted
