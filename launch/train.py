@@ -41,7 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from data_pipelines.loading import load_splits, use_benchmark, use_files
+    from data_pipelines.given_files import use_benchmark, use_files
+    from data_pipelines.loading import load_splits
     from jaxvqa.config import find_config, folder_name, load_config
     from jaxvqa.data.chosen_world import with_chosen_world
     from jaxvqa.runs.provenance import input_paths

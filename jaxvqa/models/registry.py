@@ -17,13 +17,16 @@ Config = Mapping[str, Any]  # as JSON
 class ModelFamily:
     """Code is given by its path and imported on use, so that no family waits for another's."""
 
-    task: str  # a module with `build(config, splits) -> Task` and perhaps `check(config)`
+    # A module with `build(config, splits) -> Task` and perhaps `check(config)`. An encoder has no
+    # `answerer`, and its module has `evaluate(config, weights, tests)`.
+    task: str
     data: Literal["questions", "annotated images"] = "questions"
     reads: Literal["annotated scenes", "pixels"] = "pixels"
     # A class with `from_weights(weights, code)`, whose `predict(examples)` gives predictions.
     answerer: str | None = None
     model_name: Callable[[Config], str] = lambda config: config["task"]
     defaults: str | None = None  # the shipped config whose values stand for keys that a run lacks
+    learns_concepts: bool = False  # from many questions about each image, and from their programs
 
     def module(self) -> Any:
         return importlib.import_module(self.task)
@@ -62,7 +65,9 @@ MODEL_FAMILIES: dict[str, ModelFamily] = {
         model_name=_baseline_name,
         defaults="clip",
     ),
-    "concepts": ModelFamily("jaxvqa.models.concepts.task", defaults="concepts"),
+    "concepts": ModelFamily(
+        "jaxvqa.models.concepts.task", defaults="concepts", learns_concepts=True
+    ),
     "scene_encoder": ModelFamily(
         "jaxvqa.models.perception.task", data="annotated images", defaults="scene_encoder"
     ),

@@ -16,7 +16,6 @@ from jaxvqa.evaluation.breakdown import Breakdown
 from jaxvqa.evaluation.metrics import Predict, input_of, measure_model
 from jaxvqa.evaluation.report import Report
 from jaxvqa.models.perception.cached_perceiver import CachedPerceiver
-from jaxvqa.models.perception.perceiver import Perceiver
 from jaxvqa.models.registry import describe_run, family_of
 from jaxvqa.nn.own_networks import Code
 from jaxvqa.runs.provenance import check_same_data, check_same_tests, input_paths
@@ -34,8 +33,7 @@ LoadSplits = Callable[..., Any]  # as `data_pipelines.load_splits`, with its `da
 def predictor(weights: Weights, code: Code = None) -> Predict:
     """A parser answers from each example's scene, and a baseline from its image."""
     if (answerer := family_of(weights.config).answering_class()) is None:
-        name = weights.config["task"].replace("_", " ").replace("concepts", "concept learner")
-        raise InputError(f"this model is a {name}; to answer with it, pass it as --encoder")
+        raise InputError("this model is a scene encoder; to answer with it, pass it as --encoder")
     return answerer.from_weights(weights, code).predict
 
 
@@ -82,11 +80,7 @@ def evaluate(
     if callable(data):
         check_same_data(weights.config)
     if not family.answerer and callable(data) and not (predictions or report):
-        if config.task == "concepts":
-            tests = data(config, prefix="test")
-            return family.module().results_of(Perceiver.load(workdir), tests) | state
-        task = family.module().build(config, data(config, prefix="test"))
-        return task.evaluate(weights.params) | state
+        return family.module().evaluate(config, weights, data(config, prefix="test")) | state
     predict = predictor(weights, code)
     look = None
     if pixels and family.reads != "pixels":

@@ -66,7 +66,7 @@ def train_and_evaluate(config: ConfigDict, splits: Any, path: PathLike) -> dict[
 def _in_world_of(splits: Splits, config: ConfigDict) -> ConfigDict:
     """A caller's own examples may be of a world that the config does not name."""
     first, named = next(iter(splits.get("train", ())), None), world_of(config)
-    is_blind = config.task == "concepts" and not config.from_scenes  # and so may read no scene
+    is_blind = family_of(config).learns_concepts and not config.from_scenes  # may read no scene
     if is_blind or not (first and first.scene) or first.world.text == named.text:
         return config
     if named is not CLEVR:

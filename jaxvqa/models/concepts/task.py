@@ -20,6 +20,7 @@ from jaxvqa.models.concepts import losses, pictures
 from jaxvqa.models.concepts.batches import Batches
 from jaxvqa.models.concepts.perceiver import ConceptPerceiver, network_of
 from jaxvqa.nn.parameters import Params, binder, params_of
+from jaxvqa.storage.weights import Weights
 from jaxvqa.symbolic.executor import try_execute
 from jaxvqa.symbolic.questions import Example, Prediction
 from jaxvqa.training.optimizers import muon
@@ -66,13 +67,18 @@ def build(config: ConfigDict, splits: Splits) -> Task:
             validate_every=config.validate_every,
         )
 
-    def evaluate(params: Params) -> dict[str, Any]:
+    def test(params: Params) -> dict[str, Any]:
         return results_of(perceiver.using(params), splits)
 
     phases = [phase("grid", losses.grid_loss, 1, 0), phase("readings", losses.reading_loss, 2, 1)]
     if from_scenes:
         phases = [phase("scenes", losses.scene_loss, 1, 2)]
-    return Task(jax.jit(lambda: params_of(make_model())), phases, evaluate, metadata)
+    return Task(jax.jit(lambda: params_of(make_model())), phases, test, metadata)
+
+
+def evaluate(config: ConfigDict, weights: Weights, tests: Splits) -> dict[str, Any]:
+    perceiver = ConceptPerceiver(config.model, weights.metadata, world_of(config))
+    return results_of(perceiver.using(weights.params), tests)
 
 
 def results_of(perceiver: Any, splits: Splits) -> dict[str, Any]:

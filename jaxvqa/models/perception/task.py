@@ -16,11 +16,14 @@ from jaxvqa.models.perception.loss import MAX_CROPS, scene_encoder_loss
 from jaxvqa.models.perception.perceiver import Perceiver
 from jaxvqa.models.perception.scene_encoder import SceneEncoder
 from jaxvqa.nn.parameters import Params, binder, params_of
+from jaxvqa.storage.weights import Weights
 from jaxvqa.training.optimizers import muon
 from jaxvqa.training.tasks import Phase, Task
 
+Splits = Mapping[str, Sequence[AnnotatedImage]]
 
-def build(config: ConfigDict, splits: Mapping[str, Sequence[AnnotatedImage]]) -> Task:
+
+def build(config: ConfigDict, splits: Splits) -> Task:
     """`splits` has "train" and "val"; all but "train" are evaluated."""
     check_at_least(config, 1, "steps", "validate_every", "crops_per_image")
     if config.crops_per_image > MAX_CROPS:
@@ -36,16 +39,12 @@ def build(config: ConfigDict, splits: Mapping[str, Sequence[AnnotatedImage]]) ->
     def loss(params: Params, batch: SceneBatch, key: jax.Array) -> Any:
         return scene_encoder_loss(bind(params), batch, key, config.crops_per_image)
 
-    def measure(params: Params, split: str) -> dict[str, Any]:
-        scenes, images = zip(*splits[split], strict=True)
-        return scene_metrics(scenes, Perceiver(config.model, params).perceive(images))
-
     def validate(params: Params) -> dict[str, float]:
-        metrics = measure(params, "val")
+        metrics = _measure(config, params, splits["val"])
         return {name: metrics[name] for name in ("scene_accuracy", "precision", "recall")}
 
-    def evaluate(params: Params) -> dict[str, Any]:
-        return {"splits": {name: measure(params, name) for name in splits if name != "train"}}
+    def test(params: Params) -> dict[str, Any]:
+        return _results(config, params, {name: splits[name] for name in splits if name != "train"})
 
     phase = Phase(
         "scene_encoder",
@@ -59,4 +58,17 @@ def build(config: ConfigDict, splits: Mapping[str, Sequence[AnnotatedImage]]) ->
         validate_every=config.validate_every,
     )
     metadata = {"images": len(splits.get("train", ()))}
-    return Task(jax.jit(lambda: params_of(make_model())), [phase], evaluate, metadata)
+    return Task(jax.jit(lambda: params_of(make_model())), [phase], test, metadata)
+
+
+def evaluate(config: ConfigDict, weights: Weights, tests: Splits) -> dict[str, Any]:
+    return _results(config, weights.params, tests)
+
+
+def _results(config: ConfigDict, params: Params, splits: Splits) -> dict[str, Any]:
+    return {"splits": {name: _measure(config, params, data) for name, data in splits.items()}}
+
+
+def _measure(config: ConfigDict, params: Params, data: Sequence[AnnotatedImage]) -> dict[str, Any]:
+    scenes, images = zip(*data, strict=True)
+    return scene_metrics(scenes, Perceiver(config.model, params).perceive(images))
