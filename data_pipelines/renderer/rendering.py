@@ -73,6 +73,8 @@ class Rendering:
         return mask_boxes(self.mask, len(self.scene.objects))
 
 
+# A GPU rounds otherwise, and a scene must look the same whichever process draws it.
+@jax.default_device("cpu")
 def render(scene: Scene, settings: RenderSettings = RenderSettings()) -> Rendering:
     """Draws a scene. Drawing the scene that comes back gives the same pixels."""
     view = choose_view(scene)
@@ -88,6 +90,7 @@ def render(scene: Scene, settings: RenderSettings = RenderSettings()) -> Renderi
     return Rendering(scene, shot.image(mask, settings.samples), mask)
 
 
+@jax.default_device("cpu")
 def visible_pixels(scene: Scene) -> Int[np.ndarray, " objects"]:
     """How many pixels of each object show at 480×320. CLEVR wants MIN_VISIBLE_PIXELS of each."""
     mask = _Shot(scene, choose_view(scene), Look(), WIDTH, HEIGHT).mask()

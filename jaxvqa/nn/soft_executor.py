@@ -49,7 +49,7 @@ def run(tape: Tape) -> Float[Array, "steps objects"]:
             Primitive.EITHER: a + b - a * b,
             Primitive.NOT: 1 - a,
             Primitive.THE: a * jnp.exp(-jnp.log(jnp.maximum(a.sum(), _TINY))),
-            Primitive.RELATED: jnp.asarray(tape.relations)[second] @ a,
+            Primitive.RELATED: jnp.dot(jnp.asarray(tape.relations)[second], a, precision="highest"),
             Primitive.ANY: 1 - _none(a),
             Primitive.TOTAL: a.sum(),
             Primitive.PLUS: a + b,

@@ -13,12 +13,14 @@ from PIL import Image
 
 from jaxvqa.data.images import Pixels
 from jaxvqa.errors import InputError
+from jaxvqa.models.concepts.blobs import Patches
 from jaxvqa.models.concepts.frames import Framing
 from jaxvqa.models.concepts.network import Views
 from jaxvqa.models.concepts.plans import Plan
 from jaxvqa.training.devices import process_part
 
-PATCH = 2  # pixels of the frame
+_PATCH = 3  # pixels of the frame
+_SOFTENED = _ZOOMED = 0.3  # the shares of views that are
 _DISTINCT = 45  # levels; shadows differ from the background by less
 
 
@@ -50,7 +52,7 @@ class Picture:
 class Batch(NamedTuple):
     views: Views  # with an axis for the views of each picture, after that of the batch
     known: Any  # `Questions` or an `Annotation`
-    foreground: Float[Any, "batch rows columns"]  # how much each patch differs from the background
+    patches: Patches
 
 
 @dataclasses.dataclass(frozen=True)
@@ -78,27 +80,40 @@ class Batches:
             rng = np.random.default_rng([self.seed, stream, 1, number])
             seen = _stacked([self._view(picture.frame, rng) for _ in range(views)])
             known = picture.annotation or self._asked(picture.plans, rng)
-            differences = np.linalg.norm(_patches(picture.frame) - self._background, axis=-1)
-            return Batch(seen, known, np.tanh(differences / _DISTINCT, dtype=np.float32) ** 4)
+            return Batch(seen, known, self._patches(picture.frame))
 
         for step in itertools.count(start):
             yield _stacked([*map(row, range(step * size + part, (step + 1) * size, parts))])
 
     def _view(self, frame: Pixels, rng: np.random.Generator) -> Views:
-        """Shifted and perhaps mirrored, and a little lighter, darker or softer."""
-        image = Image.fromarray(frame)
-        if rng.random() < 0.3:
-            smaller = np.multiply(image.size, rng.uniform(0.7, 1)).round().astype(int).clip(1)
-            image = image.resize(smaller.tolist()).resize(image.size, Image.Resampling.BILINEAR)
-        gain = np.exp(rng.normal(0, 0.05) + rng.normal(0, 0.01, (3, 1)))
-        curves = 128 * gain * (np.arange(256) / 128) ** np.exp(rng.normal(0, 0.05))
-        image = image.point(curves.round().clip(0, 255).astype(int).ravel().tolist())
-        corner = rng.integers(self.framing.margins + 1).tolist()
-        return self.framing.view(np.asarray(image), corner, rng.random() < 0.5)
+        """Shifted, and perhaps mirrored, zoomed or softened."""
+        image, canvas, mirrored = Image.fromarray(frame), self.framing.canvas, rng.random() < 0.5
+        size = np.array(image.size)
+        if rng.random() < _SOFTENED:
+            image = image.resize((size * rng.uniform(0.7, 1)).round().astype(int).clip(1).tolist())
+        if rng.random() < _ZOOMED:
+            zoom = rng.uniform(0.88, 1.06) * rng.uniform(0.97, 1.03, 2)
+            size = (size * zoom).round().astype(int).clip(1, canvas)
+        image = image.resize(size.tolist(), Image.Resampling.BICUBIC)
+        if mirrored:
+            image = image.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
+        corner = rng.integers(canvas - size + 1).tolist()
+        return self.framing.view(np.asarray(image), corner, mirrored)
+
+    def _patches(self, frame: Pixels) -> Patches:
+        colors = _reduced(frame)
+        centres = (np.indices(colors.shape[:2])[::-1].reshape(2, -1).T + 0.5) * _PATCH
+        apart = np.linalg.norm(colors - self._background, axis=-1).ravel()
+        lifted = colors.reshape(-1, 3) + 10  # so that black has a tint, which is grey's
+        return Patches(
+            (centres - np.divide(self.framing.size, 2)).astype(np.float32),
+            lifted / np.linalg.norm(lifted, axis=-1, keepdims=True) - 3**-0.5,
+            np.tanh(apart / _DISTINCT) ** 4,
+        )
 
     @functools.cached_property
     def _background(self) -> np.ndarray:
-        return np.median([_patches(picture.frame) for picture in self.pictures[:300]], axis=0)
+        return np.median([_reduced(picture.frame) for picture in self.pictures[:300]], axis=0)
 
     @functools.cached_property
     def _shape(self) -> tuple[int, int]:
@@ -121,8 +136,8 @@ def asked(plans: Sequence[Plan], count: int, steps: int) -> Questions:
     return Questions(Plan(tapes, masks, outputs, counts), np.arange(count) < len(plans))
 
 
-def _patches(frame: Pixels) -> np.ndarray:
-    return np.asarray(Image.fromarray(frame).reduce(PATCH), np.float32)
+def _reduced(frame: Pixels) -> np.ndarray:
+    return np.asarray(Image.fromarray(frame).reduce(_PATCH), np.float32)
 
 
 def _stacked(rows: Sequence[Any]) -> Any:

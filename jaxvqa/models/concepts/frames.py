@@ -36,19 +36,18 @@ class Framing:
         return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BILINEAR))
 
     @property
-    def margins(self) -> np.ndarray:
-        """In all, along each axis."""
-        return CELL + -(np.array(self.size) + CELL) % (2 * CELL)
+    def canvas(self) -> np.ndarray:
+        """Its width and height."""
+        return np.array(self.size) + CELL + -(np.array(self.size) + CELL) % (2 * CELL)
 
     def view(self, frame: Pixels, corner: Sequence[int], mirrored: bool) -> Views:
-        """One row of a batch, with the frame's left and top edges at `corner`."""
-        (left, top), (right, bottom) = corner, self.margins - corner
-        seen = frame[:, ::-1] if mirrored else frame
-        canvas = np.pad(seen, ((top, bottom), (left, right), (0, 0)), mode="edge")
-        standard = (canvas - np.array(self.mean, np.float32)) / np.float32(self.spread)
-        scale = np.array([-2 if mirrored else 2, 2]) / max(self.size)
-        shift = -(np.array(self.size) / 2 + corner) * scale
-        return Views._make([standard, scale.astype(np.float32), shift.astype(np.float32)])
+        """One row of a batch, from a frame that may have been resized or `mirrored`."""
+        size = np.array(frame.shape[1::-1])
+        (left, top), (right, bottom) = corner, self.canvas - size - corner
+        canvas = np.pad(frame, ((top, bottom), (left, right), (0, 0)), mode="edge")
+        scale = np.array([-2 if mirrored else 2, 2]) / max(self.size) * self.size / size
+        shift = -(size / 2 + corner) * scale
+        return Views._make([canvas, scale.astype(np.float32), shift.astype(np.float32)])
 
     def in_pixels(self, places: np.ndarray, size: Sequence[int]) -> np.ndarray:
         """From `Views.in_picture` to the columns and rows of a picture of that size."""

@@ -8,7 +8,8 @@ import numpy as np
 import optax
 from jaxtyping import Array, Bool, Float
 
-from jaxvqa.models.concepts.batches import PATCH, Annotation, Batch, Labels, Questions
+from jaxvqa.models.concepts.batches import Annotation, Batch, Labels, Questions
+from jaxvqa.models.concepts.blobs import squared_length
 from jaxvqa.models.concepts.network import (
     CELL,
     ConceptNetwork,
@@ -18,6 +19,7 @@ from jaxvqa.models.concepts.network import (
     distinct,
 )
 from jaxvqa.models.concepts.plans import Beliefs, likelihood
+from jaxvqa.models.concepts.readings import fitting_reading
 
 Losses = tuple[Float[Array, ""], dict[str, Array]]
 _POOLS = 6  # objects that stand for all the cells which are not among the best
@@ -25,57 +27,62 @@ _SLIP = 1e-4  # the probability of any answer at all, so that a wrong label pull
 _VOTERS = 7  # the cells nearest to an object, which learn to point to it
 _SPREAD = 0.7  # of an object's peak, in cells
 _NEAR = 0.9 * CELL  # a proposal this close to an object has found it
-_REACH, _ALONE = 2.4 * CELL, 4.5 * CELL
-_GREYNESS = 0.5  # how far a grey crop's weights of red, green and blue stray from a third
+_LIGHT = 0.05  # how much a view's brightness and contrast vary
+_GREYNESS = 0.7  # how far a grey crop's weights of red, green and blue stray from a third
+_JITTER = 1.5  # of a grey crop, in pixels
 
 
 def grid_loss(network: ConceptNetwork, batch: Batch, key: Array) -> Losses:
     """The detector alone, from answers. Each cell may be an object."""
-    views, questions = _by_view(batch)
+    views, questions = _by_view(network, batch, key)
     objects = _best_and_rest(network, network.cells(views))
     loss, chances = _answer_loss(questions, network.beliefs(views, objects))
     return loss, {"answers": _mean(chances > 0.5, questions.is_real)}
 
 
 def reading_loss(network: ConceptNetwork, batch: Batch, key: Array) -> Losses:
-    """Both looks, from answers; and each of two views from the other's reading, if it fits."""
-    views, questions = _by_view(batch)
-    cells, objects = _look(network, views, key)
+    """Both looks, from answers; and both views of a picture from a reading that fits them all."""
+    views, questions = _by_view(network, batch, key)
+    cells, objects = _look(network, views)
     beliefs = network.beliefs(views, distinct(objects))
     loss, chances = _answer_loss(questions, beliefs)
-    reading = _likeliest(jax.lax.stop_gradient(beliefs))
-    fits = (jax.vmap(likelihood)(questions.plans, reading) > 0.5).all(axis=1)
-    places = jax.lax.stop_gradient(views.in_picture(objects.centre))
-    places = _centred(places, reading.present, batch.foreground.repeat(2, axis=0))
-    labels = Labels(reading.present, places, jnp.concatenate(reading.values, axis=-1))
-    own = np.arange(len(fits))
-    source = jnp.where(fits[own ^ 1], own ^ 1, own)
-    labels = jax.tree.map(lambda rows: rows[source], labels)
-    losses = _label_losses(network, views, cells, objects, labels, fits[source])
+    found = jax.lax.stop_gradient((beliefs, views.in_picture(objects.centre)))
+    by_picture = jax.tree.map(lambda rows: rows.reshape(-1, 2, *rows.shape[1:]), found)
+    labels, fits, is_labelled = jax.vmap(fitting_reading)(batch.known, *by_picture)
+    places, of_blobs = network.blobs.centred(*labels, batch.patches)
+    for_views = jax.tree.map(
+        lambda rows: rows.repeat(2, axis=0), (labels._replace(places=places), is_labelled)
+    )
+    losses = _label_losses(network, views, cells, objects, *for_views, key) | {"blobs": of_blobs}
     metrics = {"answers": _mean(chances > 0.5, questions.is_real), "fitting": fits.mean()}
+    metrics["labelled"] = is_labelled.mean()
     return loss + sum(losses.values()), metrics | losses
 
 
 def scene_loss(network: ConceptNetwork, batch: Batch, key: Array) -> Losses:
-    views, annotation = _by_view(batch)
-    cells, objects = _look(network, views, key)
+    views, annotation = _by_view(network, batch, key)
+    cells, objects = _look(network, views)
     everything = jnp.ones(len(cells.present), bool)
-    losses = _label_losses(network, views, cells, objects, annotation.labels, everything)
+    losses = _label_losses(network, views, cells, objects, annotation.labels, everything, key)
     losses["relations"] = _relation_loss(network, annotation)
     return jnp.stack([*losses.values()]).sum(), losses
 
 
-def _by_view(batch: Batch) -> tuple[Views, Any]:
+def _by_view(network: ConceptNetwork, batch: Batch, key: Array) -> tuple[Views, Any]:
+    """A row for each view, in a slightly different light."""
     count = batch.views.scale.shape[1]
     views = jax.tree.map(lambda rows: rows.reshape(-1, *rows.shape[2:]), batch.views)
-    return views, jax.tree.map(lambda rows: jnp.repeat(rows, count, axis=0), batch.known)
+    known = jax.tree.map(lambda rows: jnp.repeat(rows, count, axis=0), batch.known)
+    noise = _LIGHT * jax.random.normal(jax.random.fold_in(key, 1), (5, len(views.scale), 1, 1, 1))
+    gain, bend = 1 + noise[0] + jnp.concatenate([*noise[2:]], axis=-1) / 5, noise[1]
+    levels = views.canvases.astype(jnp.float32)
+    relit = (gain * levels * (1 + bend * (levels / 128 - 1))).clip(max=255)
+    return network.standardised(views._replace(canvases=relit)), known
 
 
-def _look(network: ConceptNetwork, views: Views, key: Array) -> tuple[Guesses, Guesses]:
-    proposals = network.proposals(cells := network.cells(views))
-    noise = _GREYNESS * jax.random.normal(key, (*proposals.present.shape, 3))
-    greys = 1 / 3 + noise - noise.mean(axis=-1, keepdims=True)
-    return cells, network.inspected(views, proposals, greys)
+def _look(network: ConceptNetwork, views: Views) -> tuple[Guesses, Guesses]:
+    cells = network.cells(views)
+    return cells, network.inspected(views, network.proposals(cells))
 
 
 def _mean(values: Array, weights: Array) -> Array:
@@ -103,29 +110,6 @@ def _best_and_rest(network: ConceptNetwork, cells: Guesses) -> Guesses:
     return objects._replace(centre=jax.lax.stop_gradient(objects.centre))
 
 
-def _centred(places: Array, exists: Array, foreground: Array) -> Array:
-    """Moves each object that stands alone to the middle of the foreground about it.
-
-    Answers say that an object is there, but not where in it the detector should fire.
-    """
-    shape = np.array(foreground.shape[:0:-1])
-    unit = 2 / PATCH / shape.max()  # a pixel of the frame
-    points = (
-        (np.indices(foreground.shape[1:])[::-1].reshape(2, -1).T + 0.5 - shape / 2) * PATCH * unit
-    )
-    squared = sum((places[..., at, None] - points[:, at]) ** 2 for at in (0, 1))
-    weights = (squared < (_REACH * unit) ** 2) * foreground.reshape(len(places), 1, -1)
-    middles = (weights @ points + places) / (weights.sum(axis=-1, keepdims=True) + 1)
-    apart = jnp.linalg.norm(places[:, :, None] - places[:, None], axis=-1)
-    is_alone = ((apart < _ALONE * unit) * exists[:, None]).sum(axis=-1) < 2
-    return jnp.where(is_alone[..., None], middles, places)
-
-
-def _likeliest(beliefs: Beliefs) -> Beliefs:
-    values = [jax.nn.one_hot(each.argmax(axis=-1), each.shape[-1]) for each in beliefs.values]
-    return Beliefs(beliefs.present.round(), values, beliefs.relations.round())
-
-
 def _label_losses(
     network: ConceptNetwork,
     views: Views,
@@ -133,6 +117,7 @@ def _label_losses(
     objects: Guesses,
     labels: Labels,
     is_labelled: Bool[Array, " batch"],
+    key: Array,
 ) -> dict[str, Array]:
     centres, exists = views.on_canvas(labels.places), labels.exists * is_labelled[:, None]
     count = labels.exists.sum() + 1.0
@@ -144,7 +129,7 @@ def _label_losses(
     def misplaced(guesses: Guesses, wanted: Array) -> Array:
         return optax.huber_loss((guesses.centre - wanted) / 2).sum(axis=-1)
 
-    squared = jnp.square((centres[:, :, None] - cell_centres(views)) / CELL).sum(axis=-1)
+    squared = squared_length((centres[:, :, None] - cell_centres(views)) / CELL)
     bumps = jnp.exp(((squared.min(-1, keepdims=True) - squared) / 2 / _SPREAD**2).clip(-20))
     heat = (bumps := bumps * exists[..., None]).max(axis=1)
     focus = (heat - jax.nn.sigmoid(cells.present)) ** 2 * is_labelled[:, None]
@@ -170,11 +155,20 @@ def _label_losses(
     own = Guesses(exists, centres, labels.values).chosen(owner)
     present = optax.sigmoid_binary_cross_entropy(objects.present, found) * is_labelled[:, None]
     of_objects = misread(objects, own.values) + misplaced(objects, own.centre)
-    return {
+    losses = {
         "heat": 2 * (focus * optax.sigmoid_binary_cross_entropy(cells.present, heat)).sum() / count,
         "cells": 0.5 * (weight * of_cells).sum() / count,
         "objects": (present.sum() + (found * of_objects).sum()) / count,
     }
+    if network.grey:
+        shift, tint, gain = jnp.split(jax.random.normal(key, (*exists.shape, 6)), [2, 5], axis=-1)
+        greys = (1 / 3 + _GREYNESS * (tint - tint.mean(axis=-1, keepdims=True))) * jnp.exp(gain / 4)
+        read = network.in_grey(
+            views, Guesses(exists, centres + _JITTER * shift, labels.values), greys
+        )
+        asked = labels.values * np.array(network.is_color_blind)
+        losses["grey"] = (exists * misread(read, asked)).sum() / count
+    return losses
 
 
 def _relation_loss(network: ConceptNetwork, annotation: Annotation) -> Array:

@@ -4,18 +4,19 @@ The detector scores each cell of a grid. The inspector sees crops about the best
 corrects what the detector said of them. Relations follow from the objects' places and attributes.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-import einops
 import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Shaped
 
+from jaxvqa.models.concepts.blobs import Blobs, squared_length
 from jaxvqa.models.concepts.plans import Beliefs
 from jaxvqa.nn.convolutions import CellNetwork, fold, head, stage
+from jaxvqa.nn.selective import selectively
 
 CELL = 8  # pixels of the frame; a canvas is a frame with a margin, and has whole pairs of cells
 CROP = 32  # pixels of the canvas, and again of the canvas at half its size
@@ -23,10 +24,11 @@ _RARE = -5.0  # few cells hold an object, so their logits start low
 _STANDING_OUT = 2.0  # the logit that a cell gains by differing from the picture's usual colour
 _SAME_PLACE, _ONE_VOTE = 0.5 * CELL, 0.6 * CELL
 _CELLS_AN_OBJECT = 8
+_LEARNED = 0.25  # the share of crops that an inspector learns from; most are easy
 
 
 class Views(NamedTuple):
-    canvases: Float[Array, "batch height width 3"]  # standardised
+    canvases: Shaped[Array, "batch height width 3"]  # bytes, until they are standardised
     # A canvas's point is at `point * scale + shift` of its picture, whose longer side is -1 to 1.
     scale: Float[Array, "batch 2"]
     shift: Float[Array, "batch 2"]
@@ -58,14 +60,16 @@ def cell_centres(views: Views) -> Float[np.ndarray, "cells 2"]:
 
 
 def _shrunk(images: Array, factor: int) -> Array:
-    return einops.reduce(images, "b (h i) (w j) c -> b h w c", "mean", i=factor, j=factor)
+    """By sums of slices, which on a CPU are quicker than a reduction over short axes."""
+    rows: Any = sum(images[:, at::factor] for at in range(factor))
+    return sum(rows[:, :, at::factor] for at in range(factor)) / factor**2
 
 
 def _contrast(half: Array) -> Float[Array, "batch rows columns"]:
     """From 0 to 1, and greatest within a patch that differs from the picture's median colour."""
-    usual = jnp.median(half[:, ::4, ::4], axis=(1, 2), keepdims=True)
-    cells = _shrunk(jnp.tanh(jnp.linalg.norm(half - usual, axis=-1, keepdims=True) / 2), CELL // 2)
-    padded = jnp.pad(cells[..., 0], ((0, 0), (1, 1), (1, 1)), mode="edge")
+    usual = jnp.median(half[:, ::8, ::8], axis=(1, 2), keepdims=True)
+    cells = _shrunk(jnp.tanh(jnp.sqrt(squared_length(half - usual)) / 2), CELL // 2)
+    padded = jnp.pad(cells, ((0, 0), (1, 1), (1, 1)), mode="edge")
     rows = padded[:, :-2] + 2 * padded[:, 1:-1] + padded[:, 2:]
     return (rows[..., :-2] + 2 * rows[..., 1:-1] + rows[..., 2:]) / 16
 
@@ -80,6 +84,14 @@ def _crops(images: Array, centres: Array) -> Float[Array, "batch objects crop cr
     return jax.vmap(jax.vmap(crop, (None, 0)))(padded, corners)
 
 
+def _about(views: Views, centres: Array) -> tuple[Float[Array, "batch objects _ _ 2 3"], Array]:
+    """A near and a wide crop about each centre; and its place, with whether it is mirrored."""
+    levels = (views.canvases, centres), (_shrunk(views.canvases, 2), centres / 2)
+    mirrored = jnp.broadcast_to(views.scale[:, None, :1] < 0, (*centres.shape[:2], 1))
+    places = jnp.concatenate([2 * views.in_picture(centres), mirrored], axis=-1)
+    return jnp.stack([_crops(*level) for level in levels], axis=-2), places
+
+
 class Inspector(nnx.Module):
     def __init__(self, channels: int, widths: Sequence[int], outputs: int, rngs: nnx.Rngs) -> None:
         stem, fine, coarse, summary = widths
@@ -91,10 +103,14 @@ class Inspector(nnx.Module):
         self.norm = nnx.LayerNorm(summary, rngs=rngs)
         self.head = head(summary, outputs, rngs)
 
-    def __call__(self, crops: Array, place: Float[Array, "batch objects 3"]) -> Array:
-        x = nnx.relu(self.stem(fold(crops.reshape(-1, *crops.shape[2:]), 2)))
+    def __call__(self, crops: Array, places: Float[Array, "batch objects 3"]) -> Array:
+        rows = (each.reshape(-1, *each.shape[2:]) for each in (crops, places))
+        return selectively(Inspector._read, _LEARNED, self, *rows).reshape(*crops.shape[:2], -1)
+
+    def _read(self, crops: Array, place: Array) -> Array:
+        x = nnx.relu(self.stem(fold(crops, 2)))
         x = nnx.relu(self.coarse(fold(nnx.relu(self.fine(fold(x, 2))), 2)))
-        x = self.norm(self.summary(x.reshape(*crops.shape[:2], -1))) + self.place(place)
+        x = self.norm(self.summary(x.reshape(len(x), -1))) + self.place(place)
         return self.head(nnx.gelu(x))
 
 
@@ -129,10 +145,12 @@ class ConceptNetwork(nnx.Module):
         objects: int,
         detector_widths: Sequence[int],
         inspector_widths: Sequence[int],
+        framing: Mapping[str, Any],
         *,
         rngs: nnx.Rngs,
     ) -> None:
         self.sizes, self.objects = tuple(sizes), objects
+        self.mean, self.spread = tuple(framing["mean"]), framing["spread"]
         self.is_color_blind = tuple(np.repeat(is_color_blind, sizes).tolist())
         self.detector = CellNetwork(3 * (CELL // 2) ** 2, detector_widths, 3 + sum(sizes), rngs)
         self.inspector = Inspector(6, inspector_widths, 3 + sum(sizes), rngs)
@@ -140,6 +158,10 @@ class ConceptNetwork(nnx.Module):
             Inspector(2, inspector_widths, sum(sizes), rngs) if any(is_color_blind) else None
         )
         self.relations = Relations(sum(sizes), relations, rngs)
+        self.blobs = Blobs(sum(sizes), max(framing["size"]) / 2, rngs)
+
+    def standardised(self, views: Views) -> Views:
+        return views._replace(canvases=(views.canvases - jnp.array(self.mean, float)) / self.spread)
 
     def cells(self, views: Views) -> Guesses:
         half = _shrunk(views.canvases, 2)
@@ -156,19 +178,24 @@ class ConceptNetwork(nnx.Module):
         best = best._replace(present=distinct(best, _ONE_VOTE).present)
         return best.chosen(jax.lax.top_k(best.present, min(self.objects, count))[1])
 
-    def inspected(self, views: Views, proposals: Guesses, greys: Array) -> Guesses:
-        """`greys[..., :]` weighs red, green and blue, and broadcasts against the proposals."""
+    def inspected(self, views: Views, proposals: Guesses) -> Guesses:
         centres = jax.lax.stop_gradient(proposals.centre).round()
-        levels = (views.canvases, centres), (_shrunk(views.canvases, 2), centres / 2)
-        crops = jnp.stack([_crops(*level) for level in levels], axis=-2)
-        mirrored = jnp.broadcast_to(views.scale[:, None, :1] < 0, (*centres.shape[:2], 1))
-        place = jnp.concatenate([2 * views.in_picture(centres), mirrored], axis=-1)
-        found = self.inspector(crops.reshape(*crops.shape[:-2], -1), place)
+        crops, places = _about(views, centres)
+        found = self.inspector(crops.reshape(*crops.shape[:-2], -1), places)
         values = proposals.values / 2 + found[..., 3:]
-        if self.grey:
-            grey = (crops * greys[..., None, None, None, :]).sum(axis=-1)
-            values = jnp.where(np.array(self.is_color_blind), self.grey(grey, place), values)
         return Guesses(proposals.present + found[..., 0], centres + 2 * found[..., 1:3], values)
+
+    def in_grey(self, views: Views, objects: Guesses, greys: Array) -> Guesses:
+        """With the colour-blind attributes read afresh, from grey crops.
+
+        `greys[..., :]` weighs red, green and blue, and broadcasts against the objects.
+        """
+        if self.grey is None:
+            return objects
+        crops, places = _about(views, objects.centre.round())
+        grey = sum(crops[..., at] * greys[..., at, None, None, None] for at in range(3))
+        values = jnp.where(np.array(self.is_color_blind), self.grey(grey, places), objects.values)
+        return objects._replace(values=values)
 
     def distributions(self, values: Array) -> list[Array]:
         return [*map(jax.nn.softmax, jnp.split(values, np.cumsum(self.sizes)[:-1], axis=-1))]
@@ -182,6 +209,6 @@ class ConceptNetwork(nnx.Module):
 
 def distinct(objects: Guesses, within: float = _SAME_PLACE) -> Guesses:
     """Of proposals that turn out to be in one place, only the likeliest can be present."""
-    apart = jnp.square(objects.centre[:, :, None] - objects.centre[:, None]).sum(axis=-1)
+    apart = squared_length(objects.centre[:, :, None] - objects.centre[:, None])
     is_beaten = (apart < within**2) & (objects.present[:, None] > objects.present[..., None])
     return objects._replace(present=jnp.where(is_beaten.any(axis=-1), -15.0, objects.present))

@@ -35,6 +35,7 @@ def network_of(
         metadata["objects"],
         model["detector_widths"],
         model["inspector_widths"],
+        metadata["framing"],
         rngs=rngs,
     )
 
@@ -62,8 +63,8 @@ class ConceptPerceiver:
 
     def _scene(self, pixels: Pixels) -> Scene:
         framing, size = self._framing, pixels.shape[1::-1]
-        frame, corner = framing.frame(pixels), framing.margins // 2
-        views = (framing.view(frame, corner, mirrored) for mirrored in (False, True))
+        frame, corner = framing.frame(pixels), (framing.canvas - framing.size) // 2
+        views = framing.view(frame, corner, False), framing.view(frame[:, ::-1], corner, True)
         found = self._read(self._params, jax.tree.map(lambda *rows: np.stack(rows), *views))
         places, beliefs = jax.tree.map(lambda rows: np.asarray(rows)[0], found)
         centres = framing.in_pixels(places, size)
@@ -134,10 +135,14 @@ class ConceptPerceiver:
 
 def _read(network: ConceptNetwork, views: Views) -> tuple[jax.Array, Beliefs]:
     """The two views are a picture and its mirror image, and their logits are averaged."""
+    views = network.standardised(views)
     plain, width = jax.tree.map(lambda rows: rows[:1], views), views.canvases.shape[2]
 
     def mirrored(guesses: Guesses) -> Guesses:
         return guesses._replace(centre=guesses.centre * np.array([-1, 1]) + np.array([width, 0]))
+
+    def twice(guesses: Guesses) -> Guesses:
+        return jax.tree.map(lambda *rows: jnp.concatenate(rows), guesses, mirrored(guesses))
 
     def averaged(both: Guesses, order: Any = slice(None)) -> Guesses:
         return jax.tree.map(lambda a, b: (a[:1] + b[1:, order]) / 2, both, mirrored(both))
@@ -145,7 +150,7 @@ def _read(network: ConceptNetwork, views: Views) -> tuple[jax.Array, Beliefs]:
     cells = network.cells(views)
     order = np.arange(cells.present.shape[1]).reshape(grid_of(views))[:, ::-1].ravel()
     proposals = network.proposals(averaged(cells, order))
-    twice = jax.tree.map(lambda *rows: jnp.concatenate(rows), proposals, mirrored(proposals))
-    looks = jax.vmap(lambda grey: network.inspected(views, twice, grey))(_GREYS)
-    objects = distinct(averaged(jax.tree.map(lambda rows: rows.mean(axis=0), looks)))
+    objects = distinct(averaged(network.inspected(views, twice(proposals))))
+    looks = jax.vmap(lambda grey: network.in_grey(views, twice(objects), grey))(_GREYS)
+    objects = averaged(jax.tree.map(lambda rows: rows.mean(axis=0), looks))
     return plain.in_picture(objects.centre), network.beliefs(plain, objects)

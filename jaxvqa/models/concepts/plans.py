@@ -56,6 +56,7 @@ class Beliefs(NamedTuple):
     relations: Float[Array, "*batch relations subjects objects"]
 
 
+@jax.default_matmul_precision("highest")  # a GPU's usual rounding takes probabilities past 1
 def likelihood(plans: Plan, beliefs: Beliefs) -> Float[Array, " questions"]:
     """That each program has its answer, and that each object which it refers to is unique."""
     others = 1 - jnp.eye(len(beliefs.present))
