@@ -52,7 +52,7 @@ def trained(workdir: Path, *flags: str) -> dict[str, Any]:
     """The results of a run, which is made in a new process unless it is there already."""
     if not (results := workdir / "results.json").exists():
         measure([*JAXVQA, "train", f"--workdir={workdir}", *flags], cache_folder())
-    kept = ("seed", "parameters", "steps", "wall_seconds", "splits")
+    kept = ("seed", "parameters", "steps", "wall_seconds", "splits", "hardware")
     return {key: value for key, value in read_json(results).items() if key in kept}
 
 

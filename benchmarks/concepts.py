@@ -1,105 +1,130 @@
-"""The concept learner's figures, from answers alone.
+"""The concept learner's figures.
 
     python -m benchmarks.concepts JOB WORK [--data=DIR] [--seeds=3] > results/concepts_JOB.json
 
 For `clevr`, DIR is a CLEVR 1.0 folder; for `easy_vqa`, the `data` folder of that package. The runs
-go in WORK, and those that are there already are not repeated.
+go in WORK, and those that are there already are not repeated. So run `speed` first: it trains
+`clevr`'s first seed, from an empty cache.
 """
 
 import argparse
 import json
+import tempfile
 from pathlib import Path
 from typing import Any
 
 import jaxvqa
 from benchmarks import flat_shapes
 from benchmarks.commands import JAXVQA, measure, print_record, trained
-from data_pipelines import define_splits
+from data_pipelines import define_splits, load_splits
 from data_pipelines.scenes.annotated_images import clevr_images
 from data_pipelines.splits.generation import generate_about
 from jaxvqa import cli
+from jaxvqa.models.concepts.perceiver import ConceptPerceiver
 from jaxvqa.models.concepts.task import results_of
-from jaxvqa.storage.files import cache_folder, write_json
+from jaxvqa.storage.files import cache_folder, read_json, write_json
+from jaxvqa.storage.weights import load_weights
+from jaxvqa.symbolic.clevr import CLEVR
 
 # Its README lists these, and they are all that is written by hand.
 _EASY_VQA = {
     "color": ["red", "green", "blue", "black", "gray", "teal", "brown", "yellow"],
     "shape": ["circle", "rectangle", "triangle"],
 }
+_SHORT = ("--config.grid.steps=1000", "--config.readings.steps=1000")
+_SAME_PICTURES = ("image_size=240,160", "train_size=5000", "val_size=500")
+
+
+def _output(*words: str) -> dict[str, Any]:
+    return json.loads(measure([*JAXVQA, *words, "--json"], cache_folder())["output"])
+
+
+def speed(work: Path) -> dict[str, Any]:
+    if (workdir := work / "clevr0" / "concepts").exists():
+        raise SystemExit(f"{workdir} is there already, so its training cannot be timed")
+    with tempfile.TemporaryDirectory() as cache:
+        command = [*JAXVQA, "train", "--config=concepts:1hop", f"--workdir={workdir}"]
+        used = measure(command, Path(cache))
+    del used["output"]
+    return used | {"seed": 0, "steps": read_json(workdir / "results.json")["steps"]}
 
 
 def clevr(work: Path, seed: str, data: Path) -> dict[str, Any]:
-    record = trained(work, "--config=concepts:1hop", seed)
+    """Also on real images, which alternate between the halves; and under the chart parser."""
+    record = trained(encoder := work / "concepts", "--config=concepts:1hop", seed)
     shown = [(scene, Path(str(path)).read_bytes()) for scene, path in clevr_images(data, "train")]
-    strict = define_splits(jaxvqa.load_config("concepts:1hop").data)["test_3hop_strict"]
-    usual = define_splits(jaxvqa.load_config("chart:clevr").data)["test"]
-    real = {
-        f"test_real_{name}": jaxvqa.ExampleList(generate_about(split, lambda: shown))
-        for name, split in (("3hop_strict", strict), ("clevr", usual))
+    asked = {
+        "3hop_strict": define_splits(jaxvqa.load_config("concepts:1hop").data)["test_3hop_strict"],
+        "clevr": define_splits(jaxvqa.load_config("chart:clevr").data)["test"],
     }
-    record["splits"] |= results_of(jaxvqa.Perceiver.load(work), real)["splits"]
-    return record
+    for half, images in {"tuning": shown[::2], "reporting": shown[1::2]}.items():
+        tests = {
+            f"test_{name}": jaxvqa.ExampleList(generate_about(split, images.copy))
+            for name, split in asked.items()
+        }
+        record[half] = results_of(jaxvqa.Perceiver.load(encoder), tests)["splits"]
+    trained(parser := work / "chart", "--config=chart:1hop", seed)
+    both = _output("evaluate", f"--workdir={parser}", "--pixels", f"--encoder={encoder}")
+    return record | {"with_chart_parser": both["splits"]}
 
 
 def cogent(work: Path, seed: str, data: Path) -> dict[str, Any]:
-    runs = {
-        "with_prior": ["--config=concepts:cogent"],
-        "without_prior": ["--config=concepts:cogent", "--config.model.color_blind=()"],
-        "from_scenes": ["--config=concepts:cogent", "--config.from_scenes=True"],
-        "siglip_fusion": ["--config=siglip_fusion:cogent"],
-    }
-    return {name: trained(work / name, *flags, seed) for name, flags in runs.items()}
+    """Nothing else learns from the grey inspector, so the same weights serve without the prior."""
+    tests, record = load_splits(jaxvqa.load_config("concepts:cogent"), prefix="test"), {}
+    for name, flags in {"answers": [], "scenes": ["--config.from_scenes=True"]}.items():
+        record[name] = trained(work / name, "--config=concepts:cogent", *flags, seed)
+        weights = load_weights(work / name)
+        model = weights.config["model"] | {"color_blind": ()}
+        sighted = {k: array for k, array in weights.params.items() if not k.startswith("grey.")}
+        perceiver = ConceptPerceiver(model, weights.metadata, CLEVR).using(sighted)
+        record[f"{name}_without_prior"] = results_of(perceiver, tests)
+    flags = ["--config=siglip_fusion:cogent", *(f"--config.data.{each}" for each in _SAME_PICTURES)]
+    return record | {"siglip_fusion": trained(work / "siglip_fusion", *flags, seed)}
 
 
 def flat(work: Path, seed: str, data: Path) -> dict[str, Any]:
     if not (files := work.parent / "flat_shapes").exists():
         flat_shapes.write(files)
     names = {"world": "world.json", "questions": "questions.json", "images": "images"}
-    return trained(
-        work, "--config=concepts", seed, *(f"--{k}={files / v}" for k, v in names.items())
-    )
+    given = (f"--{flag}={files / name}" for flag, name in names.items())
+    return trained(work, "--config=concepts", *given, *_SHORT, seed)
 
 
 def easy_vqa(work: Path, seed: str, data: Path) -> dict[str, Any]:
     """The shipped parser's programs teach the encoder, whose scenes then correct the parser."""
-
-    def run(*words: str) -> dict[str, Any]:
-        return json.loads(measure([*JAXVQA, *words, "--json"], cache_folder())["output"])
-
-    def files(split: str) -> list[str]:
-        return [f"--questions={data}/{split}/questions.json", f"--images={data}/{split}/images"]
-
+    train, test = (
+        [f"--questions={data}/{split}/questions.json", f"--images={data}/{split}/images"]
+        for split in ("train", "test")
+    )
     write_json(world := work / "easy_vqa.json", {"attributes": _EASY_VQA})
     encoder, parser, scenes = work / "concepts", work / "parser", work / "scenes.json"
-    record = {
-        "concepts": trained(encoder, "--config=concepts", f"--world={world}", *files("train"), seed)
-    }
-    run("perceive", f"--workdir={encoder}", files("train")[1], f"--output={scenes}")
-    tuning = ["--init=shipped", f"--world={world}", files("train")[0], f"--scenes={scenes}", seed]
-    record["parser"] = trained(parser, *tuning)
-    for name, flags in {"shipped": [], "fine_tuned": [f"--workdir={parser}"]}.items():
-        record[name] = run("evaluate", f"--encoder={encoder}", *files("test"), *flags)["splits"][
-            "questions"
-        ]
+    flags = [f"--world={world}", seed]
+    record = {"concepts": trained(encoder, "--config=concepts", *train, *_SHORT, *flags)}
+    if not scenes.exists():
+        _output("perceive", f"--workdir={encoder}", train[1], f"--output={scenes}")
+    record["parser"] = trained(parser, "--init=shipped", train[0], f"--scenes={scenes}", *flags)
+    for name, which in {"shipped": [], "fine_tuned": [f"--workdir={parser}"]}.items():
+        answered = _output("evaluate", f"--encoder={encoder}", *test, *which)
+        record[name] = answered["splits"]["questions"]
     return record
 
 
 def main() -> None:
     jobs = {job.__name__: job for job in (clevr, cogent, flat, easy_vqa)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", choices=jobs)
+    parser.add_argument("job", choices=["speed", *jobs])
     parser.add_argument("work", type=Path)
     parser.add_argument("--data", type=Path)
     parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
-    print_record(
-        {
-            f"seed{n}": jobs[args.job](
-                args.work / f"{args.job}{n}", f"--config.seed={n}", args.data
-            )
-            for n in range(args.seeds)
-        }
-    )
+
+    def run(seed: int) -> dict[str, Any]:
+        return jobs[args.job](args.work / f"{args.job}{seed}", f"--config.seed={seed}", args.data)
+
+    if args.job == "speed":
+        print_record(speed(args.work))
+    else:
+        print_record({f"seed{seed}": run(seed) for seed in range(args.seeds)})
 
 
 if __name__ == "__main__":

@@ -80,7 +80,7 @@ class Batches:
             rng = np.random.default_rng([self.seed, stream, 1, number])
             seen = _stacked([self._view(picture.frame, rng) for _ in range(views)])
             known = picture.annotation or self._asked(picture.plans, rng)
-            return Batch(seen, known, self._patches(picture.frame))
+            return Batch(seen, known, patches_of(picture.frame, self._background))
 
         for step in itertools.count(start):
             yield _stacked([*map(row, range(step * size + part, (step + 1) * size, parts))])
@@ -99,17 +99,6 @@ class Batches:
             image = image.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
         corner = rng.integers(canvas - size + 1).tolist()
         return self.framing.view(np.asarray(image), corner, mirrored)
-
-    def _patches(self, frame: Pixels) -> Patches:
-        colors = _reduced(frame)
-        centres = (np.indices(colors.shape[:2])[::-1].reshape(2, -1).T + 0.5) * _PATCH
-        apart = np.linalg.norm(colors - self._background, axis=-1).ravel()
-        lifted = colors.reshape(-1, 3) + 10  # so that black has a tint, which is grey's
-        return Patches(
-            (centres - np.divide(self.framing.size, 2)).astype(np.float32),
-            lifted / np.linalg.norm(lifted, axis=-1, keepdims=True) - 3**-0.5,
-            np.tanh(apart / _DISTINCT) ** 4,
-        )
 
     @functools.cached_property
     def _background(self) -> np.ndarray:
@@ -134,6 +123,18 @@ def asked(plans: Sequence[Plan], count: int, steps: int) -> Questions:
         tapes[at, : len(plan.steps)], masks[at, : len(plan.steps)] = plan.steps, plan.masks
     outputs, counts = (np.stack([plan[part] for plan in chosen]) for part in (2, 3))
     return Questions(Plan(tapes, masks, outputs, counts), np.arange(count) < len(plans))
+
+
+def patches_of(frame: Pixels, background: np.ndarray) -> Patches:
+    colors = _reduced(frame)
+    centres = (np.indices(colors.shape[:2])[::-1].reshape(2, -1).T + 0.5) * _PATCH
+    apart = np.linalg.norm(colors - background, axis=-1).ravel()
+    lifted = colors.reshape(-1, 3) + 10  # so that black has a tint, which is grey's
+    return Patches(
+        (centres - np.divide(frame.shape[1::-1], 2)).astype(np.float32),
+        lifted / np.linalg.norm(lifted, axis=-1, keepdims=True) - 3**-0.5,
+        np.tanh(apart / _DISTINCT) ** 4,
+    )
 
 
 def _reduced(frame: Pixels) -> np.ndarray:

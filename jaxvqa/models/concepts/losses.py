@@ -50,10 +50,9 @@ def reading_loss(network: ConceptNetwork, batch: Batch, key: Array) -> Losses:
     by_picture = jax.tree.map(lambda rows: rows.reshape(-1, 2, *rows.shape[1:]), found)
     labels, fits, is_labelled = jax.vmap(fitting_reading)(batch.known, *by_picture)
     places, of_blobs = network.blobs.centred(*labels, batch.patches)
-    for_views = jax.tree.map(
-        lambda rows: rows.repeat(2, axis=0), (labels._replace(places=places), is_labelled)
-    )
-    losses = _label_losses(network, views, cells, objects, *for_views, key) | {"blobs": of_blobs}
+    both = jax.tree.map(lambda rows: rows.repeat(2, axis=0), labels._replace(places=places))
+    losses = _label_losses(network, views, cells, objects, both, is_labelled.repeat(2), key)
+    losses["blobs"] = of_blobs
     metrics = {"answers": _mean(chances > 0.5, questions.is_real), "fitting": fits.mean()}
     metrics["labelled"] = is_labelled.mean()
     return loss + sum(losses.values()), metrics | losses
@@ -133,8 +132,8 @@ def _label_losses(
     bumps = jnp.exp(((squared.min(-1, keepdims=True) - squared) / 2 / _SPREAD**2).clip(-20))
     heat = (bumps := bumps * exists[..., None]).max(axis=1)
     focus = (heat - jax.nn.sigmoid(cells.present)) ** 2 * is_labelled[:, None]
-    # A cell's other outputs matter only near a centre.
-    weight, nearest = jax.lax.top_k(bumps, _VOTERS)
+    # A cell's other outputs matter only near a centre, and tell only of the nearest one.
+    weight, nearest = jax.lax.top_k(bumps * (bumps == heat[:, None]), _VOTERS)
     weight, near = (
         weight.reshape(len(heat), -1) / 2,
         cells.chosen(nearest.reshape(len(heat), -1)),

@@ -4,6 +4,7 @@ The detector scores each cell of a grid. The inspector sees crops about the best
 corrects what the detector said of them. Relations follow from the objects' places and attributes.
 """
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -61,8 +62,8 @@ def cell_centres(views: Views) -> Float[np.ndarray, "cells 2"]:
 
 def _shrunk(images: Array, factor: int) -> Array:
     """By sums of slices, which on a CPU are quicker than a reduction over short axes."""
-    rows: Any = sum(images[:, at::factor] for at in range(factor))
-    return sum(rows[:, :, at::factor] for at in range(factor)) / factor**2
+    rows = functools.reduce(jnp.add, (images[:, at::factor] for at in range(factor)))
+    return functools.reduce(jnp.add, (rows[:, :, at::factor] for at in range(factor))) / factor**2
 
 
 def _contrast(half: Array) -> Float[Array, "batch rows columns"]:
@@ -193,8 +194,9 @@ class ConceptNetwork(nnx.Module):
         if self.grey is None:
             return objects
         crops, places = _about(views, objects.centre.round())
-        grey = sum(crops[..., at] * greys[..., at, None, None, None] for at in range(3))
-        values = jnp.where(np.array(self.is_color_blind), self.grey(grey, places), objects.values)
+        red, green, blue = (crops[..., at] * greys[..., at, None, None, None] for at in range(3))
+        values = self.grey(red + green + blue, places)
+        values = jnp.where(np.array(self.is_color_blind), values, objects.values)
         return objects._replace(values=values)
 
     def distributions(self, values: Array) -> list[Array]:

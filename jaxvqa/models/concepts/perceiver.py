@@ -12,7 +12,7 @@ from flax import nnx
 from jaxvqa.data import camera
 from jaxvqa.data.images import ImageSource, Pixels, named_images
 from jaxvqa.models.concepts.frames import Framing
-from jaxvqa.models.concepts.network import ConceptNetwork, Guesses, Views, distinct, grid_of
+from jaxvqa.models.concepts.network import CELL, ConceptNetwork, Guesses, Views, distinct, grid_of
 from jaxvqa.models.concepts.plans import Beliefs
 from jaxvqa.nn.parameters import Params, binder
 from jaxvqa.symbolic.clevr import RADIUS, looks_like_clevr
@@ -147,10 +147,24 @@ def _read(network: ConceptNetwork, views: Views) -> tuple[jax.Array, Beliefs]:
     def averaged(both: Guesses, order: Any = slice(None)) -> Guesses:
         return jax.tree.map(lambda a, b: (a[:1] + b[1:, order]) / 2, both, mirrored(both))
 
-    cells = network.cells(views)
+    cells = _mean(*(_cells(network, views, *shift) for shift in np.ndindex(2, 2)))
     order = np.arange(cells.present.shape[1]).reshape(grid_of(views))[:, ::-1].ravel()
     proposals = network.proposals(averaged(cells, order))
     objects = distinct(averaged(network.inspected(views, twice(proposals))))
-    looks = jax.vmap(lambda grey: network.in_grey(views, twice(objects), grey))(_GREYS)
-    objects = averaged(jax.tree.map(lambda rows: rows.mean(axis=0), looks))
+    objects = averaged(_mean(*(network.in_grey(views, twice(objects), each) for each in _GREYS)))
     return plain.in_picture(objects.centre), network.beliefs(plain, objects)
+
+
+def _cells(network: ConceptNetwork, views: Views, down: int, right: int) -> Guesses:
+    """With the canvas moved by whole cells, which the detector then pairs otherwise."""
+    rows, columns = grid_of(views)
+    moved = jnp.pad(views.canvases, ((0, 0), (CELL * down, 0), (CELL * right, 0), (0, 0)), "edge")
+    cells = network.cells(views._replace(canvases=moved[:, : CELL * rows, : CELL * columns]))
+    cells = cells._replace(centre=cells.centre - CELL * np.array([right, down]))
+    at = np.ix_(np.arange(rows) + down, np.arange(columns) + right)
+    back = np.ravel_multi_index(at, (rows, columns), mode="clip").ravel()
+    return jax.tree.map(lambda each: each[:, back], cells)
+
+
+def _mean(*guesses: Guesses) -> Guesses:
+    return jax.tree.map(lambda *each: sum(each) / len(each), *guesses)
