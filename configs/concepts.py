@@ -27,9 +27,9 @@ def get_config(split: str = "1hop") -> ConfigDict:
             "color_blind": ("shape",) if split == "cogent" else (),
         }
     )
-    config.grid = _phase(3000, 16, 4e-3)
-    config.readings = _phase(6000, 16, 4e-3)
-    config.scenes = _phase(5000, 16, 3e-3)
+    config.grid = _phase(2500, 16, 4e-3)
+    config.readings = _phase(5000, 16, 4e-3)
+    config.scenes = _phase(4000, 32, 4e-3)
     config.update(questions_per_step=24, weight_decay=0.05)
     config.update(validate_every=1000, validation_examples=500, checkpoint_every=500)
     return config
