@@ -18,6 +18,7 @@ MODELS = {
     "nsvqa_small": "NS-VQA, narrow",
     "chart": "Chart parser",
     "recursive": "Role tagger",
+    "concepts": "Concept learner",
     "clip": "CLIP",
     "clip_small": "CLIP, small, from scratch",
     "vilt": "ViLT",
