@@ -47,7 +47,7 @@ def reading_loss(network: ConceptNetwork, batch: Batch, key: Array) -> Losses:
     beliefs = network.beliefs(views, distinct(objects))
     loss, chances = _answer_loss(questions, beliefs)
     found = jax.lax.stop_gradient((beliefs, views.in_picture(objects.centre)))
-    by_picture = jax.tree.map(lambda rows: rows.reshape(-1, 2, *rows.shape[1:]), found)
+    by_picture = jax.tree.map(lambda rows: rows.reshape(len(rows) // 2, 2, *rows.shape[1:]), found)
     labels, fits, is_labelled = jax.vmap(fitting_reading)(batch.known, *by_picture)
     places, of_blobs = network.blobs.centred(*labels, batch.patches)
     both = jax.tree.map(lambda rows: rows.repeat(2, axis=0), labels._replace(places=places))
