@@ -18,7 +18,7 @@ from jaxvqa.config import flattened
 from jaxvqa.evaluation.tables import Table
 from jaxvqa.storage.files import read_json, write_text
 from jaxvqa.sweeps.groups import Group, gather
-from jaxvqa.sweeps.result_tables import TABLES
+from jaxvqa.sweeps.result_tables import HOP_SPLITS, TABLES
 from jaxvqa.sweeps.runs import FROM_PIXELS, read_runs
 
 RESULTS = Path(__file__).parent
@@ -62,7 +62,16 @@ def _table(records: str, name: str, *models: str) -> Table:
             names.append("parsers_from_pixels")
         return group.model in (only or names) and not any(f"-{n}" in models for n in names)
 
-    return TABLES[name](list(filter(is_shown, gather(read_runs(RESULTS / records)))))
+    table = TABLES[name](list(filter(is_shown, gather(read_runs(RESULTS / records)))))
+    return Table(table.headings, [*table.rows, _concepts()]) if "concepts" in only else table
+
+
+def _concepts() -> list[str]:
+    """A row of the headline table. The learner's own questions did name red cubes."""
+    seeds = fnmatch.filter(read_json(RESULTS / "concepts_clevr.json"), "seed*")
+    keys = (f"*.with_chart_parser.{split}.answer_accuracy" for split in HOP_SPLITS)
+    cells = [_figure("concepts_clevr.json", key) for key in keys]
+    return ["Chart parser, concept learner", "pixels", str(len(seeds)), *cells, ""]
 
 
 def _everyday(record: dict[str, Any]) -> Table:
