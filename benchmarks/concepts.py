@@ -9,20 +9,19 @@ go in WORK, and those that are there already are not repeated. So run `speed` fi
 
 import argparse
 import json
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import jaxvqa
 from benchmarks import flat_shapes
-from benchmarks.commands import JAXVQA, measure, print_record, trained
+from benchmarks.commands import JAXVQA, measure, measure_training, print_record, trained
 from data_pipelines import define_splits, load_splits
 from data_pipelines.scenes.annotated_images import clevr_images
 from data_pipelines.splits.generation import generate_about
 from jaxvqa import cli
 from jaxvqa.models.concepts.perceiver import ConceptPerceiver
 from jaxvqa.models.concepts.task import results_of
-from jaxvqa.storage.files import cache_folder, read_json, write_json
+from jaxvqa.storage.files import cache_folder, write_json
 from jaxvqa.storage.weights import load_weights
 from jaxvqa.symbolic.clevr import CLEVR
 
@@ -40,13 +39,10 @@ def _output(*words: str) -> dict[str, Any]:
 
 
 def speed(work: Path) -> dict[str, Any]:
-    if (workdir := work / "clevr0" / "concepts").exists():
-        raise SystemExit(f"{workdir} is there already, so its training cannot be timed")
-    with tempfile.TemporaryDirectory() as cache:
-        command = [*JAXVQA, "train", "--config=concepts:1hop", f"--workdir={workdir}"]
-        used = measure(command, Path(cache))
-    del used["output"]
-    return used | {"seed": 0, "steps": read_json(workdir / "results.json")["steps"]}
+    if (folder := work / "clevr0").exists():
+        raise SystemExit(f"{folder} is there already, so its training cannot be timed")
+    run = measure_training(folder, "concepts", "--config=concepts:1hop")
+    return {key: run[key] for key in ("seconds", "cpu_seconds", "peak_gb", "steps")} | {"seed": 0}
 
 
 def clevr(work: Path, seed: str, data: Path) -> dict[str, Any]:

@@ -2,8 +2,7 @@
 
 A table stands between `<!-- RECORDS: TABLE [MODEL...] -->` and `<!-- end -->`, on lines of their
 own; "-MODEL" leaves a model out. Within a line, `<!-- RECORDS: KEY -->` gives the mean of the
-values whose dotted keys match KEY, and "KEY ±" their standard deviation too. A test fails if any
-of them is stale.
+values whose dotted keys match KEY. A test fails if any of them is stale.
 """
 
 import argparse
@@ -136,9 +135,7 @@ def _figure(records: str, key: str) -> str:
     else:
         folder = ROOT / "jaxvqa/pretrained" if records == "calibration.json" else RESULTS
         flat = [flattened(read_json(folder / records))]
-    values = [each[k] for each in flat for k in fnmatch.filter(each, key.removesuffix(" ±"))]
-    spread = f" ± {statistics.stdev(values):.3f}" if key.endswith(" ±") else ""
-    return f"{statistics.mean(values):.3f}{spread}"
+    return f"{statistics.mean(each[k] for each in flat for k in fnmatch.filter(each, key)):.3f}"
 
 
 def refreshed(page: str) -> str:

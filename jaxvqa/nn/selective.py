@@ -23,9 +23,8 @@ def selectively(
 
     def backward(inputs: Any, gradients: Array) -> tuple[nnx.State, None]:
         state, rows = inputs
-        kept = jax.lax.top_k(jnp.square(gradients).sum(axis=1), math.ceil(share * len(gradients)))[
-            1
-        ]
+        sizes = jnp.square(gradients).sum(axis=1)
+        _, kept = jax.lax.top_k(sizes, math.ceil(share * len(sizes)))
         pull = jax.vjp(lambda state: apply(state, tuple(each[kept] for each in rows)), state)[1]
         return pull(gradients[kept])[0], None
 

@@ -20,7 +20,7 @@ from jaxvqa.models.concepts.plans import Plan
 from jaxvqa.training.devices import process_part
 
 _PATCH = 3  # pixels of the frame
-_SOFTENED = _ZOOMED = 0.3  # the shares of views that are
+_SOFTENED = _ZOOMED = 0.3  # as shares of the views
 _DISTINCT = 45  # levels; shadows differ from the background by less
 
 
@@ -52,7 +52,7 @@ class Picture:
 class Batch(NamedTuple):
     views: Views  # with an axis for the views of each picture, after that of the batch
     known: Any  # `Questions` or an `Annotation`
-    patches: Patches
+    patches: Patches | None  # for centring a reading's objects
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,7 +62,9 @@ class Batches:
     questions: int  # the most that are drawn for a picture in one step
     seed: int
 
-    def __call__(self, size: int, views: int, stream: int, start: int) -> Iterator[Batch]:
+    def __call__(
+        self, size: int, views: int, with_patches: bool, stream: int, start: int
+    ) -> Iterator[Batch]:
         """This process's rows from step `start` on. Each depends on its step and `stream` alone."""
         part, parts = process_part()
         if size % parts:
@@ -80,7 +82,8 @@ class Batches:
             rng = np.random.default_rng([self.seed, stream, 1, number])
             seen = _stacked([self._view(picture.frame, rng) for _ in range(views)])
             known = picture.annotation or self._asked(picture.plans, rng)
-            return Batch(seen, known, patches_of(picture.frame, self._background))
+            patches = patches_of(picture.frame, self._background) if with_patches else None
+            return Batch(seen, known, patches)
 
         for step in itertools.count(start):
             yield _stacked([*map(row, range(step * size + part, (step + 1) * size, parts))])
@@ -95,8 +98,6 @@ class Batches:
             zoom = rng.uniform(0.88, 1.06) * rng.uniform(0.97, 1.03, 2)
             size = (size * zoom).round().astype(int).clip(1, canvas)
         image = image.resize(size.tolist(), Image.Resampling.BICUBIC)
-        if mirrored:
-            image = image.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
         corner = rng.integers(canvas - size + 1).tolist()
         return self.framing.view(np.asarray(image), corner, mirrored)
 

@@ -41,10 +41,11 @@ class Framing:
         return np.array(self.size) + CELL + -(np.array(self.size) + CELL) % (2 * CELL)
 
     def view(self, frame: Pixels, corner: Sequence[int], mirrored: bool) -> Views:
-        """One row of a batch, from a frame that may have been resized or `mirrored`."""
+        """One row of a batch, with the frame's left and top edges at `corner`. It may be zoomed."""
         size = np.array(frame.shape[1::-1])
         (left, top), (right, bottom) = corner, self.canvas - size - corner
-        canvas = np.pad(frame, ((top, bottom), (left, right), (0, 0)), mode="edge")
+        seen = frame[:, ::-1] if mirrored else frame
+        canvas = np.pad(seen, ((top, bottom), (left, right), (0, 0)), mode="edge")
         scale = np.array([-2 if mirrored else 2, 2]) / max(self.size) * self.size / size
         shift = -(size / 2 + corner) * scale
         return Views._make([canvas, scale.astype(np.float32), shift.astype(np.float32)])

@@ -49,6 +49,7 @@ def reading_loss(network: ConceptNetwork, batch: Batch, key: Array) -> Losses:
     found = jax.lax.stop_gradient((beliefs, views.in_picture(objects.centre)))
     by_picture = jax.tree.map(lambda rows: rows.reshape(len(rows) // 2, 2, *rows.shape[1:]), found)
     labels, fits, is_labelled = jax.vmap(fitting_reading)(batch.known, *by_picture)
+    assert batch.patches
     places, of_blobs = network.blobs.centred(*labels, batch.patches)
     both = jax.tree.map(lambda rows: rows.repeat(2, axis=0), labels._replace(places=places))
     losses = _label_losses(network, views, cells, objects, both, is_labelled.repeat(2), key)

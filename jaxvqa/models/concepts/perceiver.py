@@ -64,7 +64,7 @@ class ConceptPerceiver:
     def _scene(self, pixels: Pixels) -> Scene:
         framing, size = self._framing, pixels.shape[1::-1]
         frame, corner = framing.frame(pixels), (framing.canvas - framing.size) // 2
-        views = framing.view(frame, corner, False), framing.view(frame[:, ::-1], corner, True)
+        views = (framing.view(frame, corner, mirrored) for mirrored in (False, True))
         found = self._read(self._params, jax.tree.map(lambda *rows: np.stack(rows), *views))
         places, beliefs = jax.tree.map(lambda rows: np.asarray(rows)[0], found)
         centres = framing.in_pixels(places, size)

@@ -62,7 +62,7 @@ def build(config: ConfigDict, splits: Splits) -> Task:
             options.steps,
             muon(options.learning_rate, options.steps, config.weight_decay),
             lambda params, batch, key: loss(bind(params), batch, key),
-            functools.partial(batches, options.batch_size, views, stream),
+            functools.partial(batches, options.batch_size, views, name == "readings", stream),
             validate=None if name == "grid" else validate,
             validate_every=config.validate_every,
         )
