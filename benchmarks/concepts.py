@@ -2,9 +2,9 @@
 
     python -m benchmarks.concepts JOB WORK [--data=DIR] [--seeds=3] > results/concepts_JOB.json
 
-For `clevr`, DIR is a CLEVR 1.0 folder; for `easy_vqa`, the `data` folder of that package. The runs
-go in WORK, and those that are there already are not repeated. So run `speed` first: it trains
-`clevr`'s first seed, from an empty cache.
+For `clevr`, DIR is a CLEVR 1.0 folder; for `easy_vqa`, the `data` folder of that package. Each
+seed's runs and record go in WORK, and those that are there already are not repeated. So run `speed`
+first: it trains `clevr`'s first seed, from an empty cache.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from data_pipelines.splits.generation import generate_about
 from jaxvqa import cli
 from jaxvqa.models.concepts.perceiver import ConceptPerceiver
 from jaxvqa.models.concepts.task import results_of
-from jaxvqa.storage.files import cache_folder, write_json
+from jaxvqa.storage.files import cache_folder, read_json, write_json
 from jaxvqa.storage.weights import load_weights
 from jaxvqa.symbolic.clevr import CLEVR
 
@@ -31,7 +31,6 @@ _EASY_VQA = {
     "shape": ["circle", "rectangle", "triangle"],
 }
 _SHORT = ("--config.grid.steps=1000", "--config.readings.steps=1000")
-_SAME_PICTURES = ("image_size=240,160", "train_size=5000", "val_size=500")
 
 
 def _output(*words: str) -> dict[str, Any]:
@@ -65,17 +64,28 @@ def clevr(work: Path, seed: str, data: Path) -> dict[str, Any]:
 
 
 def cogent(work: Path, seed: str, data: Path) -> dict[str, Any]:
-    """Nothing else learns from the grey inspector, so the same weights serve without the prior."""
-    tests, record = load_splits(jaxvqa.load_config("concepts:cogent"), prefix="test"), {}
-    for name, flags in {"answers": [], "scenes": ["--config.from_scenes=True"]}.items():
-        record[name] = trained(work / name, "--config=concepts:cogent", *flags, seed)
-        weights = load_weights(work / name)
-        model = weights.config["model"] | {"color_blind": ()}
-        sighted = {k: array for k, array in weights.params.items() if not k.startswith("grey.")}
-        perceiver = ConceptPerceiver(model, weights.metadata, CLEVR).using(sighted)
-        record[f"{name}_without_prior"] = results_of(perceiver, tests)
-    flags = ["--config=siglip_fusion:cogent", *(f"--config.data.{each}" for each in _SAME_PICTURES)]
-    return record | {"siglip_fusion": trained(work / "siglip_fusion", *flags, seed)}
+    return _with_and_without_prior(work / "answers", seed)
+
+
+def cogent_scenes(work: Path, seed: str, data: Path) -> dict[str, Any]:
+    return _with_and_without_prior(work, seed, "--config.from_scenes=True")
+
+
+def _with_and_without_prior(workdir: Path, *flags: str) -> dict[str, Any]:
+    """Nothing else learns from the grey inspector, so the same weights serve without it."""
+    record, weights = trained(workdir, "--config=concepts:cogent", *flags), load_weights(workdir)
+    model = weights.config["model"] | {"color_blind": ()}
+    sighted = {k: array for k, array in weights.params.items() if not k.startswith("grey.")}
+    perceiver = ConceptPerceiver(model, weights.metadata, CLEVR).using(sighted)
+    tests = load_splits(jaxvqa.load_config("concepts:cogent"), prefix="test")
+    return record | {"without_prior": results_of(perceiver, tests)["splits"]}
+
+
+def cogent_fusion(work: Path, seed: str, data: Path) -> dict[str, Any]:
+    """On the concept learner's pictures, with one question about each."""
+    sizes = ("image_size=240,160", "train_size=5000", "val_size=500")
+    flags = (f"--config.data.{each}" for each in sizes)
+    return trained(work, "--config=siglip_fusion:cogent", *flags, seed)
 
 
 def flat(work: Path, seed: str, data: Path) -> dict[str, Any]:
@@ -105,8 +115,11 @@ def easy_vqa(work: Path, seed: str, data: Path) -> dict[str, Any]:
     return record
 
 
+_JOBS = (clevr, cogent, cogent_scenes, cogent_fusion, flat, easy_vqa)
+
+
 def main() -> None:
-    jobs = {job.__name__: job for job in (clevr, cogent, flat, easy_vqa)}
+    jobs = {job.__name__: job for job in _JOBS}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=["speed", *jobs])
     parser.add_argument("work", type=Path)
@@ -115,7 +128,10 @@ def main() -> None:
     args = parser.parse_args()
 
     def run(seed: int) -> dict[str, Any]:
-        return jobs[args.job](args.work / f"{args.job}{seed}", f"--config.seed={seed}", args.data)
+        work = args.work / f"{args.job}{seed}"
+        if not (kept := work.with_suffix(".json")).exists():
+            write_json(kept, jobs[args.job](work, f"--config.seed={seed}", args.data))
+        return read_json(kept)
 
     if args.job == "speed":
         print_record(speed(args.work))
