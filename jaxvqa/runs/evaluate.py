@@ -33,7 +33,7 @@ LoadSplits = Callable[..., Any]  # as `data_pipelines.load_splits`, with its `da
 def predictor(weights: Weights, code: Code = None) -> Predict:
     """A parser answers from each example's scene, and a baseline from its image."""
     if (answerer := family_of(weights.config).answering_class()) is None:
-        raise InputError("this model is a scene encoder; to answer with it, pass it as --encoder")
+        raise InputError("this model only reads scenes; to answer with it, pass it as --encoder")
     return answerer.from_weights(weights, code).predict
 
 
