@@ -145,7 +145,7 @@ class SiglipVision(nnx.Module):
 class Siglip(nnx.Module):
     """The counterpart of transformers' `SiglipModel`."""
 
-    TOWERS = (Tower("text", ("text", "words")), Tower("image", ("image", "patches")))
+    TOWERS = (Tower("text", ("words", "text")), Tower("image", ("patches", "image")))
 
     def __init__(
         self, config: "SiglipConfig", *, dtype: DTypeLike = jnp.float32, rngs: nnx.Rngs

@@ -25,8 +25,8 @@ from jaxvqa.nn.transformer import Inputs
 from jaxvqa.symbolic.questions import Example, Question
 from jaxvqa.training.devices import barrier, process_part
 
-# Part of every store's name. Raise it when the same weights would give other features.
-FEATURES_VERSION = 2
+# Part of every store's name. Raise it when the same weights would give other entries.
+FEATURES_VERSION = 3
 _BATCH_SIZES = {"text": 16, "image": 8, "both": 8}
 _CHUNK = 64  # examples whose features are stored at once
 
@@ -44,7 +44,7 @@ class FrozenInputs(NamedTuple):
 
 
 class FrozenTowers:
-    """A store is named by the weights, and an entry by the bytes or tokens that it was made from.
+    """A store is named by the weights, and an entry by its feature and its bytes or tokens.
 
     So every split, seed and head shares it, and the weights are loaded only if something is new.
     """
@@ -79,7 +79,7 @@ class FrozenTowers:
         features = {}
         for place, tower in enumerate(self._spec.towers):
             for name in set(tower.gives).intersection(self._spec.reads):
-                rows = [self._store.read(each.keys[place], name) for each in entries]
+                rows = [self._store.read(name + each.keys[place], name) for each in entries]
                 if name == "words":
                     rows = [row[: lengths.max() + -lengths.max() % multiple] for row in rows]
                 features[name] = np.stack(rows)
@@ -92,21 +92,21 @@ class FrozenTowers:
             padded = batch + batch[:1] * (size - len(batch))
             length = self._spec.text_positions
             inputs = self._preprocessor(padded, length, images=tower.reads != "text")
-            found.append(self._run(tower.reads, inputs))
+            found.append(self._run(tower, inputs))
         return {
             k: np.concatenate([each[k] for each in found])[: len(examples)] for k in tower.gives
         }
 
     def _keys(self, tower: Tower, examples: Sequence[Example]) -> list[str]:
         keys = [self._key(tower, example) for example in examples]
-        new = {k: e for k, e in zip(keys, examples, strict=True) if k not in self._store}
+        deepest = tower.gives[-1]  # the others are stored along with it
+        new = {k: e for k, e in zip(keys, examples, strict=True) if deepest + k not in self._store}
         if new:
             features = self.encode(tower, list(new.values()))
             if not all(np.isfinite(rows).all() for rows in features.values()):
                 raise InputError(f"{self._frozen['source']}: its features do not fit in float16")
-            self._store.write(
-                {key: {k: v[row] for k, v in features.items()} for row, key in enumerate(new)}
-            )
+            each = itertools.product(tower.gives, enumerate(new))
+            self._store.write({name + k: {name: features[name][row]} for name, (row, k) in each})
         return keys
 
     def _key(self, tower: Tower, example: Example) -> str:
@@ -122,8 +122,10 @@ class FrozenTowers:
         graph, state = nnx.split(round_kernels(self._spec.make_backbone(self.dtype, source)))
 
         @jax.jit(static_argnums=1)
-        def run(state: nnx.State, tower: str, inputs: Inputs) -> Features:
-            features = nnx.merge(graph, state).encode(tower, self._preprocessor.normalise(inputs))
-            return {name: rows.astype(jnp.float16) for name, rows in features.items()}
+        def run(state: nnx.State, tower: Tower, inputs: Inputs) -> Features:
+            """XLA leaves out the layers that lead only to features which are not returned."""
+            inputs = self._preprocessor.normalise(inputs)
+            features = nnx.merge(graph, state).encode(tower.reads, inputs)
+            return {name: features[name].astype(jnp.float16) for name in tower.gives}
 
         return functools.partial(run, state)

@@ -122,7 +122,7 @@ class BaselineSpec:
 
     @property
     def towers(self) -> tuple[Tower, ...]:
-        return _PARTS[self.kind].backbone.TOWERS
+        return tuple(tower.up_to(self.reads) for tower in _PARTS[self.kind].backbone.TOWERS)
 
     @property
     def text_positions(self) -> int:

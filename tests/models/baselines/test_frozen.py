@@ -1,5 +1,6 @@
 """Frozen towers, with small random checkpoints in transformers' format."""
 
+import io
 import shutil
 
 import diskcache
@@ -14,6 +15,7 @@ from jaxvqa import Classifier, ExampleList, InputError, load_config, reproduce, 
 from jaxvqa.configs.base import runs, sweep
 from jaxvqa.models.baselines import task
 from jaxvqa.models.baselines.frozen import FrozenTowers
+from jaxvqa.models.baselines.preprocessing import Preprocessor
 from jaxvqa.models.baselines.spec import BaselineSpec
 from jaxvqa.nn.parameters import params_of
 from jaxvqa.runs.train import check
@@ -85,6 +87,28 @@ def test_features_are_made_once_for_all_seeds_and_heads(tmp_path, cache, monkeyp
     parity.randomise(torch_siglip()).save_pretrained(tmp_path / "towers")
     with pytest.raises(InputError, match="has changed since"):
         Classifier.load(tmp_path / "b").predict(new)
+
+
+def test_the_towers_run_only_as_deep_as_the_head_reads(tmp_path, cache):
+    batch = examples(5, 0)
+
+    def features_for(kind):
+        spec = BaselineSpec.from_config(config_of(kind, tmp_path).model.to_dict(), [])
+        towers = FrozenTowers(spec, Preprocessor(spec), "float32")
+        return towers(towers.entries(batch), 4).features
+
+    def stored():
+        with diskcache.Cache(*cache.iterdir()) as entries:
+            return {name for key in entries for name in np.load(io.BytesIO(entries[key]))}
+
+    shallow = features_for("siglip_fusion")
+    assert stored() == {"words", "patches"}
+    deep = features_for("siglip")
+    assert stored() == {"words", "patches", "text", "image"}
+    shutil.rmtree(cache)
+    whole = features_for("siglip") | features_for("siglip_fusion")
+    for name, rows in (shallow | deep).items():
+        np.testing.assert_allclose(rows, whole[name], atol=2e-3)
 
 
 def test_the_fusion_head_is_whitened_alike_whether_or_not_the_towers_are_frozen(tmp_path):
