@@ -82,7 +82,7 @@ def _with_and_without_prior(workdir: Path, *flags: str) -> dict[str, Any]:
 
 
 def cogent_fusion(work: Path, seed: str, data: Path) -> dict[str, Any]:
-    """On the concept learner's pictures, with one question about each."""
+    """On the concept learner's pictures and tests, with about one question a picture."""
     sizes = ("image_size=240,160", "train_size=5000", "val_size=500")
     flags = (f"--config.data.{each}" for each in sizes)
     return trained(work, "--config=siglip_fusion:cogent", *flags, seed)
