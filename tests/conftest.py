@@ -14,8 +14,9 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 # Data and compiled code are shared by the tests of one run, and kept out of the user's cache.
-_CACHE = tempfile.TemporaryDirectory(prefix="jaxvqa-tests-")
-os.environ["JAXVQA_CACHE"] = _CACHE.name
+if "PYTEST_XDIST_WORKER" not in os.environ:  # workers inherit the folder
+    _CACHE = tempfile.TemporaryDirectory(prefix="jaxvqa-tests-")
+    os.environ["JAXVQA_CACHE"] = _CACHE.name
 # Two workers and their subprocesses would each claim three quarters of a GPU's memory.
 os.environ.update(JAX_PLATFORMS="cpu", CUDA_VISIBLE_DEVICES="")
 # Most tests spend longer on compiling than on running.

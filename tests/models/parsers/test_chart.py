@@ -76,13 +76,15 @@ def total(scores, words=WORDS, span=PADDED):
     return inside.inside(ON_DEVICE, scores, inside.SUM, span).prefixes[words, inside.FINISH]
 
 
-def read_off(scores, count, key=None, words=WORDS):
-    def run(scores):
-        whole = inside.inside(ON_DEVICE, scores, inside.MAX if key is None else inside.SUM)
-        steps = derivations(ON_DEVICE, scores, whole, words, count, key)
-        return jnp.stack(steps, axis=-1), score_of(ON_DEVICE, scores, steps)
+@jax.jit(static_argnames=("count", "words"))
+def derive(scores, count, key, words):
+    whole = inside.inside(ON_DEVICE, scores, inside.MAX if key is None else inside.SUM)
+    steps = derivations(ON_DEVICE, scores, whole, words, count, key)
+    return jnp.stack(steps, axis=-1), score_of(ON_DEVICE, scores, steps)
 
-    rows, scored = jax.jit(run)(scores)
+
+def read_off(scores, count, key=None, words=WORDS):
+    rows, scored = derive(scores, count, key, words)
     return [tuple(tuple(s) for s in row if s[0] >= 0) for row in rows.tolist()], scored.tolist()
 
 
